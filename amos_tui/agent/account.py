@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import NoReturn, get_args
+
+from msgspec.structs import replace
 
 from amos_tui.config.sections.limits import LimitSettings
 from amos_tui.config.settings import Settings

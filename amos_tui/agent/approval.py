@@ -1,8 +1,9 @@
 """Getting leave for an action."""
 
 import json
-from dataclasses import replace
 from hashlib import sha256
+
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunSpec
 from amos_tui.schema.live import Activity

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.agent.dispatch import Dispatcher
 from amos_tui.agent.spec import Hooks, RunSpec

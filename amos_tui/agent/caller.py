@@ -5,8 +5,9 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from amos_tui.agent.stream import ReplyStream
 from amos_tui.schema.errors import ProviderError, RewordedError

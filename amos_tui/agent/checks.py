@@ -15,7 +15,7 @@ from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.live import Activity
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 from amos_tui.tools.shell.process import ShellProcess
 from amos_tui.tools.tool import ToolResult
@@ -29,8 +29,7 @@ class CheckerError(AmosError):
     """The check itself is broken, so it says nothing about the work."""
 
 
-@value
-class RunView:
+class RunView(Value):
     """What a callback is given."""
 
     workspace: Path

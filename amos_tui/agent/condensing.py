@@ -12,15 +12,14 @@ from amos_tui.context.stubs import drop_stale_briefings
 from amos_tui.context.timing import Trigger
 from amos_tui.schema.errors import AmosError, LimitError
 from amos_tui.schema.live import Activity
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.schema.window import Item
 from amos_tui.session.journal import Session
 
 LEAST_SAVING = 32
 
 
-@value
-class Writer:
+class Writer(Value):
     ask: Callable[[str, str, Json], Awaitable[Json]]  # instructions, text and schema
     allowance: int  # tokens of source that it can read, with room left for a repair
     seconds: float

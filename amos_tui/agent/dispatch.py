@@ -4,7 +4,9 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from amos_tui.agent.approval import RefusedError, ask_user, fingerprint, rule_on
 from amos_tui.agent.receipts import Receipt

@@ -14,12 +14,11 @@ from amos_tui.schema.messages import Message
 from amos_tui.schema.models import ModelRequest, Reply, Target
 from amos_tui.schema.text import short_count
 from amos_tui.schema.tokens import estimate_message, estimate_text
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
 
 
-@value
-class HelperCall:
+class HelperCall(Value):
     caller: Caller
     session: Session
     role: str

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from secrets import token_hex
+
+from msgspec.structs import replace
 
 from amos_tui.agent.compaction import make_room
 from amos_tui.agent.dispatch import Dispatcher

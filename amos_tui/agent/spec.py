@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from amos_tui.agent.caller import Caller
 from amos_tui.context.briefings import due_briefings
@@ -16,7 +17,7 @@ from amos_tui.schema.messages import Prompt, ToolCall, ToolSchema
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Interaction
 from amos_tui.schema.tokens import MESSAGE_OVERHEAD, estimate_text
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 from amos_tui.tasks.view import task_view
 from amos_tui.tools.permissions import Permissions
@@ -27,8 +28,7 @@ from amos_tui.tools.workspace import Workspace
 PLAN_MODE = "Plan mode is on: you can only read. Investigate, then answer with a numbered plan."
 
 
-@value
-class RunResult:
+class RunResult(Value):
     status: RunStatus
     text: str = ""  # the last thing that the model said
     reason: str = ""  # why it is not `done`
@@ -68,8 +68,7 @@ class Hooks:
 Compactor = Callable[[Session, "RunSpec", Budget, Trigger], Awaitable[object]]
 
 
-@dataclass(kw_only=True)
-class RunSpec:
+class RunSpec(Struct, kw_only=True):
     route: Route
     instructions: list[Instruction]
     toolbox: Toolbox

@@ -1,6 +1,6 @@
 """A native compaction as a model call: masked, gated, retried and booked like any other."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.agent.caller import Caller
 from amos_tui.agent.stream import ReplyStream
@@ -8,12 +8,11 @@ from amos_tui.providers import native_compaction
 from amos_tui.schema.events.calls import RequestSent
 from amos_tui.schema.messages import Message
 from amos_tui.schema.models import ModelRequest, Target
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 
 
-@value
-class Compacted:
+class Compacted(Value):
     message: Message  # its owner is sent its opaque blocks, and any other model its text
     tokens: int
 

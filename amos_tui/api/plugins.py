@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from amos_tui.agent.schema_check import MismatchError, parse_and_check
 from amos_tui.schema.errors import BadCallError, BlockedError, ToolError

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from amos_tui.cli.options import add_json_option, add_launch_options, launch_from
+from amos_tui.cli.tuning import tune_for
 from amos_tui.schema.events.workers import Order
 
 
@@ -52,6 +53,7 @@ def main(argv: list[str]) -> int:
     parser = build_parser()
     arguments = parser.parse_args(argv)
     launch = launch_from(parser, arguments, interactive=False)
+    tune_for(launch)
     if arguments.action == "serve-mcp":
         if not arguments.path.exists():
             parser.error(f"{arguments.path} does not exist")

@@ -2,10 +2,10 @@
 
 import argparse
 import asyncio
-from dataclasses import asdict
 
 from amos_tui.cli.options import add_json_option, add_launch_options, launch_from
 from amos_tui.schema.text import displayable, plural, well_formed
+from amos_tui.schema.values import plain
 
 _MARKS = {"ok": "✓", "warning": "!", "failed": "✗"}
 
@@ -37,7 +37,7 @@ def main(argv: list[str]) -> int:
     summary = f"{plural(len(failed), 'problem')}, {plural(warned, 'warning')}."
     if arguments.json:
         report = Report(as_json=True)
-        report.result(Text(text=summary, data=[asdict(finding) for finding in findings]))
+        report.result(Text(text=summary, data=[plain(finding) for finding in findings]))
         report.done(RunResult(status="failed" if failed else "done", text=summary), None)
     else:
         for finding in findings:

@@ -19,7 +19,7 @@ SUBCOMMANDS = {
 
 def main() -> None:
     argv = sys.argv[1:]
-    gc.set_threshold(30_000, 20, 20)  # imports make many objects and little garbage
+    gc.set_threshold(300_000, 10, 10)  # imports make many objects and little garbage
     try:
         if argv and argv[0] in SUBCOMMANDS:
             sys.exit(importlib.import_module(f"amos_tui.cli.{argv[0]}").main(argv[1:]))

@@ -3,7 +3,6 @@
 import argparse
 import math
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import TypeVar
 
@@ -72,8 +71,6 @@ def launch_from(
         workspace = Path.cwd()
     except FileNotFoundError:
         parser.error("the current folder no longer exists")
-    given = {
-        field.name: getattr(arguments, field.name) for field in fields(Launch) if field.name in arguments
-    }
+    given = {name: getattr(arguments, name) for name in Launch.__struct_fields__ if name in arguments}
     given["pins"] = tuple(arguments.pins)
     return Launch(workspace=workspace, interactive=interactive, **given)

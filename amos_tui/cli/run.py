@@ -3,6 +3,7 @@
 import argparse
 
 from amos_tui.cli.options import add_json_option, add_launch_options, launch_from
+from amos_tui.cli.tuning import tune_for
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -22,6 +23,7 @@ def main(argv: list[str]) -> int:
     parser = build_parser()
     arguments = parser.parse_args(argv)
     launch = launch_from(parser, arguments, interactive=False)
+    tune_for(launch)
     from amos_tui.headless.launch import run_headless
     from amos_tui.headless.turn import one_turn
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from amos_tui.cli.allocator import return_large_buffers
+from amos_tui.cli.tuning import tune_for
 from amos_tui.headless import exit_status
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.text import displayable
@@ -11,8 +11,7 @@ from amos_tui.ui.app import AmosApp
 
 def open_screen(launch: Launch, app: AmosApp | None = None) -> int:
     app = app or AmosApp(launch)
-    sys.setswitchinterval(0.001)  # keys must get through while a thread imports or parses
-    return_large_buffers()
+    tune_for(launch)
     app.run()
     if app.failure:
         print(f"amos: {displayable(str(app.failure))}", file=sys.stderr)

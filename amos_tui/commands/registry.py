@@ -12,7 +12,7 @@ from amos_tui.schema.discovery import modules_of
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import well_formed
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.workbench.bench import Workbench
 
 Group = Literal["Core", "Tools", "Context & Session", "Utility"]
@@ -21,8 +21,7 @@ Completer = Callable[[Workbench], Iterable[str]]
 _WORD = re.compile(r"""\s*((?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'\\])+)(?=\s|$)""", re.DOTALL)
 
 
-@value
-class Command:
+class Command(Value):
     path: tuple[str, ...]  # ("session", "load")
     summary: str
     handler: Handler

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 
 from amos_tui.agent.spec import RunResult
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
-@value
-class Text:
+class Text(Value):
     text: str
     syntax: str | None = None  # a Pygments lexer's name, or "markdown"; otherwise it is shown as it is
     data: object = None  # for --json, instead of the text
 
 
-@value
-class Table:
+class Table(Value):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -22,16 +20,14 @@ class Table:
     data: object = None  # for --json, instead of an object for each row
 
 
-@value
-class Option:
+class Option(Value):
     label: str
     command: str  # the line that choosing it runs
     detail: str = ""
     current: bool = False
 
 
-@value
-class Choice:
+class Choice(Value):
     """A picker on screen, and a table headless."""
 
     title: str
@@ -39,8 +35,7 @@ class Choice:
     note: str = ""
 
 
-@value
-class Intent:
+class Intent(Value):
     """Something that only the screen can do, such as opening a view. `name` is a module of `ui.views`."""
 
     name: str
@@ -48,8 +43,7 @@ class Intent:
     headless: "Result | None" = None  # shown instead where there is no screen; None refuses
 
 
-@value
-class Several:
+class Several(Value):
     parts: "Sequence[Result]"
 
 

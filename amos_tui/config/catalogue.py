@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from amos_tui.config.vendors import family_of, vendor_or_custom
 from amos_tui.schema.models import Target, Usage
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 _SAMPLE = 1000  # tokens: few enough to be in any model's base tier
 
 
-@value
-class Rates:
+class Rates(Value):
     """USD for a million tokens, at the base tier."""
 
     input: float

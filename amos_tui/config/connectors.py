@@ -1,7 +1,6 @@
 """Which endpoints there are, which one is in use, and which key belongs to each."""
 
 import os
-from dataclasses import asdict
 from typing import Literal
 
 from amos_tui.config import keys
@@ -17,7 +16,7 @@ from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.models import Target
 from amos_tui.schema.text import one_line
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value, plain
 
 LAUNCH = "launch"  # the connector that --base-url makes
 LAUNCH_KEY = "AMOS_API_KEY"
@@ -33,15 +32,13 @@ class NoModelError(ConfigError):
     """The connector names no model, so its server has to be asked."""
 
 
-@value
-class Selection:
+class Selection(Value):
     connector: str
     model: str | None = None
     effort: str | None = None
 
 
-@value
-class KeySource:
+class KeySource(Value):
     kind: Literal["command", "variable", "file", "none"]
     detail: str = ""  # the command or the variable, never the key
 
@@ -111,7 +108,7 @@ class ConnectorBook:
     def select(self, new: Selection) -> None:
         """Save the choice, unless its endpoint lasts only for this launch. A failure changes nothing."""
         if new.connector != LAUNCH:
-            choice: dict[Key, object] = {(field,): given for field, given in asdict(new).items()}
+            choice: dict[Key, object] = {(field,): given for field, given in plain(new).items()}
             self._settings.save(self._model_to_keep(new) | choice)
         self.chosen_connector = self.chosen_model = self.chosen_effort = None
         if new.connector == LAUNCH or self.selection() != new:  # a project's settings may say otherwise

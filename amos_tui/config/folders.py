@@ -5,11 +5,10 @@ from pathlib import Path
 
 import platformdirs
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
-@value
-class Folders:
+class Folders(Value):
     config: Path  # config.toml, keys.toml, prompts/, tools/, commands/, themes/
     data: Path  # the store, locks and the log
 

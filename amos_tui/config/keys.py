@@ -8,13 +8,12 @@ from amos_tui.config.files import edited_toml, read_toml, save_text
 from amos_tui.config.sections.connectors import Connector
 from amos_tui.config.vendors import origin
 from amos_tui.schema.errors import ConfigError
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 KEY_SECONDS = 60
 
 
-@value
-class StoredKey:
+class StoredKey(Value):
     key: str
     address: str = ""  # where it may be sent; empty for one written by hand
 

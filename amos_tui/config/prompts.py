@@ -7,15 +7,14 @@ from pathlib import Path
 from amos_tui.config.files import read_text
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import ConfigError, UsageError
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 
 MAX_FRONT_MATTER = 20_000  # characters
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _PLAIN_FIELD = re.compile(r"([\w-]+):[ \t]*(.*)")
 
 
-@value
-class NamedPrompt:
+class NamedPrompt(Value):
     name: str
     description: str
     text: str

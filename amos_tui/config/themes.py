@@ -7,7 +7,7 @@ from amos_tui.config.files import read_toml
 from amos_tui.config.folders import Folders
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import ConfigError
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 DEFAULT = "amos-dark"
 # Unless a theme gives them, these are its foreground at this strength over its background.
@@ -15,8 +15,7 @@ SHADES = {"muted": 0.68, "faint": 0.45, "frame": 0.25}
 _HEX = re.compile(r"#?([0-9a-f]{3}|[0-9a-f]{6})")
 
 
-@value
-class Palette:
+class Palette(Value):
     dark: bool
     about: str
     colours: dict[str, str]

@@ -11,7 +11,7 @@ from amos_tui.config.files import read_toml
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.models import Api
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 CUSTOM = "custom"
 Quirk = Literal[
@@ -28,8 +28,7 @@ Quirk = Literal[
 ]
 
 
-@value
-class Family:
+class Family(Value):
     """What is known of the models whose ids start alike. None is unknown."""
 
     pattern: str = ""
@@ -39,8 +38,7 @@ class Family:
     features: Sequence[str] = ()
 
 
-@value
-class Vendor:
+class Vendor(Value):
     id: str
     label: str
     aliases: Sequence[str] = ()

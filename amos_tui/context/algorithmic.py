@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.context.revision import Revision, pinned
 from amos_tui.context.stubs import drop_stale_briefings, mask, receipt_lines, replace_with_receipts

@@ -5,7 +5,7 @@ from typing import Literal
 
 from amos_tui.context.head import Head
 from amos_tui.schema.models import Target
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.state.window import Window
 
 FOLD_AT = 0.9  # of the capacity; the rest absorbs the error of the estimate
@@ -23,8 +23,7 @@ COMPONENTS = {
 }
 
 
-@value
-class Budget:
+class Budget(Value):
     rows: dict[str, int]  # largest first, none zero; they add up to `total`
     total: int
     window: int

@@ -8,15 +8,14 @@ import orjson
 
 from amos_tui.schema.models import WireRequest
 from amos_tui.schema.text import one_line, plural, short_size
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.store.requests import PURGED
 
 _BEFORE_MESSAGES = ("model", "tools", "system", "instructions")  # what a cache sees first
 _SPOKEN = ("text", "content", "output", "name", "arguments", "input", "tool_calls", "function")
 
 
-@value
-class Change:
+class Change(Value):
     verdict: str
     prefix_held: bool
     settings: Sequence[str]  # the fields beside the messages that differ

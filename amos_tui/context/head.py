@@ -6,20 +6,18 @@ from functools import lru_cache
 
 from amos_tui.schema.messages import ToolSchema
 from amos_tui.schema.tokens import estimate_text
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 TOOLS = "tools"
 _estimate = lru_cache(maxsize=512)(estimate_text)
 
 
-@value
-class Instruction:
+class Instruction(Value):
     name: str  # its row on the bar, such as "instructions" or "AGENTS.md"
     text: str
 
 
-@value
-class Head:
+class Head(Value):
     text: str
     tools: Sequence[ToolSchema]
     estimates: dict[str, int]

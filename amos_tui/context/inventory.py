@@ -11,13 +11,12 @@ from amos_tui.context.revision import full_text
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.text import one_line, plural
 from amos_tui.schema.tokens import estimate_text
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.schema.window import Item
 from amos_tui.state.window import Window, counted_as
 
 
-@value
-class Holding:
+class Holding(Value):
     id: str  # an item's number, or the name of an instruction or a tool source
     kind: str
     label: str

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import cast, get_args
+
+from msgspec.structs import replace
 
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.memory import Entry, Priority, StoreName, Tier

@@ -1,8 +1,9 @@
 """A working copy of the window, on which a compaction is tried out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from amos_tui.context.budget import Budget
 from amos_tui.schema.events.window import WindowEdited

@@ -1,7 +1,8 @@
 """What stands in the window for something that has left it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.context.revision import Revision
 from amos_tui.schema.messages import Message

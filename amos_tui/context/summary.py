@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.context.algorithmic import AIM
 from amos_tui.context.masking import older

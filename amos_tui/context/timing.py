@@ -5,7 +5,7 @@ from typing import Literal
 
 from amos_tui.context.budget import Budget
 from amos_tui.schema.models import Target
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.state.session import SessionState
 
 Trigger = Literal["window", "overflow", "cache expired", "cost", "manual"]
@@ -21,8 +21,7 @@ COST_RULE_FROM = 32_000
 WORTH_FOLDING = 2000
 
 
-@value
-class CachePrices:
+class CachePrices(Value):
     """Of an input token, as shares of its list price."""
 
     cached: float = 0.1

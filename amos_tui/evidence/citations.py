@@ -9,7 +9,7 @@ from amos_tui.evidence.references import UnknownRecordError, model_scope, resolv
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.evidence import CITED_PATTERN, ID_PATTERN, EvidenceRecord
 from amos_tui.schema.text import one_line
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 
 Finding = Literal["unknown id", "unreadable", "quote missing", "quote matches", "nothing quoted"]
@@ -23,8 +23,7 @@ _GAP = r"\s+(?:\d+\t\s*)?"  # with the line number of a file read
 _ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”', "-–—") for mark in marks}
 
 
-@value
-class Citation:
+class Citation(Value):
     name: str
     claim: str
     finding: Finding

@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import AsyncGenerator
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+
+from msgspec.structs import replace
 
 from amos_tui.evidence.indexing import catch_up
 from amos_tui.schema.errors import UsageError

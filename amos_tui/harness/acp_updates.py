@@ -23,7 +23,7 @@ from amos_tui.harness.events import (
 )
 from amos_tui.schema.live import ReasoningDelta, TextDelta, ToolOutput
 from amos_tui.schema.models import Usage
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.tools.text_edit import unified_diff
 
 _KINDS: dict[str, ToolKind] = {
@@ -40,8 +40,7 @@ _WARNINGS = {"delete": "deletes files", "move": "moves files"}  # these ask in e
 _CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome())
 
 
-@value
-class Asked:
+class Asked(Value):
     call: schema.ToolCallUpdate
     options: list[schema.PermissionOption]
     reply: "asyncio.Future[schema.RequestPermissionResponse]"

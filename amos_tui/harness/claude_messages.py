@@ -1,9 +1,9 @@
 """Claude Code's messages, as our reports."""
 
 import re
-from dataclasses import replace
 
 import claude_agent_sdk as sdk
+from msgspec.structs import replace
 
 from amos_tui.harness.child import Sightings
 from amos_tui.harness.claude_tools import tool_use, usage_of

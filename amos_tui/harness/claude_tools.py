@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.harness.driver import Turn
 from amos_tui.harness.events import ToolKind, ToolUse, text_argument

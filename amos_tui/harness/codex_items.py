@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.harness.child import Sightings
 from amos_tui.harness.driver import Observer

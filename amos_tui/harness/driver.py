@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import field
 from pathlib import Path
 from typing import Literal, Protocol
+
+from msgspec import field
 
 from amos_tui.harness.events import Ending, Report, ToolUse
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.messages import Image
 from amos_tui.schema.models import Api, Target
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 
 Capability = Literal[
     "approvals", "plan_mode", "restore", "detach", "files", "images", "model_per_run", "schema", "steering"
@@ -56,23 +57,25 @@ class Link:
         await self._store(self.handle)
 
 
-@value
-class Setup:
+class Setup(Value):
     name: str
     workspace: Path
     link: Link
-    environment: Mapping[str, str] = field(repr=False)  # all that a child process may see
+    environment: Mapping[str, str]  # all that a child process may see
     target: Target | None = None  # None: the harness signs in by itself
-    key: str | None = field(default=None, repr=False)
+    key: str | None = None
     model: str | None = None
     effort: str | None = None
     command: tuple[str, ...] = ()
     network: bool = False
     environment_id: str | None = None
 
+    def __repr__(self) -> str:
+        """Without the key and the environment."""
+        return f"Setup({self.name!r})"
 
-@value
-class Turn:
+
+class Turn(Value):
     text: str
     images: tuple[Image, ...] = ()
     read_only: bool = False
@@ -80,8 +83,7 @@ class Turn:
     effort: str | None = None
 
 
-@value
-class RemoteFile:
+class RemoteFile(Value):
     id: str
     path: str
     size: int
@@ -137,8 +139,7 @@ class Driver(ABC):
         raise HarnessError(lacks(self.setup.name, "files"))
 
 
-@value
-class Definition:
+class Definition(Value):
     """A kind of runtime. `create` runs off the event loop, so it may import an SDK."""
 
     name: str

@@ -1,28 +1,27 @@
 """What a driver reports, in no harness's dialect."""
 
-from dataclasses import field
 from typing import Literal
+
+from msgspec import field
 
 from amos_tui.schema.errors import RunStatus
 from amos_tui.schema.live import Activity, ReasoningDelta, TextDelta, ToolOutput
 from amos_tui.schema.models import Usage
 from amos_tui.schema.outcomes import Outcome
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 
 ToolKind = Literal["read", "search", "edit", "command", "fetch", "think", "other"]
 StepStatus = Literal["pending", "in_progress", "completed"]
 
 
-@value
-class Said:
+class Said(Value):
     """A whole message. It replaces the deltas before it. One with an `id` is recorded only once."""
 
     text: str
     id: str = ""
 
 
-@value
-class ToolUse:
+class ToolUse(Value):
     """A call that is starting, or that wants leave to. `search` shows lines from the files below its
     paths, and `think` touches nothing outside the harness."""
 
@@ -40,27 +39,23 @@ class ToolUse:
     remote: bool = False  # it runs on the vendor's machine
 
 
-@value
-class ToolEnded:
+class ToolEnded(Value):
     use: ToolUse
     output: str
     outcome: Outcome = Outcome()
 
 
-@value
-class Planned:
+class Planned(Value):
     steps: tuple[tuple[StepStatus, str], ...]
 
 
-@value
-class Used:
+class Used(Value):
     """The turn's usage and cost so far. Each replaces the one before."""
 
     usage: Usage
 
 
-@value
-class Gauged:
+class Gauged(Value):
     """Which model the harness uses, and how full its window is. None leaves a figure as it was."""
 
     model: str | None = None
@@ -68,8 +63,7 @@ class Gauged:
     window: int | None = None
 
 
-@value
-class Remarked:
+class Remarked(Value):
     text: str
     level: Literal["info", "warning", "error"] = "info"
 
@@ -78,8 +72,7 @@ Live = TextDelta | ReasoningDelta | ToolOutput | Activity
 Report = Live | Said | ToolUse | ToolEnded | Planned | Used | Gauged | Remarked
 
 
-@value
-class Ending:
+class Ending(Value):
     """How the harness says that a turn ended."""
 
     status: RunStatus = "done"

@@ -1,9 +1,9 @@
 """Anthropic's Managed Agents: the loop and the sandbox are both theirs."""
 
-from dataclasses import replace
 from typing import Any, cast
 
 import anthropic
+from msgspec.structs import replace
 
 from amos_tui.harness.claude_tools import content_of
 from amos_tui.harness.driver import HarnessError, Observer, RemoteFile, RemoteState, Setup, Turn

@@ -6,8 +6,10 @@ import platform
 import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from amos_tui import __version__
 from amos_tui.config.connectors import ConnectorBook
@@ -32,8 +34,7 @@ from amos_tui.workbench.features.runtimes import Runtimes
 LOW_DISK_BYTES = 200_000_000
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     topic: str
     text: str
     verdict: Literal["ok", "warning", "failed"] = "ok"

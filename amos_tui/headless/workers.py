@@ -1,6 +1,6 @@
 """`amos agent check` and `amos agent run`."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.families.agent import checked

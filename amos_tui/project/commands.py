@@ -7,14 +7,13 @@ from pathlib import Path
 from amos_tui.config.prompts import read_markdown
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.text import one_line
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.custom.child import CodeFile
 
 _PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS\b|([1-9])(?![\d]|[.,]\d))")
 
 
-@value
-class CustomCommand:
+class CustomCommand(Value):
     name: str
     summary: str
     usage: str

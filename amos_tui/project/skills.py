@@ -14,7 +14,7 @@ from amos_tui.project.places import checked, entries, repository_root, up_the_tr
 from amos_tui.schema.errors import ConfigError, ToolError
 from amos_tui.schema.text import one_line
 from amos_tui.schema.tokens import estimate_text
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
 from amos_tui.tools.workspace import Workspace
 
@@ -24,8 +24,7 @@ MAX_DESCRIPTION = 1024
 FILES_LISTED = 40
 
 
-@value
-class Skill:
+class Skill(Value):
     name: str
     description: str
     path: Path  # of its SKILL.md

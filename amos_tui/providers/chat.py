@@ -13,7 +13,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Message
 from amos_tui.schema.models import ModelRequest, Reply, Target, WireRequest
 from amos_tui.schema.ports import StreamSink
-from amos_tui.schema.values import Json
+from amos_tui.schema.values import Json, plain
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _BRIDGE = {"role": "assistant", "content": "I have the results."}
@@ -53,7 +53,7 @@ def _envelope(request: ModelRequest, target: Target, quirks: Sequence[Quirk]) ->
         envelope["stream_options"] = {"include_usage": True}
     if request.tools:
         tools = map(for_google, request.tools) if _is_gemini(target, quirks) else request.tools
-        envelope["tools"] = [{"type": "function", "function": tool} for tool in tools]
+        envelope["tools"] = [{"type": "function", "function": plain(tool)} for tool in tools]
         if not request.allow_calls:
             envelope["tool_choice"] = "none"
     if target.output_cap:

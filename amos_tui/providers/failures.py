@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
+import orjson
+
 from amos_tui.schema.errors import Failure, ProviderError
 from amos_tui.schema.models import Reply, Target
 from amos_tui.schema.text import one_line
-from amos_tui.store.codec import encode
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|exceeds the (available )?context|prompt is too long"
@@ -130,7 +131,7 @@ def well_shaped(target: Target, assemble: Callable[[], Reply]) -> Reply:
         fields = (field for call in message.calls for field in (call.id, call.name, call.arguments))
         if not all(isinstance(field, str) for field in (message.text, *fields)):
             raise TypeError("not text")
-        encode(message.native)  # raises for a number that is too large for JSON
+        orjson.dumps(message.native and message.native.blocks)  # raises for a number too large to send back
     return reply
 
 

@@ -1,8 +1,7 @@
 """Asking OpenAI or Anthropic to condense a conversation into blocks that only they can read."""
 
-from dataclasses import replace
-
 import orjson
+from msgspec.structs import replace
 
 from amos_tui.providers import messages, responses
 from amos_tui.providers.failures import address, reading_stream

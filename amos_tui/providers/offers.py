@@ -1,10 +1,9 @@
 """What a server says of one of its models."""
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
-@value
-class Offer:
+class Offer(Value):
     id: str
     window: int | None = None
     released: str = ""

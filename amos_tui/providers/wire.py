@@ -52,7 +52,7 @@ def _dig(holder: Any, path: tuple[str, ...]) -> Any:
 def count(holder: Any, *path: str) -> int | None:
     """A reported token count. A missing, null or malformed one is unknown."""
     found = _dig(holder, path)
-    return found if isinstance(found, int) and 0 <= found < 2**53 else None
+    return found if type(found) is int and 0 <= found < 2**53 else None
 
 
 def dollars(holder: Any, *path: str) -> float | None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunSpec
 from amos_tui.context.memory import notes_view, whiteboard_view

@@ -1,8 +1,9 @@
 """A task for the model: one sub-run. A retry or a restart carries on in its window, where its receipts are."""
 
 import json
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from amos_tui.agent.helper_call import HelperCall
 from amos_tui.agent.recovery import recover

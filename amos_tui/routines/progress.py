@@ -3,10 +3,11 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from amos_tui.evidence.capture import capture
 from amos_tui.routines.plan import Plan

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from contextlib import AbstractAsyncContextManager
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.agent.intake import take_in
 from amos_tui.agent.recovery import run_ended, settle

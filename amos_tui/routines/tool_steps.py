@@ -2,8 +2,10 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from secrets import token_hex
+
+from msgspec.structs import replace
 
 from amos_tui.agent.dispatch import Dispatcher
 from amos_tui.agent.loop_policy import LoopPolicy
@@ -100,7 +102,7 @@ def can_run_again(receipt: ToolFinished) -> bool:
 
 def _arguments(task: Task, chosen: Tool, values: Values) -> Json:
     arguments: Json = fill_data(task.args, values)
-    for name, schema in compact_schema(chosen.parameters).get("properties", {}).items():
+    for name, schema in compact_schema(chosen.schema.parameters).get("properties", {}).items():
         if name in arguments and isinstance(schema, dict) and schema.get("type") in _NOT_TEXT:
             arguments[name] = as_value(arguments[name])  # a template can only be written as text
     if task.tool == "bash" and isinstance(command := task.args.get("command"), str):

@@ -9,7 +9,7 @@ from amos_tui.routines.progress import Progress
 from amos_tui.routines.templates import as_text
 from amos_tui.schema.events.routines import StepMoved
 from amos_tui.schema.text import one_line, plural
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.outside import call_summary
 
 INSTANCES_SHOWN = 4
@@ -26,8 +26,7 @@ _LOOKS = {
 }
 
 
-@value
-class Row:
+class Row(Value):
     depth: int
     name: str
     status: str

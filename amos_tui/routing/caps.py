@@ -7,7 +7,7 @@ from amos_tui.routing.amounts import amount_label
 from amos_tui.schema.events.calls import RequestSent
 from amos_tui.schema.events.limits import Measure, Scope
 from amos_tui.schema.models import Target, Usage
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.state.spend import Spend, output_allowance
 
 Price = Callable[[Target, Usage], float | None]
@@ -16,8 +16,7 @@ LEAST_OUTPUT = 1024  # a reply with less room than this is not worth asking for
 REPLY_SHARE = 3  # a reply may take this part of what is left, so that a retry or a sub-run still fits
 
 
-@value
-class Cap:
+class Cap(Value):
     scope: Scope
     kind: Measure
     amount: float
@@ -27,8 +26,7 @@ class Cap:
         return amount_label(self.kind, self.amount)
 
 
-@value
-class Standing:
+class Standing(Value):
     cap: Cap
     spent: float
     held: float = 0.0  # for calls under way, and those whose usage never came

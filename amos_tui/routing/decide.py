@@ -1,13 +1,14 @@
 """Choosing a run's route. No model and no reading of the prompt takes part."""
 
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.config.sections.routing import DEFAULT, NamedRoute, RoutingSettings
 from amos_tui.routing.rules import Facts, conditions, try_rule
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.models import Route, RuleTrial, Target
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
 def require_local(target: Target, settings: RoutingSettings) -> None:
@@ -18,8 +19,7 @@ def require_local(target: Target, settings: RoutingSettings) -> None:
         )
 
 
-@value
-class Router:
+class Router(Value):
     settings: RoutingSettings
     main: Target
     resolve: Callable[[str, str, str | None], Target]  # a connector, a model and an effort

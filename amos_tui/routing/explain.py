@@ -1,8 +1,9 @@
 """Routes and decisions as rows of words, for the commands and the Routing view alike."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from amos_tui.config.sections.routing import DEFAULT
 from amos_tui.routing.caps import Price

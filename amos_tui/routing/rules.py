@@ -12,7 +12,7 @@ from amos_tui.schema.messages import Attachment
 from amos_tui.schema.models import RuleTrial
 from amos_tui.schema.ports import Mode
 from amos_tui.schema.text import money, plural, short_count
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 
 CONDITIONS = "task=NAME, phase=NAME, mode=MODE, attachment=any|image|none, tokens>N, tokens<N, spend>USD"
 _WORDS = {
@@ -26,8 +26,7 @@ _WORDS = {
 }
 
 
-@value
-class Facts:
+class Facts(Value):
     """What is known as a run starts. The prompt's words are not among them."""
 
     mode: Mode

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 TYPED, PASTED = "t", "p"
 BIG_PASTE_LINES, BIG_PASTE_CHARACTERS = 10, 1000
 _RUN = re.compile(f"{TYPED}+|{PASTED}+")
 
 
-@value
-class Draft:
+class Draft(Value):
     text: str = ""
     origins: str = ""  # TYPED or PASTED, for each character
 

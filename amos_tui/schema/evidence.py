@@ -1,15 +1,14 @@
 """Evidence records: everything that was ever read, run or folded away."""
 
 from amos_tui.schema.outcomes import Effect, Outcome
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 MAX_RECORD_BYTES = 64 * 2**20
 ID_PATTERN = r"(?:[0-9a-f]{6,12}:)?e\d{1,9}"  # the prefix names another session
 CITED_PATTERN = rf"{ID_PATTERN}(?:[,;] ?{ID_PATTERN})*"  # what stands between a citation's brackets
 
 
-@value
-class EvidenceRecord:
+class EvidenceRecord(Value):
     session: str
     number: int  # `e12` is number 12; numbers count within a session and its sub-runs
     at: float
@@ -30,8 +29,7 @@ class EvidenceRecord:
         return f"e{self.number}"
 
 
-@value
-class Capture:
+class Capture(Value):
     """A record and its content, ready to be committed with an event."""
 
     record: EvidenceRecord

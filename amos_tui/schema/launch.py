@@ -4,11 +4,10 @@ from pathlib import Path
 
 from amos_tui.schema.models import Api
 from amos_tui.schema.ports import Mode
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
-@value
-class Launch:
+class Launch(Value):
     workspace: Path
     home: Path | None = None  # instead of $AMOS_HOME or the platform's folders
     spare_store: bool = False  # use another store, beside one that cannot be read

@@ -3,42 +3,36 @@
 from collections.abc import Callable
 from typing import Literal
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
-@value
-class TextDelta:
+class TextDelta(Value):
     text: str
 
 
-@value
-class ReasoningDelta:
+class ReasoningDelta(Value):
     text: str
 
 
-@value
-class ToolOutput:
+class ToolOutput(Value):
     """The latest lines of a running tool. Each replaces the one before."""
 
     call_id: str
     tail: str
 
 
-@value
-class Activity:
+class Activity(Value):
     """What the current operation is doing or waiting for."""
 
     label: str
 
 
-@value
-class Announcement:
+class Announcement(Value):
     text: str
     level: Literal["info", "warning", "error"] = "info"
 
 
-@value
-class Changed:
+class Changed(Value):
     """Something outside the log changed, such as `session`, `busy`, `queue`, `mode` or `settings`."""
 
     topic: str

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Literal
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 StoreName = Literal["whiteboard", "notes"]
 Priority = Literal["low", "normal", "high", "critical"]
@@ -11,8 +11,7 @@ Tier = Literal["raw", "summary", "findings"]
 Scope = Literal["session", "plan", "persistent"]
 
 
-@value
-class Entry:
+class Entry(Value):
     store: StoreName
     key: str
     description: str

@@ -4,17 +4,15 @@ from typing import Literal
 
 import orjson
 
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 
 
-@value
-class Image:
+class Image(Value):
     media_type: str
     data: str  # base64
 
 
-@value
-class ToolCall:
+class ToolCall(Value):
     id: str
     name: str
     arguments: str  # as the model wrote them, so perhaps not JSON
@@ -28,8 +26,7 @@ class ToolCall:
         return arguments if isinstance(arguments, dict) else None
 
 
-@value
-class Native:
+class Native(Value):
     """Opaque output, such as signed reasoning, that only its owner may be sent again."""
 
     owner: str
@@ -37,8 +34,7 @@ class Native:
     bound_to: str = ""  # digest of the request that a signature covers
 
 
-@value
-class Message:
+class Message(Value):
     role: Literal["user", "assistant", "tool"]
     text: str
     images: tuple[Image, ...] = ()
@@ -48,21 +44,18 @@ class Message:
     failed: bool = False
 
 
-@value
-class ToolSchema:
+class ToolSchema(Value):
     name: str
     description: str
     parameters: Json
 
 
-@value
-class Attachment:
+class Attachment(Value):
     name: str
     text: str = ""
     image: Image | None = None
 
 
-@value
-class Prompt:
+class Prompt(Value):
     text: str
     attachments: tuple[Attachment, ...] = ()

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import Literal
 
 from amos_tui.schema.messages import Message, ToolSchema
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 Api = Literal["chat", "responses", "messages"]
 Stop = Literal["end", "length", "refusal", "pause"]
 RouteSource = Literal["default", "policy", "explicit", "sticky", "fallback", "disabled"]
 
 
-@value
-class Target:
+class Target(Value):
     """One model behind one connector. It holds no key, so it can be stored and shown."""
 
     connector: str
@@ -40,15 +39,13 @@ class Target:
         return min(self.window // 8, 32_000)
 
 
-@value
-class RuleTrial:
+class RuleTrial(Value):
     rule: str
     matched: bool
     why: str
 
 
-@value
-class Route:
+class Route(Value):
     """A routing decision."""
 
     target: Target
@@ -59,8 +56,7 @@ class Route:
     fallbacks: tuple[Target, ...] = ()
 
 
-@value
-class Usage:
+class Usage(Value):
     """Cache figures are part of `input`, and reasoning is part of `output`. None is unknown."""
 
     input: int | None = None
@@ -71,8 +67,7 @@ class Usage:
     cost: float | None = None  # in USD, where the vendor reports it
 
 
-@value
-class ModelRequest:
+class ModelRequest(Value):
     instructions: str
     messages: Sequence[Message]
     tools: Sequence[ToolSchema] = ()
@@ -80,8 +75,7 @@ class ModelRequest:
     cache_key: str = ""
 
 
-@value
-class WireRequest:
+class WireRequest(Value):
     """The exact bytes of a request, cut at its messages so that shared ones are stored once."""
 
     path: str
@@ -95,7 +89,6 @@ class WireRequest:
         return b"".join((self.opening, b",".join(self.parts), b"]}"))
 
 
-@value
-class Reply:
+class Reply(Value):
     message: Message
     stop: Stop = "end"

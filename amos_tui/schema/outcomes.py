@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 Effect = Literal["read", "write", "unknown"]
 Status = Literal["succeeded", "failed", "denied", "timed_out", "cancelled"]
@@ -10,8 +10,7 @@ Completion = Literal["not_started", "unknown", "settled"]
 BAD_CALL = "bad call"  # the detail of a malformed call
 
 
-@value
-class Outcome:
+class Outcome(Value):
     status: Status = "succeeded"
     completion: Completion = "settled"
     detail: str = ""  # a few words, such as "exit 1"
@@ -35,8 +34,7 @@ class Outcome:
         return words + suffix[self.completion] + (f" ({self.detail})" if self.detail else "")
 
 
-@value
-class FileChange:
+class FileChange(Value):
     path: str
     before: bytes | None  # None: there is no such file
     after: bytes | None

@@ -3,13 +3,12 @@
 from typing import Literal, Protocol
 
 from amos_tui.schema.models import ModelRequest, Reply, Target, Usage, WireRequest
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 Mode = Literal["plan", "ask", "edit", "auto"]
 
 
-@value
-class Approval:
+class Approval(Value):
     tool: str
     summary: str
     folder: str
@@ -20,14 +19,12 @@ class Approval:
     pins: tuple[str, ...] = ()
 
 
-@value
-class Decision:
+class Decision(Value):
     answer: Literal["once", "session", "always", "deny", "block"]
     reason: str = ""
 
 
-@value
-class Question:
+class Question(Value):
     text: str
     options: tuple[str, ...] = ()
     free_text: bool = True

@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 Category = Literal["objective", "constraint", "decision", "question", "artifact"]
 Verdict = Literal["completed", "failed", "skipped", "cancelled"]
 
 
-@value
-class Note:
+class Note(Value):
     id: str
     category: Category
     text: str
@@ -18,8 +17,7 @@ class Note:
     supersedes: str | None = None
 
 
-@value
-class UnknownAction:
+class UnknownAction(Value):
     """A write or unknown effect that may or may not have happened."""
 
     id: str  # of its evidence record
@@ -31,8 +29,7 @@ class UnknownAction:
     proof: str = ""
 
 
-@value
-class TaskState:
+class TaskState(Value):
     revision: int = 0
     notes: tuple[Note, ...] = ()
     actions: tuple[UnknownAction, ...] = ()

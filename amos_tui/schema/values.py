@@ -1,12 +1,26 @@
 """The shape of every value that crosses a layer: immutable, compact and built by keyword."""
 
-from dataclasses import dataclass, field
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, dataclass_transform
+
+import msgspec
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
-def value(cls: type[T]) -> type[T]:
-    return dataclass(frozen=True, slots=True, kw_only=True)(cls)
+class _ByKeyword(msgspec.StructMeta):
+    """A struct does not inherit `kw_only`."""
+
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: Json, /, **options: Any) -> "_ByKeyword":
+        options["kw_only"] = True
+        return super().__new__(cls, name, bases, namespace, **options)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(msgspec.field,))
+class Value(msgspec.Struct, metaclass=_ByKeyword, frozen=True, kw_only=True):
+    """A struct, since the launch would spend 0.4 ms on building each dataclass."""
+
+
+def plain(value: object) -> Json:
+    """A value's fields, and theirs, as dictionaries."""
+    fields: Json = msgspec.to_builtins(value, builtin_types=(bytes,), enc_hook=str)
+    return fields

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from amos_tui.schema.messages import Message
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 ItemKind = Literal[
     "user",
@@ -19,8 +19,7 @@ ItemKind = Literal[
 ]
 
 
-@value
-class Item:
+class Item(Value):
     id: int  # orders the window: the seq of its event, or of the item whose place it took
     kind: ItemKind
     message: Message

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from amos_tui.config.secrets import Secrets
 from amos_tui.schema.cancellation import to_completion

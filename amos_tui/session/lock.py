@@ -1,11 +1,13 @@
 """One writer for each session. The system frees the lock when its process dies."""
 
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from amos_tui.schema.errors import StoreError
 from amos_tui.store.database import IN_MEMORY
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 
 class WriterLock:
@@ -17,6 +19,8 @@ class WriterLock:
     def acquire(self) -> bool:
         """False if another process, or another workbench in this one, holds it. Safe to repeat."""
         if self._lock is None and self._needed:
+            from filelock import FileLock, Timeout  # slow, and a reader never needs it
+
             lock = FileLock(self._path, thread_local=False, mode=0o600)
             try:
                 lock.acquire(blocking=False)

@@ -1,7 +1,8 @@
 """One session's whiteboard and notes, kept in step with the store."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.schema.evidence import Capture
 from amos_tui.schema.live import Changed

@@ -2,14 +2,13 @@
 
 from amos_tui.schema.events.calls import CallEnded, RequestSent
 from amos_tui.schema.models import Usage, WireRequest
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 from amos_tui.store import events, requests
 from amos_tui.store.database import Db
 
 
-@value
-class PastRequest:
+class PastRequest(Value):
     number: int  # from 1
     at: float
     sent: RequestSent

@@ -7,12 +7,13 @@ import sqlite3
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 import orjson
+from msgspec.structs import replace
 
 from amos_tui.schema.errors import StoreError, UsageError
 from amos_tui.schema.events.base import Logged
@@ -49,9 +50,7 @@ def write(db: Db, info: SessionInfo, task: TaskState, file: IO[bytes], mask: Mas
 
         lines("session.json", [{"amos_session": FORMAT, "info": info, "task": task}])
         stored = select("SELECT at, kind, version, payload FROM events WHERE session = :id ORDER BY seq")
-        lines(
-            "events.jsonl", ([at, kind, version, orjson.Fragment(body)] for at, kind, version, body in stored)
-        )
+        lines("events.jsonl", ([at, kind, version, msgspec.Raw(body)] for at, kind, version, body in stored))
         records = select(
             f"SELECT blob, {evidence.COLUMNS} FROM evidence WHERE session = :id AND blob ORDER BY number"
         )

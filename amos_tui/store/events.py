@@ -14,6 +14,7 @@ _SELECT = "SELECT seq, at, kind, version, payload FROM events"
 
 def insert(db: Db, session: str, logged: Logged, payload: bytes) -> None:
     event = logged.event
+    decode_event(event.KIND, event.VERSION, payload)  # what would not read back must not get in
     row = db.execute(
         "INSERT INTO events (session, seq, at, kind, version, shown, payload) VALUES (?, ?, ?, ?, ?, ?, ?)",
         (session, logged.seq, logged.at, event.KIND, event.VERSION, event.shown(), payload),

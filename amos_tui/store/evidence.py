@@ -8,7 +8,7 @@ from typing import Any, get_args
 from amos_tui.schema.errors import StoreError
 from amos_tui.schema.evidence import Capture, EvidenceRecord
 from amos_tui.schema.outcomes import Completion, Outcome, Status
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.store import blobs, evidence_index, source_index
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
@@ -27,8 +27,7 @@ OUTCOMES = {
 }
 
 
-@value
-class Scope:
+class Scope(Value):
     """Which records a listing or a search may see."""
 
     sessions: tuple[str, ...] | None = None  # None: all

@@ -7,7 +7,7 @@ from collections.abc import Generator
 from contextlib import closing
 
 from amos_tui.schema.evidence import EvidenceRecord
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
 from amos_tui.store.evidence import COLUMNS, Scope, from_row, title
@@ -18,8 +18,7 @@ MOST_CHECKED = 400  # candidates in one read, so that other reads get their turn
 MOST_RANKED = 2000  # passages for each term
 
 
-@value
-class Hit:
+class Hit(Value):
     record: EvidenceRecord
     passage: str = ""  # empty if only its title matched
     start: int = 0  # the passage's offset in the content, in bytes
@@ -29,8 +28,7 @@ class Hit:
         return self.record.session, self.record.number
 
 
-@value
-class Page:
+class Page(Value):
     hits: list[Hit]
     before: int | None  # where to carry on; None at the end
 

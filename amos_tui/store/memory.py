@@ -1,6 +1,6 @@
 """Whiteboard entries and notes."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.schema.memory import Entry
 from amos_tui.store.codec import decode, encode

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from amos_tui.schema.evidence import EvidenceRecord
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.store import blobs, evidence, sessions
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
@@ -15,8 +15,7 @@ SHORTEST_PROBE = 24  # a shorter start could be anyone's words
 _RECORD = "session = :session AND number = :number"
 
 
-@value
-class Purge:
+class Purge(Value):
     records: dict[EvidenceRecord, bool]  # each that loses its content, and whether its call goes too
     sessions: list[str]  # those that hold a copy
 

@@ -2,7 +2,7 @@
 
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.evidence import EvidenceRecord
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.store import evidence, sessions
 from amos_tui.store.codec import decode_event
 from amos_tui.store.database import Db
@@ -12,8 +12,7 @@ _FIELD = "json_extract(CAST(payload AS TEXT), '$.{}')"
 _SELECT = "SELECT seq, kind, version, payload FROM events WHERE session = ? AND kind = ?"
 
 
-@value
-class Origin:
+class Origin(Value):
     record: EvidenceRecord
     approval: str = ""  # empty if nothing allowed it, or its session is gone
     diff: str = ""

@@ -1,14 +1,13 @@
 """What evidence takes on disk, and removing the old part of it on request."""
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.store import blobs, evidence
 from amos_tui.store.database import Db
 
 _OLD = "blob IS NOT NULL AND at < :before"
 
 
-@value
-class Share:
+class Share(Value):
     session: str
     title: str
     records: int

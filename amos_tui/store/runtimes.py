@@ -1,18 +1,17 @@
 """The conversations that external runtimes hold."""
 
-from dataclasses import field
 from typing import Any
 
 import orjson
+from msgspec import field
 
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.store.database import Db
 
 _SELECT = "SELECT id, session, runtime, driver, current, handle FROM runtime_links"
 
 
-@value
-class LinkRecord:
+class LinkRecord(Value):
     id: str
     session: str
     runtime: str

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.conversation import ContextAdded, ModelReplied, RunEnded

@@ -1,15 +1,14 @@
 """Session rows, with their checkpoints and partial replies."""
 
-from dataclasses import astuple
+from msgspec.structs import astuple
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.store.database import Db
 
 COLUMNS = "id, workspace, title, created, updated, turns, parent, forked_from, namespace"
 
 
-@value
-class SessionInfo:
+class SessionInfo(Value):
     id: str
     workspace: str
     title: str = ""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
 
@@ -17,8 +17,7 @@ QUERY_WORDS = 24
 _FROM = "source_chunks AS chunk JOIN source_files AS file ON file.id = chunk.file"
 
 
-@value
-class IndexedFile:
+class IndexedFile(Value):
     name: str
     stamp: str  # changes whenever the file may have
     hash: str = ""
@@ -27,8 +26,7 @@ class IndexedFile:
     chunks: int = 0
 
 
-@value
-class Passage:
+class Passage(Value):
     name: str
     hash: str
     place: int

@@ -3,13 +3,12 @@
 import time
 
 from amos_tui.schema.tasks import TaskState
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.store.codec import decode, encode
 from amos_tui.store.database import Db
 
 
-@value
-class Revision:
+class Revision(Value):
     number: int
     at: float
     summary: str

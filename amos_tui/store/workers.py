@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import orjson
 
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
 
@@ -24,8 +24,7 @@ Kind = Literal[
 ]
 
 
-@value
-class Version:
+class Version(Value):
     number: int
     at: float
     summary: str

@@ -1,8 +1,9 @@
 """Each edit takes a state and returns the next one, or raises and changes nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.tasks import Category, Note, TaskState, UnknownAction, Verdict

@@ -1,6 +1,6 @@
 """The notice on one page of a collection. Count, total, position and coverage are separate facts."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line, plural

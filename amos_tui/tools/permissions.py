@@ -10,7 +10,7 @@ from amos_tui.config.sections.routing import RoutingSettings
 from amos_tui.config.settings import Settings
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Mode
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.shell.grants import is_whole_command
 from amos_tui.tools.tool import Action, Need, Tool
 
@@ -18,8 +18,7 @@ GRANT_KINDS = ("command", "read", "write", "host", "tool")
 RuleList = Literal["allowlist", "blocklist"]
 
 
-@value
-class Ruling:
+class Ruling(Value):
     answer: Literal["allow", "ask", "deny"]
     why: str = ""
     needs: tuple[Need, ...] = ()  # those that nothing covers

@@ -2,23 +2,22 @@
 the action that it returns is what the user approves and what then runs."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
+from msgspec import Struct, field
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from amos_tui.schema.errors import BadCallError
 from amos_tui.schema.messages import ToolSchema
 from amos_tui.schema.outcomes import Effect, FileChange, Outcome
 from amos_tui.schema.ports import Interaction
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
 from amos_tui.tools.workspace import Workspace
 
 
-@value
-class Need:
+class Need(Value):
     """Something beyond reading the workspace. `edit` is a write that edit mode allows."""
 
     kind: Literal["read", "edit", "write", "command", "host", "tool", "repeat"]
@@ -27,8 +26,7 @@ class Need:
     grant: str | None = None  # the subject that a lasting yes would cover; None: it asks every time
 
 
-@value
-class ToolResult:
+class ToolResult(Value):
     content: str | bytes  # all of it: the core keeps it as evidence and shows the model what fits
     outcome: Outcome = Outcome()
     deliberate: bool = False  # the model chose this range, so it goes in whole if it can
@@ -39,8 +37,7 @@ class ToolResult:
     seen: Mapping[str, str] = field(default_factory=dict)
 
 
-@value
-class Action:
+class Action(Value):
     summary: str
     effect: Effect
     run: Callable[[], Awaitable[ToolResult]]
@@ -53,8 +50,7 @@ class Action:
     alone: bool = False  # a read that must not run beside others, such as a question
 
 
-@value
-class ToolContext:
+class ToolContext(Value):
     session: Session
     workspace: Workspace
     interaction: Interaction
@@ -66,24 +62,25 @@ class ToolContext:
 Prepare = Callable[[Json, ToolContext], Awaitable[Action]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tool:
+class Tool(Struct, frozen=True, kw_only=True, dict=True):
     name: str
     description: str
-    parameters: Json
+    parameters: Json | type[BaseModel]  # read `schema`, which describes a model only once it is needed
     prepare: Prepare  # raises ToolError
     source: str = "built-in"
     deferred: bool = False  # listed by name only, until the model loads it
 
     @cached_property
     def schema(self) -> ToolSchema:
-        return ToolSchema(name=self.name, description=self.description, parameters=self.parameters)
+        given = self.parameters
+        parameters = compact_schema(given.model_json_schema()) if isinstance(given, type) else given
+        return ToolSchema(name=self.name, description=self.description, parameters=parameters)
 
 
 class Arguments(BaseModel):
     """Unknown arguments are refused: ignoring one would run something other than what was meant."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
 A = TypeVar("A", bound=BaseModel)
@@ -98,9 +95,8 @@ def tool(
         async def prepare(raw: Json, context: ToolContext) -> Action:
             return await function(validated(arguments, raw), context)
 
-        parameters = compact_schema(arguments.model_json_schema())
         return Tool(
-            name=name, description=description, parameters=parameters, prepare=prepare, deferred=deferred
+            name=name, description=description, parameters=arguments, prepare=prepare, deferred=deferred
         )
 
     return make

@@ -2,22 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 if TYPE_CHECKING:
     from amos_tui.agent.spec import RunSpec
     from amos_tui.context.budget import Budget
 
 
-@value
-class DraftSized:
+class DraftSized(Value):
     """The composer's content has changed."""
 
     estimates: dict[str, int]  # rows for the bar, such as "draft", in unscaled tokens
 
 
-@value
-class Measured:
+class Measured(Value):
     """The next request, with the draft and any reply that is streaming. Both are None without a model."""
 
     spec: "RunSpec | None"

@@ -15,7 +15,7 @@ from amos_tui.schema.drafts import TYPED, Draft
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Attachment, Image, Prompt
 from amos_tui.schema.text import plural
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.listing import walk
 from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.bench import Workbench
@@ -32,8 +32,7 @@ _LINES = re.compile(r"(?::L?|#L)(\d{1,12})(?:([-–])L?(\d{0,12}))?\Z")
 _PUNCTUATION = ".,;:!?)]}'\"’”"
 
 
-@value
-class Mention:
+class Mention(Value):
     given: str  # the path as it was written
     path: Path
     first: int | None = None

@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
 
 from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunResult
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import Changed
 from amos_tui.schema.messages import Prompt
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
@@ -20,8 +21,7 @@ Runner = Callable[[Prompt], Awaitable[RunResult]]
 STOPPED = RunResult(status="cancelled", reason="Stopped.")
 
 
-@value
-class Queued:
+class Queued(Value):
     prompt: Prompt
     steers: bool  # joins the current run at its next step, rather than waiting for its end
 

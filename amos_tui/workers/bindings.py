@@ -1,8 +1,10 @@
 """Which of the user's files stands behind each source. A binding stays on this machine."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
+
+from msgspec.structs import replace
 
 from amos_tui.schema.errors import AmosError, UsageError
 from amos_tui.schema.values import Json

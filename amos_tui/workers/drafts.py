@@ -1,7 +1,8 @@
 """A receipt that is stored while its run goes on, so that a run which is killed gets one too."""
 
 import logging
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunResult
 from amos_tui.schema.errors import StoreError

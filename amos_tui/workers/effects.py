@@ -5,7 +5,7 @@ from typing import Literal
 
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.outcomes import BAD_CALL
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.workers.tools.wiring import Wire, wire_name
 
 Kind = Literal["read", "effect", "both", "neither"]  # reads outside content, has a side effect
@@ -23,8 +23,7 @@ _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()
 _CHANGE_NOTHING = ("list_agents", "capability.execute")  # though the format gates them
 
 
-@value
-class Role:
+class Role(Value):
     name: str  # as the file has it
     builtin: bool
     watched: bool  # AMOS knows which files a call writes

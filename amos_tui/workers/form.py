@@ -3,14 +3,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Self
+
+from msgspec.structs import replace
 
 from amos_tui.config.vendors import vendors
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.events.workers import Order
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.store import workers
 from amos_tui.workers import bindings
 from amos_tui.workers.format.shape import Parameter
@@ -22,8 +24,7 @@ MOST_PATHS = 5000
 _LAPSED = ("snapshot_changed", "binding_not_ready")
 
 
-@value
-class Field:
+class Field(Value):
     key: str  # the subject of its gaps
     label: str
     start: str = ""

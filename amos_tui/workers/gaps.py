@@ -5,11 +5,10 @@ from typing import Literal
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import one_line
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
-@value
-class Gap:
+class Gap(Value):
     code: str
     message: str
     severity: Literal["error", "warning"] = "error"  # only an error stops the run

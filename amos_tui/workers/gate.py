@@ -1,6 +1,6 @@
 """The side-effect gate: once a run has read what an outsider may have written, it cannot act on its own."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.agent.approval import ask_user
 from amos_tui.agent.spec import Hooks, RunSpec

@@ -1,13 +1,14 @@
 """Where a session stands with its worker, read back from its log."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.schema.errors import BlockedError, UsageError
 from amos_tui.schema.events.workers import Order, WorkerEnded, WorkerStarted
 from amos_tui.schema.ports import Question
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
 from amos_tui.store import events, workers
 from amos_tui.store.codec import decode, encode
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from amos_tui.workers.format.file import Worker
 
 
-@value
-class Standing:
+class Standing(Value):
     started: WorkerStarted
     question: Question | None = None
     paused: Json | None = None  # the receipt so far

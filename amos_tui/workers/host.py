@@ -1,9 +1,10 @@
 """What a worker's run needs of the program around it."""
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct, field
 
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.connectors import ConnectorBook
@@ -12,7 +13,7 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route, Target
 from amos_tui.schema.ports import Interaction, Question
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
 from amos_tui.tools.tool import Tool
 from amos_tui.tools.workspace import Workspace
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
 
 
-@value
 class WorkerResult(RunResult):
     receipt: Json
     question: Question | None = None
@@ -32,8 +32,7 @@ class WorkerResult(RunResult):
         return str(self.receipt["runId"])
 
 
-@dataclass(kw_only=True)
-class Listener:
+class Listener(Struct, kw_only=True):
     on_spec: Callable[[RunSpec], None] = lambda spec: None
     on_tool: Callable[[ToolFinished, Json | None], None] = lambda finished, action: None
     on_end: Callable[[WorkerResult], None] = lambda result: None  # also for a run that is cancelled
@@ -49,8 +48,7 @@ class ReceiptStore(Protocol):
         """Called at each pause and at the end. A failure is noted in the receipt, and repeats nothing."""
 
 
-@dataclass(kw_only=True)
-class Host:
+class Host(Struct, kw_only=True):
     session: Session
     workspace: Workspace
     interaction: Interaction

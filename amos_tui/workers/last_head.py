@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.context.head import Instruction
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.events.workers import WorkerStarted
 from amos_tui.schema.messages import ToolSchema
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
 from amos_tui.store import evidence, workers
 from amos_tui.store.codec import decode, encode
@@ -20,8 +21,7 @@ SOURCES = "sources"  # the instruction that holds the chunks
 _CONTENT = re.compile(r'(?m)^(\[?\{"id": "e(\d+)", .*?, "content": )".*"(?=\}[,\]]$)')
 
 
-@value
-class LastHead:
+class LastHead(Value):
     instructions: Sequence[Instruction] = ()
     tools: Sequence[ToolSchema] = ()
 

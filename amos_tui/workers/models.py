@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.config.addresses import is_local
 from amos_tui.config.connectors import LAUNCH, ConnectorBook

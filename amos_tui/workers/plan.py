@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from amos_tui.config.connectors import LAUNCH
 from amos_tui.config.sections.routing import RoutingSettings

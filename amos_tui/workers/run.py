@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunResult, RunSpec

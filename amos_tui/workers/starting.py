@@ -1,6 +1,6 @@
 """Starting a worker or carrying it on, for the user or for another worker."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.events.workers import Order

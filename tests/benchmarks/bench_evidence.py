@@ -8,11 +8,12 @@ import random
 import string
 import tempfile
 import time
-from dataclasses import replace
 from hashlib import sha256
 from itertools import accumulate
 from pathlib import Path
 from statistics import median
+
+from msgspec.structs import replace
 
 from amos_tui.commands.registry import execute
 from amos_tui.evidence.indexing import catch_up

@@ -3,9 +3,9 @@
 import asyncio
 import json
 import time
-from dataclasses import replace
 
 import httpx2
+from msgspec.structs import replace
 
 from amos_tui.agent.stream import ReplyStream
 from amos_tui.providers.anthropic_sdk import AnthropicTransport

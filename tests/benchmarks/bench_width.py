@@ -11,10 +11,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from random import Random
+
+from msgspec.structs import replace
 
 from amos_tui.commands.registry import execute
 from amos_tui.headless.nobody import Nobody

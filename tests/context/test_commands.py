@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.window import WindowEdited

@@ -1,8 +1,8 @@
-from dataclasses import replace
 from functools import partial
 
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from amos_tui.context.algorithmic import fold
 from amos_tui.context.masking import mask_older

@@ -85,7 +85,7 @@ async def test_bad_definitions_are_renamed_or_switched_off_alone(start, work, se
     assert "files.read: a" in result.text and {"one__search", "two__search", "one__files_read"} <= set(names)
     assert len(set(names)) == len(names) and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
     assert len([text for text in bench.said if "of the MCP server one is off" in text]) == 2
-    union = bench.all_tools()["one__files_read"].parameters
+    union = bench.all_tools()["one__files_read"].schema.parameters
     assert union == {
         "type": "object",
         "properties": {"text": {"type": "string"}, "all": {"type": "array", "items": {}}},

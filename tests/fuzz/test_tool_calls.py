@@ -33,8 +33,8 @@ BY_TYPE = {
 
 def arguments_for(tool, rng):
     given = {}
-    for name, shape in tool.parameters.get("properties", {}).items():
-        if name in tool.parameters.get("required", ()) or rng.random() < 0.4:
+    for name, shape in tool.schema.parameters.get("properties", {}).items():
+        if name in tool.schema.parameters.get("required", ()) or rng.random() < 0.4:
             fitting = shape.get("enum") or BY_TYPE.get(shape.get("type"), TEXTS)
             given[name] = rng.choice(fitting if rng.random() < 0.95 else [None, {}, 1.5, [[]]])
     return given

@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from amos_tui.agent.vendor_compaction import compact_natively
 from amos_tui.schema.errors import ProviderError, UsageError

@@ -2,9 +2,9 @@
 
 import json
 from contextlib import ExitStack
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from amos_tui.commands.registry import execute
 from amos_tui.config.vendors import vendors

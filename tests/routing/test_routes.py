@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from amos_tui.commands.registry import execute
 from amos_tui.headless.results import as_text

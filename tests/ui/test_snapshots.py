@@ -4,10 +4,10 @@ import asyncio
 import itertools
 import shutil
 import time
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from amos_tui.agent import caller, dispatch, run
 from amos_tui.headless.turn import one_turn

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from amos_tui.commands.results import Choice, Intent, Option, Result, Table, Tex
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.workers import Order
 from amos_tui.schema.text import one_line
+from amos_tui.schema.values import plain
 from amos_tui.store import workers
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.workers import Workers
@@ -52,7 +52,7 @@ async def checked(bench: Workbench, plan: "Plan") -> Text:
         "id": plan.worker.definition.id,
         "ready": plan.ready,
         "model": plan.route and plan.route.target.model,
-        "gaps": list(map(asdict, plan.gaps)),
+        "gaps": list(map(plain, plan.gaps)),
         "sections": sections,
     }
     return Text(text=summary.as_text(sections), data=data)

@@ -1,6 +1,5 @@
 """/context: choosing a strategy, and making room now."""
 
-from dataclasses import asdict
 from typing import cast, get_args
 
 from amos_tui.commands.registry import Invocation, command
@@ -11,6 +10,7 @@ from amos_tui.context.revision import Revision
 from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.events.context import CompactionReport
 from amos_tui.schema.text import plural, short_count
+from amos_tui.schema.values import plain
 from amos_tui.store import events
 from amos_tui.workbench.features.context import Context
 from amos_tui.workbench.features.helpers import Helpers
@@ -52,7 +52,7 @@ def _reported(report: CompactionReport | None) -> Result:
     if report is None:
         return Text(text="Stopped. The history is as it was.")
     status = "skipped" if report.skipped else "compacted"
-    return Text(text=_describe(report), data={"status": status, **asdict(report)})
+    return Text(text=_describe(report), data={"status": status, **plain(report)})
 
 
 def _save(call: Invocation, changes: dict[str, object]) -> None:

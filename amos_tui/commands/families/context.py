@@ -1,6 +1,5 @@
 """/context: looking at the next request and at past ones. Nothing here calls a model or compacts."""
 
-from dataclasses import asdict
 from datetime import datetime
 
 from amos_tui.commands.families.basics import history
@@ -10,6 +9,7 @@ from amos_tui.context.changes import compare
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.calls import MAIN
 from amos_tui.schema.text import plural, short_count
+from amos_tui.schema.values import plain
 from amos_tui.session.past_requests import PastRequest, past_requests, wire_of
 from amos_tui.workbench.features.assembly import Assembler
 from amos_tui.workbench.features.context import Context
@@ -73,7 +73,7 @@ async def breakdown(call: Invocation) -> Result:
         columns=("component", "tokens", "share"),
         rows=[*rows, ("total", f"{budget.total:,}", "")],
         note="\n".join(notes),
-        data={"total": budget.total, "rows": budget.rows, "last_usage": asdict(usage)},
+        data={"total": budget.total, "rows": budget.rows, "last_usage": plain(usage)},
     )
     if not (assembly := call.bench.feature(Assembler).current()):
         return table
@@ -150,4 +150,4 @@ async def changes(call: Invocation) -> Result:
     change = compare(old, await wire_of(session, request))
     settings = [f"Fields that differ: {', '.join(change.settings)}"] if change.settings else []
     text = "\n".join([f"Request {request.number}. {change.verdict}", *settings, *change.lines])
-    return Text(text=text, data={"request": request.number, **asdict(change)})
+    return Text(text=text, data={"request": request.number, **plain(change)})

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from amos_tui.agent.spec import RunResult
@@ -13,6 +12,7 @@ from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.events.limits import Measure
 from amos_tui.schema.text import one_line, plural
+from amos_tui.schema.values import plain
 from amos_tui.tasks.edits import MAX_PROOF
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.routines import Routines
@@ -150,7 +150,7 @@ async def inspect(call: Invocation) -> Result:
         "state": progress.state,
         "verification": progress.step(":verify").verdict,
         "reason": reason or None,
-        "steps": [asdict(row) for row in steps],
+        "steps": [plain(row) for row in steps],
         "model_calls": spend.calls,
         "tool_steps": progress.tool_steps,
         "tokens": tokens,

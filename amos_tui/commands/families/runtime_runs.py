@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from dataclasses import asdict
 
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.registry import Invocation, command
@@ -16,6 +15,7 @@ from amos_tui.schema.events.runtimes import RunRequested
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.live import Changed
 from amos_tui.schema.text import money, one_line
+from amos_tui.schema.values import plain
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.runtimes import Runtimes
 from amos_tui.workbench.runs import STOPPED
@@ -110,7 +110,7 @@ async def _described(bench: Workbench, name: str) -> Text:
     ]
     figures = _line(calls[-1]) if calls and past.runner != OWN else ""  # /spend calls has our own agent's
     heading = f"{past.id} on {past.runner}: {ended.status}. {ended.reason}".strip()
-    data = asdict(ended) | {
+    data = plain(ended) | {
         "run": past.id,
         "runtime": past.runner,
         "request_id": (past.request.request_id or None) if past.request else None,

@@ -1,6 +1,6 @@
 """/session."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Intent, Result, Table, Text

@@ -3,7 +3,8 @@
 import asyncio
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+
+from msgspec.structs import replace
 
 from amos_tui.commands.results import Choice, Option, Result, Several, Text
 from amos_tui.config.addresses import address_of
@@ -13,7 +14,7 @@ from amos_tui.config.vendors import CUSTOM, family_of, find_vendor, vendor_at
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.models import Target
 from amos_tui.schema.text import short_count
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value, plain
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.connections import Connections
 
@@ -25,8 +26,7 @@ def rate(dollars: float) -> str:
     return f"${dollars:.2f}" if round(dollars, 2) == round(dollars, 6) != round(dollars) else f"${dollars:g}"
 
 
-@value
-class Facts:
+class Facts(Value):
     target: Target
     rates: Rates | None
     current: bool
@@ -65,7 +65,7 @@ class Facts:
             "current": self.current,
             "window": None if target.window_source == "guessed" else target.window,
             "max_output": family.max_output,
-            "prices": self.rates and asdict(self.rates),
+            "prices": self.rates and plain(self.rates),
             "efforts": family.efforts,
             "features": family.features,
         }

@@ -2,11 +2,10 @@
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.text import one_line
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 
-@value
-class Link:
+class Link(Value):
     """The latest response of a chain that OpenAI stores."""
 
     owner: str
@@ -15,7 +14,6 @@ class Link:
     tokens: int
 
 
-@value
 class AstraAnswered(Event):
     KIND = "astra_answered"
     form: str

@@ -1,12 +1,11 @@
 from typing import ClassVar
 
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 
 
-class Event:
-    """Subclasses are `@value`s. To change a stored shape, raise VERSION and extend `upgrade`."""
+class Event(Value):
+    """To change a stored shape, raise VERSION and extend `upgrade`."""
 
-    __slots__ = ()
     KIND: ClassVar[str]
     VERSION: ClassVar[int] = 1
 
@@ -28,8 +27,7 @@ class Event:
         return ""
 
 
-@value
-class Logged:
+class Logged(Value):
     """An event that has been committed."""
 
     seq: int

@@ -4,15 +4,14 @@ from typing import Literal
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.models import Target, Usage
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 MAIN = "main"  # the purpose of a call that sends the session's own window
 RUNTIME = "runtime"  # that of the one entry for a harness's whole turn
 Phase = Literal["generation", "repair", "wrap-up"]
 
 
-@value
-class Manifest:
+class Manifest(Value):
     """Names a request's exact body. Its messages are a hash chain, shared with earlier requests."""
 
     path: str
@@ -22,7 +21,6 @@ class Manifest:
     size: int
 
 
-@value
 class RequestSent(Event):
     KIND = "request_sent"
     target: Target
@@ -37,7 +35,6 @@ class RequestSent(Event):
         return False
 
 
-@value
 class CallEnded(Event):
     KIND = "call_ended"
     request: int  # the seq of its RequestSent, in `session`

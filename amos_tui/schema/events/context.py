@@ -1,10 +1,8 @@
 """What is known about the window, beside its edits."""
 
 from amos_tui.schema.events.base import Event
-from amos_tui.schema.values import value
 
 
-@value
 class CompactionReport(Event):
     KIND = "compaction_report"
     strategy: str
@@ -23,7 +21,6 @@ class CompactionReport(Event):
         return f"The summary failed, so old results were masked instead. {self.fallback}"
 
 
-@value
 class FoldingHeld(Event):
     """After an undo, the next turn folds only what would not fit."""
 
@@ -34,7 +31,6 @@ class FoldingHeld(Event):
         return False
 
 
-@value
 class PartsSwitched(Event):
     KIND = "parts_switched"
     off: dict[str, int]  # each instruction or tool source that the session leaves out, and what it took

@@ -7,10 +7,8 @@ from amos_tui.schema.events.base import Event
 from amos_tui.schema.messages import Image, Message
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Mode
-from amos_tui.schema.values import value
 
 
-@value
 class RunStarted(Event):
     KIND = "run_started"
     route: Route | None  # None when an external harness chooses the model
@@ -21,7 +19,6 @@ class RunStarted(Event):
         return False
 
 
-@value
 class Rerouted(Event):
     """A hop along the user's fallback list."""
 
@@ -29,7 +26,6 @@ class Rerouted(Event):
     route: Route
 
 
-@value
 class RunEnded(Event):
     KIND = "run_ended"
     status: RunStatus
@@ -41,7 +37,6 @@ class RunEnded(Event):
     seconds: float | None = None
 
 
-@value
 class UserSaid(Event):
     KIND = "user_said"
     text: str
@@ -51,7 +46,6 @@ class UserSaid(Event):
         return self.text
 
 
-@value
 class ContextAdded(Event):
     """Text for the model that is neither the user's words nor a tool's result."""
 
@@ -66,7 +60,6 @@ class ContextAdded(Event):
         return self.kind != "briefing"
 
 
-@value
 class ModelReplied(Event):
     KIND = "model_replied"
     message: Message
@@ -81,7 +74,6 @@ class ModelReplied(Event):
         return self.message.text
 
 
-@value
 class Noticed(Event):
     """Something that the user should know, and the model is not told."""
 
@@ -90,7 +82,6 @@ class Noticed(Event):
     level: Literal["info", "warning", "error"] = "info"
 
 
-@value
 class TaskEdited(Event):
     KIND = "task_edited"
     revision: int

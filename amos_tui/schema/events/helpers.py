@@ -1,10 +1,8 @@
 """What became of a helper's answer."""
 
 from amos_tui.schema.events.base import Event
-from amos_tui.schema.values import value
 
 
-@value
 class AnswerChecked(Event):
     """About the latest completed call with this purpose."""
 

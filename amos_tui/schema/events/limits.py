@@ -3,7 +3,6 @@
 from typing import Literal
 
 from amos_tui.schema.events.base import Event
-from amos_tui.schema.values import value
 
 Scope = Literal["run", "session"]
 Measure = Literal["cost", "calls", "tokens", "seconds"]
@@ -19,7 +18,6 @@ Finding = Literal[
 ]
 
 
-@value
 class CapSet(Event):
     KIND = "cap_set"
     scope: Scope
@@ -30,7 +28,6 @@ class CapSet(Event):
         return False
 
 
-@value
 class LoopJudged(Event):
     KIND = "loop_judged"
     phase: LoopPhase

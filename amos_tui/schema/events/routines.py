@@ -4,7 +4,6 @@ from typing import Literal
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.limits import Measure
-from amos_tui.schema.values import value
 
 StepStatus = Literal["pending", "in_progress", "waiting_external", "completed", "failed", "skipped"]
 Verdict = Literal["verified", "waiting", "blocked", "uncertain"]
@@ -12,7 +11,6 @@ Awaited = Literal["verdict", "condition", "outcome", "approval", "limit"]
 Ending = Literal["completed", "waiting", "stopped", "failed", "cancelled"]
 
 
-@value
 class RoutineStarted(Event):
     """It holds all that the routine is, so that no later edit of a file changes a routine under way."""
 
@@ -32,7 +30,6 @@ class RoutineStarted(Event):
         return self.headline()
 
 
-@value
 class RoutineResumed(Event):
     KIND = "routine_resumed"
     name: str
@@ -42,7 +39,6 @@ class RoutineResumed(Event):
         return f"Routine {self.name} goes on"
 
 
-@value
 class StepMoved(Event):
     """All that is known of one step. A path is like `each[3].review`, or `deploy:verify` for a part of one."""
 
@@ -77,7 +73,6 @@ class StepMoved(Event):
         return " · ".join(part for part in parts if part)
 
 
-@value
 class RoutineStopped(Event):
     KIND = "routine_stopped"
     ending: Ending

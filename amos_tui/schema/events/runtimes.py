@@ -1,12 +1,11 @@
 """What makes a run findable again, by its request id or after a detach."""
 
-from dataclasses import field
+from msgspec import field
 
 from amos_tui.schema.events.base import Event
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json
 
 
-@value
 class RunRequested(Event):
     """Comes just before the run that it names. A request that was refused has no run after it."""
 
@@ -21,7 +20,6 @@ class RunRequested(Event):
         return False
 
 
-@value
 class RunResumed(Event):
     """The run that has just started goes on with an earlier one."""
 
@@ -32,7 +30,6 @@ class RunResumed(Event):
         return False
 
 
-@value
 class MessageKept(Event):
     """A hosted runtime's message is in the log, so a replay skips it."""
 

@@ -1,16 +1,15 @@
 """A tool's intent, and its outcome."""
 
 import re
-from dataclasses import field
+
+from msgspec import field
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.outcomes import Effect, Outcome
-from amos_tui.schema.values import value
 
 USER_SHELL = "shell"  # in place of a tool's name, for a command that the user ran
 
 
-@value
 class ToolStarted(Event):
     """Committed before the tool runs."""
 
@@ -27,7 +26,6 @@ class ToolStarted(Event):
         return False
 
 
-@value
 class ToolFinished(Event):
     """Committed together with its evidence. If no reply made the call, it stays out of the window."""
 

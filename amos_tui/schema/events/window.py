@@ -1,11 +1,9 @@
 """Every change to the window that is not an append."""
 
 from amos_tui.schema.events.base import Event
-from amos_tui.schema.values import value
 from amos_tui.schema.window import Item
 
 
-@value
 class WindowEdited(Event):
     """Compaction, drop, restore, pin, undo and rewind are all this one splice."""
 

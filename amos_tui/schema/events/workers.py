@@ -1,14 +1,13 @@
 """Runs of portable workers."""
 
-from dataclasses import field
+from msgspec import field
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.ports import Question
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 
 
-@value
-class Order:
+class Order(Value):
     """What the user gives a worker for a run. None of it enters the file."""
 
     input: str = ""
@@ -21,7 +20,6 @@ class Order:
     approved: tuple[str, ...] = ()  # the ids of sources and checks that are approved in advance
 
 
-@value
 class WorkerStarted(Event):
     """Committed with the chunks of its sources. Its order is kept apart, as a log can be exported and imported."""
 
@@ -38,7 +36,6 @@ class WorkerStarted(Event):
         return self.summary
 
 
-@value
 class WorkerEnded(Event):
     KIND = "receipt"
     receipt: Json

@@ -12,7 +12,7 @@ from pathlib import Path
 from amos_tui.config.secrets import Secrets
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import ConfigError
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.tools.builtin.bash import follow
 from amos_tui.tools.shell.process import ShellProcess
 from amos_tui.tools.tool import ToolContext
@@ -23,8 +23,7 @@ _BOOT = (
 )
 
 
-@value
-class CodeFile:
+class CodeFile(Value):
     path: Path
     text: str  # what runs, whatever is on disk by now
     source: str  # "custom", or a project

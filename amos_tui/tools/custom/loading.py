@@ -3,8 +3,9 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from amos_tui.config.secrets import Secrets
 from amos_tui.schema.errors import BadCallError, ConfigError

@@ -8,9 +8,10 @@ import asyncio
 import importlib
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
+
+from msgspec.structs import replace
 
 from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.mcp import ServerSettings

@@ -5,13 +5,14 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from amos_tui.schema.errors import ToolError
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.path_needs import to_read, to_write
 from amos_tui.tools.shell.git_settings import names_programs
 from amos_tui.tools.shell.grants import grant_for
@@ -29,8 +30,7 @@ _CATASTROPHIC = re.compile(r"rm( -\S+)* (/|'/\*'|'~/?')( |$)|mkfs\S*( |$)|dd .*o
 _FORK_BOMB = re.compile(r":\(\)\s*\{\s*:\s*\|\s*:\s*&")
 
 
-@value
-class Judgement:
+class Judgement(Value):
     read_only: bool
     needs: tuple[Need, ...]
     commands: tuple[str, ...]

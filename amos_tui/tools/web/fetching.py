@@ -13,7 +13,7 @@ import httpx
 from amos_tui import __version__
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.text import short_size
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 MAX_BYTES = 20_000_000
 MAX_REDIRECTS = 5
@@ -30,8 +30,7 @@ class UnansweredError(ToolError):
     """The request may have arrived."""
 
 
-@value
-class Page:
+class Page(Value):
     url: str  # after redirects
     status: int
     headers: Mapping[str, str]  # names in lower case

@@ -8,7 +8,7 @@ from amos_tui.schema.drafts import Draft, pasted, revised, stacked, typed
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.live import Changed
 from amos_tui.schema.messages import Attachment
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.ui.composer import plan, suggestions
 from amos_tui.ui.composer.external import edit_text
 from amos_tui.ui.composer.outbox import Outbox
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
     from amos_tui.ui.composer.box import Composer
 
 
-@value
-class Submitted:
+class Submitted(Value):
     """A draft has been dealt with: its run or command is over, or it is in the queue."""
 
     text: str

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.schema.drafts import Draft, pasted, stacked
 from amos_tui.schema.errors import AmosError

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from amos_tui.schema.drafts import Draft
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.ui.composer.painting import lay_out_now, paint_now
 from amos_tui.ui.draw.lines import Line
 from amos_tui.ui.draw.rows import RowList
@@ -13,15 +13,13 @@ from amos_tui.ui.draw.rows import RowList
 MOST_ROWS = 8
 
 
-@value
-class Suggestion:
+class Suggestion(Value):
     row: Callable[[int], Line]
     draft: Draft  # what taking it puts in
     runs: bool = False  # a command that needs nothing more, so Enter can run it
 
 
-@value
-class Offer:
+class Offer(Value):
     kind: Literal["command", "file", "history"]
     items: Sequence[Suggestion]
     start: int  # a suggestion replaces the text from here to the cursor

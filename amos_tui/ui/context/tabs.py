@@ -15,7 +15,7 @@ from amos_tui.context.inventory import Holding, holding
 from amos_tui.context.revision import full_text
 from amos_tui.schema.events.calls import MAIN
 from amos_tui.schema.text import one_line, plural, short_count, short_size
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.session.past_requests import PastRequest, past_requests, wire_of
 from amos_tui.ui.draw.bars import ink, thin_bar
 from amos_tui.ui.draw.lines import BLANK, Line, Span, clip, fit, paragraph, spread
@@ -31,8 +31,7 @@ _GROUNDS = {"+": "on-added", "-": "on-removed"}
 _BAR = 8
 
 
-@value
-class Detail:
+class Detail(Value):
     title: str
     text: str = ""
     syntax: str | None = None

@@ -1,8 +1,9 @@
 """The browser's filters: what they are, and choosing them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.commands.results import Option
 from amos_tui.schema.text import one_line, plural

@@ -7,7 +7,7 @@ from amos_tui.routing.explain import destination, route_rows
 from amos_tui.routing.rules import CONDITIONS, conditions
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.text import one_line, short_count
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.ui.draw.lines import Line, fit, spread
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.helpers import Helpers
@@ -20,8 +20,7 @@ _USES = {
 }
 
 
-@value
-class Setting:
+class Setting(Value):
     kind: Literal["route", "rule", "helper", "hints", "local"]
     name: str
     summary: str

@@ -1,9 +1,10 @@
 """The dialogs behind each edit of task state."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, cast, get_args
+
+from msgspec.structs import replace
 
 from amos_tui.evidence.references import UnknownRecordError
 from amos_tui.schema.ports import Question

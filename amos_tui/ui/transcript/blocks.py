@@ -1,9 +1,10 @@
 """The units of the transcript. Each is small, and is laid out only when it comes into view."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from amos_tui.ui.draw.lines import Line
 
@@ -16,8 +17,7 @@ class Look(NamedTuple):
 Layout = Callable[[Look], Sequence[Line]]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Block:
+class Block(Struct, frozen=True, eq=False):
     layout: Layout
     seq: int = 0  # of its event, or of the event before it if it has none
     source: str | None = None  # on the first block of a message: its text, for copying

@@ -4,8 +4,9 @@ import asyncio
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.config.addresses import address_of, checked_url, is_local
 from amos_tui.config.connectors import LAUNCH, NoModelError, Selection

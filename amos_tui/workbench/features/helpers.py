@@ -1,7 +1,8 @@
 """Helpers: other models, for small jobs with a checked answer. Setting one up never causes a call."""
 
 from contextlib import nullcontext
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.agent.helper_call import HelperCall
 from amos_tui.config.sections.helpers import Helper, HelperSettings, Role

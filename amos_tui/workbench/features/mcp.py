@@ -4,8 +4,9 @@ import asyncio
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.addresses import is_local
@@ -16,7 +17,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import Activity, Changed
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.text import one_line, plural, short_count
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.mcp.declarations import learn_secrets, read_servers
 from amos_tui.tools.mcp.server import McpServer
 from amos_tui.tools.tool import Tool
@@ -32,8 +33,7 @@ WHOLE_TOOLS = 64  # OpenAI takes 128 in a request
 PATIENCE_SECONDS = 5  # from its start, how long a server holds up a prompt on the screen
 
 
-@value
-class Offer:
+class Offer(Value):
     tokens: int  # of all its schemas
     by_name: list[Tool]  # its tools, deferred
 

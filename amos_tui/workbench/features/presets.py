@@ -3,12 +3,11 @@
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.sections.general import General
 from amos_tui.schema.messages import Prompt
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.workbench.feature import Feature
 
 
-@value
-class Preset:
+class Preset(Value):
     strategy: str
     max_steps: int
 

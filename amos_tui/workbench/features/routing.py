@@ -1,6 +1,6 @@
 """Routing: each run's model, and the local-only switch."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.sections.routing import RoutingSettings

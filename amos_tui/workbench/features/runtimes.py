@@ -1,9 +1,10 @@
 """Who runs the loop: our own agent, or an external harness."""
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunResult
 from amos_tui.config.sections.runtimes import OWN, RuntimeChoice, RuntimeEntries, RuntimeEntry

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from dataclasses import replace
 from secrets import token_hex
+
+from msgspec.structs import replace
 
 from amos_tui.agent.receipts import Receipt
 from amos_tui.schema.cancellation import to_completion

@@ -8,13 +8,12 @@ from pydantic import Field
 
 from amos_tui.config.sections.web import WebSettings
 from amos_tui.schema.errors import ToolError
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult, tool
 from amos_tui.workbench.feature import Feature
 
 
-@value
-class Service:
+class Service(Value):
     name: str
     label: str
     variable: str

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.connectors import LAUNCH

@@ -9,15 +9,14 @@ from amos_tui.config.sections.runtimes import OWN
 from amos_tui.harness.driver import Capability, Support, lacks
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Prompt
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.workbench.features.result_schema import ResultSchema
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
 
 
-@value
-class Request:
+class Request(Value):
     prompt: Prompt
     model: str | None = None
     effort: str | None = None

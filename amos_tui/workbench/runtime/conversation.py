@@ -5,9 +5,10 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from secrets import token_hex
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amos_tui.config.connectors import NoModelError
 from amos_tui.config.sections.routing import RoutingSettings

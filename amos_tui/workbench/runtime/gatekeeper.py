@@ -3,9 +3,10 @@
 import asyncio
 import json
 import shlex
-from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from amos_tui.agent.approval import RefusedError, ask_user, fingerprint, rule_on
 from amos_tui.agent.compaction import fold_algorithmically
@@ -18,7 +19,7 @@ from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.models import Route, Target
 from amos_tui.schema.outcomes import Effect
 from amos_tui.schema.text import one_line
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.tools.path_needs import file_path, to_read, to_write
 from amos_tui.tools.shell.judge import judge
 from amos_tui.tools.tool import Action, Need, Tool
@@ -38,8 +39,7 @@ _COUNTERPARTS = {
 _EFFECTS: dict[str, Effect] = {"edit": "write", "command": "unknown", "other": "unknown"}
 
 
-@value
-class Judged:
+class Judged(Value):
     use: ToolUse
     call: ToolCall
     action: Action

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from amos_tui.agent.caller import book, unanswered
 from amos_tui.agent.recovery import run_ended, settle

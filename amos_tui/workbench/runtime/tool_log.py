@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from amos_tui.agent.approval import RefusedError
 from amos_tui.agent.receipts import Receipt

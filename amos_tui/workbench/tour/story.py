@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Generator
 
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
 
 PIN = "Never change the signature of total()."
@@ -15,8 +15,7 @@ OFF_SCRIPT = (
 )
 
 
-@value
-class Move:
+class Move(Value):
     text: str
     tool: str = ""  # none ends the turn
     arguments: Json | None = None
@@ -25,8 +24,7 @@ class Move:
 Scene = Generator[Move, str, None]  # it is sent each tool's result
 
 
-@value
-class Step:
+class Step(Value):
     promise: str
     invitation: str
     line: str  # put in the composer

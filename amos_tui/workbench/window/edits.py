@@ -1,7 +1,8 @@
 """The user's own edits of the window. Each is one splice, so each can be undone."""
 
-from dataclasses import replace
 from typing import get_args
+
+from msgspec.structs import replace
 
 from amos_tui.agent.compaction import commit, revise
 from amos_tui.config.sections.context import Strategy

@@ -9,7 +9,7 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.outcomes import FileChange
 from amos_tui.schema.text import one_line, plural
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 from amos_tui.store import events, file_changes, sessions, tasks
 from amos_tui.store.database import Db
@@ -18,15 +18,13 @@ from amos_tui.tools.builtin.files import overwrite, read_bytes
 MOST_POINTS = 200
 
 
-@value
-class Point:
+class Point(Value):
     seq: int  # where its run started
     at: float
     prompt: str
 
 
-@value
-class Preview:
+class Preview(Value):
     restored: tuple[FileChange, ...]
     kept: tuple[str, ...]  # files that someone else has changed since
     lasting: tuple[str, ...]  # receipts of effects that cannot be undone

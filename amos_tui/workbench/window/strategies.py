@@ -1,8 +1,10 @@
 """The compaction strategies that a user can choose, beside what they would do now."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
+
+from msgspec.structs import replace
 
 from amos_tui.agent.compaction import commit_if_smaller, fold_algorithmically, revise
 from amos_tui.agent.condensing import Writer, coverable, summarise

@@ -6,10 +6,11 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from amos_tui.config.secrets import Secrets
 from amos_tui.documents.extract import plain_text

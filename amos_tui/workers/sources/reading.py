@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from amos_tui.documents.extract import WORKBOOKS, extract_text, sheets
 from amos_tui.documents.limits import DocumentError
-from amos_tui.schema.values import Json, value
+from amos_tui.schema.values import Json, Value
 from amos_tui.workers.sources.tables import as_table, column_letters, csv_line
 
 CHUNK_CHARACTERS = 20_000
@@ -31,8 +31,7 @@ _MEDIA_TYPES = mimetypes.types_map | {  # not this machine's table, which may ca
 }
 
 
-@value
-class Document:
+class Document(Value):
     structure: list[str]
     chunks: list[tuple[Json, str]]  # a location, and its text
 

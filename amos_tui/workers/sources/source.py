@@ -1,10 +1,11 @@
 """What a source is to a run, whoever provides it."""
 
 from collections.abc import Sequence
-from dataclasses import field
 from typing import Literal, Protocol
 
-from amos_tui.schema.values import Json, value
+from msgspec import field
+
+from amos_tui.schema.values import Json, Value
 from amos_tui.workers.format.contracts import SourceKind
 
 _LOCATION_LABELS = {
@@ -19,8 +20,7 @@ _LOCATION_LABELS = {
 }
 
 
-@value
-class SourceState:
+class SourceState(Value):
     """What preflight holds against the worker's requirement."""
 
     kind: SourceKind
@@ -39,8 +39,7 @@ class SourceState:
     warnings: tuple[str, ...] = ()
 
 
-@value
-class Chunk:
+class Chunk(Value):
     content: str
     name: str = ""  # of the file or record that it comes from
     location: Json = field(default_factory=dict)  # such as {"kind": "page", "page": 2}

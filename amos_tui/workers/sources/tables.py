@@ -5,13 +5,12 @@ import io
 from collections import Counter
 from collections.abc import Iterable
 
-from amos_tui.schema.values import value
+from amos_tui.schema.values import Value
 
 _SAMPLE_ROWS = 200
 
 
-@value
-class Table:
+class Table(Value):
     titles: list[list[str]]  # what stands above the header
     columns: list[str]
     rows: dict[int, list[str]]  # by their numbers in the sheet, without the empty ones

@@ -5,17 +5,17 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import urlencode, urlsplit
 
+from msgspec import field
 from pydantic import Field
 
 from amos_tui.config.sections.web import WebSettings
 from amos_tui.documents.extract import html_to_markdown
 from amos_tui.schema.errors import AmosError, ToolError
 from amos_tui.schema.outcomes import Outcome
-from amos_tui.schema.values import Json
+from amos_tui.schema.values import Json, Value
 from amos_tui.tools.mcp.definitions import portable, schema_problem
 from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult
 from amos_tui.tools.web.fetching import Page, UnansweredError, fetch, host_of
@@ -28,8 +28,7 @@ SECONDS = 10
 BODY_CHARACTERS = 65_536
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(Value):
     method: str
     url: str
     headers: Mapping[str, str] = field(default_factory=dict)

@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Literal
 from uuid import uuid4
 
+from msgspec.structs import replace
 from pydantic import Field
 
 from amos_tui.config.files import save_text

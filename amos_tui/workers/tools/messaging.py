@@ -4,11 +4,12 @@ import html
 import json
 from base64 import b64encode
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 from urllib.parse import urlencode
 
+from msgspec.structs import replace
 from pydantic import Field, create_model
 
 from amos_tui.config.sections.workers import WorkerSettings

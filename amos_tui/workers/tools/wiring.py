@@ -5,9 +5,11 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
+
+from msgspec.structs import replace
 
 from amos_tui.config.sections.permissions import PermissionRules, ToolSettings
 from amos_tui.schema.discovery import modules_of
