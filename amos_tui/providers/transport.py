@@ -6,7 +6,7 @@ import os
 import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import AsyncIterable, Callable
 from typing import Any
 
 from amos_tui.config.addresses import is_local
@@ -19,6 +19,9 @@ CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 600.0  # a local model can take minutes to load, and reasoning can be silent
 WHOLE = "amos.whole"  # the one event of a reply that was not streamed, which is in its `body`
 _TURN_SECONDS = 0.004
+_GATHER_SECONDS = 0.025
+_SHORT_SECONDS = 0.25
+_TRICKLE = range(2, 64)  # events in one turn
 
 
 class Transport(ABC):
@@ -60,13 +63,22 @@ async def drain(stream: Any, target: Target, on_event: Callable[[Json], None]) -
                 body = (await stream.response.aread()).lstrip()
                 if not body.startswith((b"data:", b"event:", b":")):
                     return on_event(_whole(json.loads(body), target))
-            rested = time.monotonic()
-            async for event in stream:
-                on_event(event)
-                if time.monotonic() - rested > _TURN_SECONDS:  # a buffered burst never yields by itself
-                    await asyncio.sleep(0)
-                    rested = time.monotonic()
+            await _read_in_turns(stream, on_event)
     return None
+
+
+async def _read_in_turns(events: AsyncIterable[Json], on_event: Callable[[Json], None]) -> None:
+    """A buffered burst never yields by itself. A quick trickle would wake us for each token, which costs
+    ten times what reading it does, so it is left to gather. A short or slow reply never waits."""
+    began = rested = time.monotonic()
+    taken = 0
+    async for event in events:
+        on_event(event)
+        taken += 1
+        if (now := time.monotonic()) - rested > _TURN_SECONDS:
+            trickles = taken in _TRICKLE and now - began > _SHORT_SECONDS
+            await asyncio.sleep(_GATHER_SECONDS if trickles else 0)
+            rested, taken = time.monotonic(), 0
 
 
 def _whole(body: Json, target: Target) -> Json:

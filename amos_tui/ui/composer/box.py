@@ -13,8 +13,8 @@ from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.schema.text import well_formed
 from amos_tui.ui.composer.buffer import FOLD
 from amos_tui.ui.composer.editor import Editor
-from amos_tui.ui.composer.painting import lay_out_now
 from amos_tui.ui.composer.popup import Popup
+from amos_tui.ui.composer.resizing import lay_out_now
 from amos_tui.ui.composer.tray import Divider, Tray
 
 if TYPE_CHECKING:

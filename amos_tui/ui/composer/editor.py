@@ -12,7 +12,6 @@ from textual.geometry import Offset
 from amos_tui.schema.drafts import Draft, typed
 from amos_tui.ui.composer.buffer import Buffer
 from amos_tui.ui.composer.layout import Cell, Layout, Row
-from amos_tui.ui.composer.painting import paint_now
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, Span, clip
 
@@ -123,15 +122,13 @@ class Editor(Canvas, can_focus=True):
             and "alt+" not in event.key
         ):
             self.insert(typed(character), by_typing=True)
-        elif not await self.app._check_bindings(event.key):
-            return
-        paint_now(self)
+        else:
+            await self.app._check_bindings(event.key)
 
     def on_paste(self, event: events.Paste) -> None:
         """Taken here for the same reason: an Enter can come right behind it."""
         event.stop()
         self._take_paste(event.text)
-        paint_now(self)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self._point(event, select=event.shift)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from amos_tui.schema.drafts import Draft
 from amos_tui.schema.values import Value
-from amos_tui.ui.composer.painting import lay_out_now, paint_now
+from amos_tui.ui.composer.resizing import lay_out_now
 from amos_tui.ui.draw.lines import Line
 from amos_tui.ui.draw.rows import RowList
 
@@ -50,10 +50,6 @@ class Popup(RowList[Suggestion], can_focus=False):
             self.empty = offer.note
             self.set_items(offer.items, 0)
         lay_out_now(self)
-
-    def redraw(self) -> None:
-        super().redraw()
-        paint_now(self)
 
     def wanted(self, key_time: float) -> bool:
         """Whether an Enter read at that time meant the marked suggestion, rather than to send."""

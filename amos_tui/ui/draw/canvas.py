@@ -9,6 +9,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from amos_tui.ui.draw.lines import BLANK, Line
+from amos_tui.ui.draw.repaint import repaint
 
 if TYPE_CHECKING:
     from amos_tui.ui.app import AmosApp
@@ -31,7 +32,7 @@ class Canvas(Widget):
         old, self.rows = self.rows, self.draw(width, height)[:height]
         changed = [y for y in range(max(len(old), len(self.rows))) if old[y : y + 1] != self.rows[y : y + 1]]
         if changed:
-            self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
+            repaint(self, Region(0, changed[0], width, changed[-1] - changed[0] + 1))
 
     def on_resize(self) -> None:
         self.redraw()
