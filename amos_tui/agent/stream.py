@@ -3,14 +3,17 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from itertools import groupby
+from operator import itemgetter
 
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import StoreError
-from amos_tui.schema.live import ReasoningDelta, TextDelta
+from amos_tui.schema.live import Channel, ReasoningDelta, TextDelta
 from amos_tui.schema.models import Usage
 from amos_tui.session.journal import Session
 
 SAVE_EVERY_SECONDS = 0.3
+Delta = type[TextDelta] | type[ReasoningDelta]
 
 
 class ReplyStream:
@@ -23,6 +26,7 @@ class ReplyStream:
         self.model: str | None = None
         self._text: list[str] = []
         self._reasoning: list[str] = []
+        self._unshown: list[tuple[Delta, str]] = []
         self._saved = 0
 
     @property
@@ -30,16 +34,26 @@ class ReplyStream:
         return "".join(self._reasoning).strip()
 
     def add_text(self, delta: str) -> None:
-        self.spoke = True
-        self._text.append(_text(delta))
-        if self._session:
-            self._session.channel.publish(TextDelta(text=delta))
+        self._take(TextDelta, delta, self._text)
 
     def add_reasoning(self, delta: str) -> None:
+        self._take(ReasoningDelta, delta, self._reasoning)
+
+    def _take(self, kind: Delta, delta: str, kept: list[str]) -> None:
+        if not isinstance(delta, str):
+            raise TypeError("a delta is not text")  # providers report it as a stream of the wrong shape
         self.spoke = True
-        self._reasoning.append(_text(delta))
+        kept.append(delta)
         if self._session:
-            self._session.channel.publish(ReasoningDelta(text=delta))
+            if not self._unshown:
+                asyncio.get_running_loop().call_soon(self._show, self._session.channel)
+            self._unshown.append((kind, delta))
+
+    def _show(self, channel: Channel) -> None:
+        """What was read together is published together, which is still before any commit can end."""
+        unshown, self._unshown = self._unshown, []
+        for kind, run in groupby(unshown, itemgetter(0)):
+            channel.publish(kind(text="".join(map(itemgetter(1), run))))
 
     @contextlib.asynccontextmanager
     async def attempt(self) -> AsyncIterator[None]:
@@ -64,9 +78,3 @@ class ReplyStream:
             self._saved = len(self._text)
             with contextlib.suppress(StoreError):  # the commit that ends the call reports it
                 await self._session.save_partial_reply("".join(self._text))
-
-
-def _text(delta: object) -> str:
-    if not isinstance(delta, str):
-        raise TypeError("a delta is not text")  # providers report it as a stream of the wrong shape
-    return delta

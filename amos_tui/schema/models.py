@@ -1,6 +1,7 @@
 """Where a model lives, what it is asked and what it answers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 from amos_tui.schema.messages import Message, ToolSchema
@@ -75,7 +76,7 @@ class ModelRequest(Value):
     cache_key: str = ""
 
 
-class WireRequest(Value):
+class WireRequest(Value, dict=True):
     """The exact bytes of a request, cut at its messages so that shared ones are stored once."""
 
     path: str
@@ -84,9 +85,13 @@ class WireRequest(Value):
     binding: str = ""  # see Native.bound_to
     headers: tuple[tuple[str, str], ...] = ()  # never a credential
 
-    @property
+    @cached_property
     def body(self) -> bytes:
-        return b"".join((self.opening, b",".join(self.parts), b"]}"))
+        """Copied once, for it can take megabytes."""
+        pieces = [*self.parts] or [b""]
+        pieces[0] = self.opening + pieces[0]
+        pieces[-1] += b"]}"
+        return b",".join(pieces)
 
 
 class Reply(Value):

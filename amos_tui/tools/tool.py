@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from msgspec import Struct, field
+from msgspec import field
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from amos_tui.schema.errors import BadCallError
@@ -62,7 +62,7 @@ class ToolContext(Value):
 Prepare = Callable[[Json, ToolContext], Awaitable[Action]]
 
 
-class Tool(Struct, frozen=True, kw_only=True, dict=True):
+class Tool(Value, dict=True):
     name: str
     description: str
     parameters: Json | type[BaseModel]  # read `schema`, which describes a model only once it is needed
