@@ -136,6 +136,7 @@ def _prepare(db: Db, path: Path) -> Db:
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA secure_delete = ON")  # what is purged must not linger in free pages
         db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
+        db.execute("PRAGMA cache_size = -512")  # KiB: the writer seldom reads a page again
         if behind:
             _transact(db, "BEGIN IMMEDIATE", lambda db: migrate(db, path))
     except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes

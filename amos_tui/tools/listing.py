@@ -5,16 +5,17 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Any
 
 from amos_tui.schema.errors import ToolError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 MAX_ALTERNATIVES = 256
 MAX_IGNORE_BYTES, MOST_IGNORE_LINES, LONGEST_PATTERN = 1_000_000, 20_000, 4096
 NEVER_LISTED = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv"}
-_Rules = tuple[tuple[int, GitIgnoreSpec], ...]  # each with the length of its folder's path, innermost first
+_Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]  # each with the length of its folder's path, innermost first
 
 
 def walk(top: Path, root: Path, max_depth: int | None = None) -> Iterator[os.DirEntry[str]]:
@@ -36,6 +37,8 @@ def matcher(pattern: str) -> Callable[[str], bool]:
         patterns += [first[: found.start()] + choice + first[found.end() :] for choice in found[1].split(",")]
         if len(patterns) > MAX_ALTERNATIVES:
             raise ToolError(f"The pattern has over {MAX_ALTERNATIVES} alternatives.")
+    from pathspec import GitIgnoreSpec
+
     try:
         return GitIgnoreSpec.from_lines(["*", *patterns] if pattern.startswith("!") else patterns).match_file
     except (ValueError, re.error) as error:
@@ -68,6 +71,8 @@ def _with_rules_of(folder: str, rules: _Rules) -> _Rules:
             lines = file.read(MAX_IGNORE_BYTES).split("\n")[:MOST_IGNORE_LINES]
     except OSError:
         return rules
+    from pathspec import GitIgnoreSpec
+
     patterns: list[Any] = []
     for line in lines:
         with suppress(ValueError, re.error):  # like git, pass over only the line that is wrong

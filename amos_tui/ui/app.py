@@ -97,6 +97,8 @@ class AmosApp(App[None], inherit_bindings=False):
         return await asyncio.to_thread(Workbench, self.launch, ScreenInteraction(self), self.channel)
 
     async def _open(self) -> None:
+        if (self.launch.resume or self.launch.session) and not self.launch.runtime_resume:
+            await self.main.transcript.glimpse(self._folders.store_file)
         await asyncio.to_thread(importlib.import_module, "amos_tui.commands.registry")
         early: list[object] = []
         stop_collecting = self.channel.subscribe(early.append)

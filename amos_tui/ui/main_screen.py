@@ -73,6 +73,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._listeners: list[Callable[[], None]] = []
 
     def compose(self) -> ComposeResult:
+        self.add_class("-wide" if self.app.size.width >= WIDE else "-narrow")  # or all is styled twice
         yield self.status
         yield Horizontal(
             Vertical(self.conversation, self.composer, id="main"), Vertical(id="side"), id="body"

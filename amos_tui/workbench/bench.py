@@ -6,6 +6,8 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Self, TypeVar, cast
 
+from msgspec.structs import replace
+
 from amos_tui import __version__
 from amos_tui.agent.caller import Caller
 from amos_tui.agent.compaction import fold_algorithmically
@@ -28,8 +30,7 @@ from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Interaction, Mode
 from amos_tui.session.journal import Session
-from amos_tui.session.opening import find_info, new_info, open_session
-from amos_tui.store import sessions
+from amos_tui.session.opening import new_info, open_session, resumed_info
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
 from amos_tui.tools.permissions import Permissions
@@ -166,14 +167,7 @@ class Workbench:
     async def _first_session(self) -> Session:
         launch, root = self.launch, self.launch.workspace.resolve()
         named = [launch.session, *[await feature.first_session() for feature in self._features.values()]]
-        if wanted := next(filter(None, named), None):
-            info: SessionInfo | None = await find_info(self.store, wanted)
-        else:
-            info = (
-                next(iter(await self.store.read(sessions.recent, str(root), 1)), None)
-                if launch.resume
-                else None
-            )
+        info = await resumed_info(self.store, replace(launch, session=next(filter(None, named), None)))
         if info and not launch.attach_here and not (root := Path(info.workspace)).is_dir():
             raise UsageError(
                 f"Session {info.id} worked in {info.workspace}, which is gone. "

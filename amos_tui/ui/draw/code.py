@@ -1,6 +1,9 @@
 """Highlighted code, and diffs."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -30,7 +33,18 @@ _ROLES = {
     "Token.Generic.Subheading": "primary",
 }
 _FILE_HEADER = re.compile(r"--- (a/|/dev/null$)|\+\+\+ (b/|/dev/null$)")
+_highlighting = ContextVar("highlighting", default=True)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+
+
+@contextmanager
+def without_highlighting() -> Iterator[None]:
+    """For a first look: each language takes 10 ms or more to load."""
+    token = _highlighting.set(False)
+    try:
+        yield
+    finally:
+        _highlighting.reset(token)
 
 
 @lru_cache(maxsize=64)
@@ -51,7 +65,8 @@ def _role(token: object) -> str:
 
 def highlighted(code: str, syntax: str | None, width: int) -> list[Line]:
     """`code` must be displayable already. `syntax` is a Pygments lexer's name; an unknown one gives plain text."""
-    lexer = _lexer(syntax) if syntax and syntax != "text" and len(code) <= MAX_HIGHLIGHTED else None
+    wanted = _highlighting.get() and syntax != "text" and len(code) <= MAX_HIGHLIGHTED
+    lexer = _lexer(syntax) if syntax and wanted else None
     if lexer is None:
         return chop([(code, "")], width)
     spans: list[Span] = []

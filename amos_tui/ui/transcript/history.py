@@ -13,11 +13,8 @@ MOST_BLOCKS = 1200
 class History:
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.blocks: list[Block] = []
         self.floor = 0  # what /clear has hidden ends here
-        self.has_older = False
-        self.has_newer = False
-        self._first = self._last = 0  # the range of seqs that has been read
+        self.start_at(session.state.seq + 1)
 
     def hidden(self, seq: int) -> tuple[int, int] | None:
         """The rewound range that holds `seq`."""
@@ -25,7 +22,8 @@ class History:
 
     def start_at(self, seq: int) -> None:
         """Forget what is loaded. The next pages are those around `seq`."""
-        self.blocks, self._first, self._last = [], seq, seq - 1
+        self.blocks: list[Block] = []
+        self._first, self._last = seq, seq - 1  # the range that has been read
         self.has_older, self.has_newer = seq > self.floor + 1, seq <= self.session.state.seq
 
     def add(self, logged: Logged, blocks: list[Block] | None = None) -> None:

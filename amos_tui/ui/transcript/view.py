@@ -1,6 +1,7 @@
 """The transcript: it follows the session, and lets the keyboard move through it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
@@ -57,11 +58,21 @@ class Transcript(Viewport, can_focus=True):
         super().__init__(app)
         self.marks: Sequence[str] = ()
         self.marked_message: Block | None = None
+        self._attached = False  # to the workbench
         self._headline = ""  # of the latest event
         self.frame = Paced(self._frame, delay=0.03, interval=FRAME_SECONDS)
         self._tick = Paced(self.frame.request, delay=TICK_SECONDS)
 
+    async def glimpse(self, store_file: Path) -> None:
+        from amos_tui.ui.draw.code import without_highlighting
+        from amos_tui.ui.transcript.glimpse import glimpse
+
+        self.history = await glimpse(store_file, self.amos.launch)
+        with without_highlighting():
+            self.redraw()
+
     async def attach(self) -> None:
+        self._attached = True
         self._open_session()
         if self.history and self.history.has_older:
             await self.history.load_older()
@@ -116,7 +127,7 @@ class Transcript(Viewport, can_focus=True):
         rows, history = super().draw(width, height), self.history
         if not history or history.has_older or history.has_newer or self.live_blocks:
             return rows
-        if rows and history.session.state.turn:
+        if (rows and history.session.state.turn) or not self._attached:
             return rows
         from amos_tui.ui.transcript.welcome import welcome
 
@@ -125,7 +136,8 @@ class Transcript(Viewport, can_focus=True):
     def decorate(self, block: Block, line: Line) -> Line:
         from amos_tui.ui.transcript.citations import flag_unknown
 
-        line = flag_unknown(marked(line, self.marks), self.amos.bench.session.last_evidence)
+        assert self.history
+        line = flag_unknown(marked(line, self.marks), self.history.session.last_evidence)
         chosen = self.marked_message
         if (
             chosen
@@ -186,7 +198,6 @@ class Transcript(Viewport, can_focus=True):
 
         self.live, self.live_blocks, self.marked_message = Live(), [], None
         self.history = History(self.amos.bench.session)
-        self.history.start_at(self._seq + 1)
         self.scroller.top = None
 
     def _add(self, blocks: list[Block]) -> None:
