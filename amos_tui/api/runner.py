@@ -27,8 +27,9 @@ from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Api, Route
 from amos_tui.schema.ports import Interaction, Mode
 from amos_tui.schema.values import Json
+from amos_tui.session.finding import find_info
 from amos_tui.session.journal import Session
-from amos_tui.session.opening import find_info, new_info, open_session
+from amos_tui.session.opening import new_info, open_session
 from amos_tui.store import workers
 from amos_tui.store.database import Store
 from amos_tui.tools.permissions import Permissions

@@ -18,7 +18,7 @@ from amos_tui.schema.events.workers import Order
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.text import displayable
 from amos_tui.schema.values import Json
-from amos_tui.session.opening import find_info
+from amos_tui.session.finding import find_info
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.runtimes import Runtimes
 from amos_tui.workbench.features.workers import Workers

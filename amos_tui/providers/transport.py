@@ -17,6 +17,7 @@ from amos_tui.schema.values import Json
 
 CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 600.0  # a local model can take minutes to load, and reasoning can be silent
+IDLE_SECONDS = 50.0  # the SDKs keep a connection for 5, so nearly every turn would shake hands again
 WHOLE = "amos.whole"  # the one event of a reply that was not streamed, which is in its `body`
 _TURN_SECONDS = 0.004
 _GATHER_SECONDS = 0.025
@@ -97,10 +98,10 @@ def client_options(url: str) -> Json:
     import httpx2
 
     options: Json = {"follow_redirects": False, "verify": authorities(url), "trust_env": not is_local(url)}
-    if not url.startswith("https"):
-        # llama.cpp promises keep-alive, then closes after a stream. Without TLS, connecting again is cheap.
-        options["limits"] = httpx2.Limits(max_keepalive_connections=0)
-    return options
+    if url.startswith("https"):
+        return options | {"limits": httpx2.Limits(keepalive_expiry=IDLE_SECONDS)}
+    # llama.cpp promises keep-alive, then closes after a stream. Without TLS, connecting again is cheap.
+    return options | {"limits": httpx2.Limits(max_keepalive_connections=0)}
 
 
 def ambient_headers(variable: str) -> list[str]:

@@ -29,8 +29,9 @@ from amos_tui.schema.live import Announcement, Changed, Channel
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Interaction, Mode
+from amos_tui.session.finding import resumed_info
 from amos_tui.session.journal import Session
-from amos_tui.session.opening import new_info, open_session, resumed_info
+from amos_tui.session.opening import new_info, open_session
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
 from amos_tui.tools.permissions import Permissions

@@ -7,8 +7,9 @@ from amos_tui.commands.results import Intent, Result, Table, Text
 from amos_tui.schema.errors import SessionBusyError, UsageError
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import local_time, one_line, plural
+from amos_tui.session.finding import find_info
 from amos_tui.session.lock import WriterLock
-from amos_tui.session.opening import find_info, new_info
+from amos_tui.session.opening import new_info
 from amos_tui.store import blobs, evidence, session_search
 
 LISTED = 50

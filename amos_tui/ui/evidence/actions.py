@@ -11,7 +11,7 @@ from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.messages import Attachment
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import displayable
-from amos_tui.session.opening import find_info
+from amos_tui.session.finding import find_info
 from amos_tui.store.evidence import passage_name, reference
 from amos_tui.ui.dialogs.base import ZoomedView, show
 from amos_tui.ui.dialogs.question import QuestionDialog

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from amos_tui.ui.draw.lines import Line
 
+PAGE = 30  # events that are read from the store at a time
+
 
 class Look(NamedTuple):
     width: int

@@ -3,10 +3,9 @@
 from amos_tui.schema.events.base import Logged
 from amos_tui.session.journal import Session
 from amos_tui.store import events
-from amos_tui.ui.transcript.blocks import Block
+from amos_tui.ui.transcript.blocks import PAGE, Block
 from amos_tui.ui.transcript.present import event_blocks
 
-PAGE = 30
 MOST_BLOCKS = 1200
 
 

@@ -58,7 +58,6 @@ class Transcript(Viewport, can_focus=True):
         super().__init__(app)
         self.marks: Sequence[str] = ()
         self.marked_message: Block | None = None
-        self._attached = False  # to the workbench
         self._headline = ""  # of the latest event
         self.frame = Paced(self._frame, delay=0.03, interval=FRAME_SECONDS)
         self._tick = Paced(self.frame.request, delay=TICK_SECONDS)
@@ -67,12 +66,11 @@ class Transcript(Viewport, can_focus=True):
         from amos_tui.ui.draw.code import without_highlighting
         from amos_tui.ui.transcript.glimpse import glimpse
 
-        self.history = await glimpse(store_file, self.amos.launch)
+        self.live_blocks = await glimpse(store_file, self.amos.launch)
         with without_highlighting():
             self.redraw()
 
     async def attach(self) -> None:
-        self._attached = True
         self._open_session()
         if self.history and self.history.has_older:
             await self.history.load_older()
@@ -127,16 +125,17 @@ class Transcript(Viewport, can_focus=True):
         rows, history = super().draw(width, height), self.history
         if not history or history.has_older or history.has_newer or self.live_blocks:
             return rows
-        if (rows and history.session.state.turn) or not self._attached:
+        if rows and history.session.state.turn:
             return rows
         from amos_tui.ui.transcript.welcome import welcome
 
         return welcome(self.amos.bench, rows, width, height)
 
     def decorate(self, block: Block, line: Line) -> Line:
+        if not self.history:
+            return line
         from amos_tui.ui.transcript.citations import flag_unknown
 
-        assert self.history
         line = flag_unknown(marked(line, self.marks), self.history.session.last_evidence)
         chosen = self.marked_message
         if (

@@ -36,12 +36,12 @@ class Viewport(Canvas):
         self._selectable: dict[int, Line] = {}
 
     def block_count(self) -> int:
-        history = self.history
-        return len(history.blocks) + (0 if history.has_newer else len(self.live_blocks)) if history else 0
+        if not (history := self.history):
+            return len(self.live_blocks)
+        return len(history.blocks) + (0 if history.has_newer else len(self.live_blocks))
 
     def block(self, index: int) -> Block:
-        assert self.history
-        blocks = self.history.blocks
+        blocks = self.history.blocks if self.history else []
         return blocks[index] if index < len(blocks) else self.live_blocks[index - len(blocks)]
 
     def decorate(self, block: Block, line: Line) -> Line:
