@@ -8,8 +8,9 @@ from operator import itemgetter
 
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import StoreError
-from amos_tui.schema.live import Channel, ReasoningDelta, TextDelta
+from amos_tui.schema.live import Activity, Channel, ReasoningDelta, TextDelta
 from amos_tui.schema.models import Usage
+from amos_tui.schema.text import one_line
 from amos_tui.session.journal import Session
 
 SAVE_EVERY_SECONDS = 0.3
@@ -38,6 +39,11 @@ class ReplyStream:
 
     def add_reasoning(self, delta: str) -> None:
         self._take(ReasoningDelta, delta, self._reasoning)
+
+    def begin_call(self, tool: str) -> None:
+        if self._session:  # in turn, after any text that waits to be shown
+            label = f"writing a call to {one_line(self._session.clean_text(str(tool)), 60)}"
+            asyncio.get_running_loop().call_soon(self._session.channel.publish, Activity(label=label))
 
     def _take(self, kind: Delta, delta: str, kept: list[str]) -> None:
         if not isinstance(delta, str):

@@ -38,6 +38,8 @@ class Citation(Value):
 
 def claims_in(answer: str) -> list[tuple[str, list[str], list[str]]]:
     """Each sentence that cites something, with the ids that it cites and the words that it quotes."""
+    if not re.search(_CITATION, answer):
+        return []
     claims = []
     for sentence in _SENTENCE.findall(_BLOCK_QUOTE.sub(_inlined, _CODE.sub(" ", answer))):
         names = [name for cited in re.findall(_CITATION, sentence) for name in re.findall(ID_PATTERN, cited)]

@@ -112,7 +112,9 @@ class ChatAssembly:
             self._detail(detail)
         for piece in delta.get("tool_calls") or ():
             call, function = self._call_for(piece), piece.get("function") or {}
-            call.name = call.name or function.get("name") or ""
+            if not call.name and function.get("name"):
+                call.name = function["name"]
+                self.sink.begin_call(call.name)
             call.extra = piece.get("extra_content") or call.extra
             arguments = function.get("arguments") or ""
             call.arguments.append(

@@ -147,7 +147,9 @@ class Assembly:
                 elif name == "thinking":
                     self.sink.add_reasoning(piece)
             case "content_block_start":
-                self.blocks[event["index"]] = dict(event["content_block"])
+                self.blocks[event["index"]] = block = dict(event["content_block"])
+                if block.get("type") == "tool_use" and block.get("name"):
+                    self.sink.begin_call(block["name"])
             case "message_start":
                 self.sink.model = event["message"].get("model")
                 # Its output count is only a first token or so. The real one comes with the end.

@@ -149,6 +149,8 @@ class Assembly:
                 self.sink.add_reasoning(event["delta"])
             case "response.reasoning_summary_part.done":
                 self.sink.add_reasoning("\n\n")
+            case "response.output_item.added" if tool := (event.get("item") or {}).get("name"):
+                self.sink.begin_call(tool)
             case "response.output_item.done":
                 self.items.append(event["item"])
             case "response.completed" | "response.incomplete":

@@ -5,6 +5,8 @@ from typing import Literal
 
 from amos_tui.schema.values import Value
 
+CHORE = "work on the store"  # the name of an operation that is usually over at once
+
 
 class TextDelta(Value):
     text: str
@@ -25,6 +27,7 @@ class Activity(Value):
     """What the current operation is doing or waiting for."""
 
     label: str
+    stoppable: bool = True
 
 
 class Announcement(Value):

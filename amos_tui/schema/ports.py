@@ -55,6 +55,9 @@ class StreamSink(Protocol):
 
     def add_reasoning(self, delta: str) -> None: ...
 
+    def begin_call(self, tool: str) -> None:
+        """The model is writing a call, which for a whole file can take minutes."""
+
 
 class Provider(Protocol):
     def encode(self, request: ModelRequest, target: Target) -> WireRequest: ...

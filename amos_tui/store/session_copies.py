@@ -5,7 +5,7 @@ from amos_tui.store.database import Db
 from amos_tui.store.sessions import SessionInfo
 
 
-def fork(db: Db, source: str, source_task: str, copy: SessionInfo) -> None:
+def fork(db: Db, source: str, source_task: str, copy: SessionInfo) -> SessionInfo:
     """The copy shares blobs with its source, and outlives it."""
     sessions.save(db, copy)
     names = {"source": source, "copy": copy.id}
@@ -29,6 +29,7 @@ def fork(db: Db, source: str, source_task: str, copy: SessionInfo) -> None:
     evidence.copy_records(db, source, copy.id)
     if source_task == source and (task := tasks.current(db, source)).revision:
         tasks.insert(db, copy.id, task, f"forked from {source}")
+    return copy
 
 
 def delete(db: Db, session: str, with_evidence: bool) -> None:

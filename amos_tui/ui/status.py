@@ -5,7 +5,7 @@ from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from amos_tui.schema.live import Changed
+from amos_tui.schema.live import CHORE, Changed
 from amos_tui.schema.text import one_line, plural
 from amos_tui.state.spend import NEAR_CAP, brief_cost
 from amos_tui.ui.draw.canvas import Canvas
@@ -29,6 +29,7 @@ class StatusLine(Canvas):
         self._amos = app
         self._measured: Measured | None = None
         self._waiting = 0
+        self._operation: str | None = None
         self._branch = ""
         self._title = ""
         self.copies: set[StatusCopy] = set()
@@ -39,14 +40,12 @@ class StatusLine(Canvas):
             self._update()
         elif isinstance(signal, Changed) and signal.topic in ("mode", "caps", "jobs"):
             self._update()
-        elif (
-            isinstance(signal, Changed)
-            and signal.topic in ("busy", "session")
-            and not self._amos.bench.runs.busy
-        ):
-            self._branch = _git_branch(self._amos.bench.workspace.root)
-            if signal.topic == "busy":
-                self.app.bell()
+        elif isinstance(signal, Changed) and signal.topic in ("busy", "session"):
+            ended, self._operation = self._operation, self._amos.bench.runs.activity
+            if not self._operation:
+                self._branch = _git_branch(self._amos.bench.workspace.root)
+                if ended and ended != CHORE:
+                    self.app.bell()
 
     def set_waiting(self, change: int) -> None:
         self._waiting += change

@@ -1,7 +1,7 @@
 """The workbench: one store, one current session, and the features that shape its runs."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Self, TypeVar, cast
@@ -22,18 +22,20 @@ from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.config.sections.sharing import EvidenceSettings, TaskSettings
 from amos_tui.config.settings import Key, Settings
 from amos_tui.providers.pool import ProviderPool
+from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.discovery import subclasses_in
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.launch import Launch
-from amos_tui.schema.live import Announcement, Changed, Channel
+from amos_tui.schema.live import Activity, Announcement, Changed, Channel
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Interaction, Mode
 from amos_tui.session.finding import resumed_info
 from amos_tui.session.journal import Session
 from amos_tui.session.opening import new_info, open_session
-from amos_tui.store.database import Store
+from amos_tui.store.database import Db, Store
 from amos_tui.store.sessions import SessionInfo
+from amos_tui.store.stopping import stoppably
 from amos_tui.tools.permissions import Permissions
 from amos_tui.tools.tool import Tool
 from amos_tui.tools.toolbox import Toolbox
@@ -152,6 +154,20 @@ class Workbench:
             raise UsageError(
                 f"That session works in {info.workspace}. Open it with: amos --session {info.id}"
             )
+        await self._switch(info)
+
+    async def switch_to_new(self, doing: str, make: Callable[[Db], SessionInfo]) -> SessionInfo | None:
+        """Store a whole session, and carry on in it. None if that was stopped, and then nothing is stored."""
+        self.runs.require_idle("change sessions")
+        before = self.session
+
+        async def work() -> None:
+            await to_completion(self._switch(await stoppably(self.store.write, make)))
+
+        await self.runs.chore(Activity(label=doing), work)
+        return None if self.session is before else self.session.info
+
+    async def _switch(self, info: SessionInfo | None) -> None:
         await self._enter(await self._open(info, self.workspace.root))
         await self._announce_session()
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from markdown_it import MarkdownIt
 
-from amos_tui.evidence.citations import Citation, check
+from amos_tui.evidence.citations import Citation, check, claims_in
 from amos_tui.evidence.reading import command_of
 from amos_tui.schema.events.conversation import ContextAdded, ModelReplied, RunEnded, TaskEdited, UserSaid
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
@@ -17,6 +17,7 @@ from amos_tui.session.journal import Session
 from amos_tui.state.spend import cost_label
 from amos_tui.store import events, evidence
 from amos_tui.store.database import Db
+from amos_tui.store.stopping import stoppably
 
 _PARSER = MarkdownIt("js-default").disable("inline")
 # Skips escapes and code spans, and captures the start of a tag or an image.
@@ -29,10 +30,17 @@ _ADDRESS = re.compile(r"https?://[^\s<>…]+")
 
 
 async def as_markdown(session: Session) -> str:
-    replies = await session.store.read(events.latest, session.id, [ModelReplied])
-    texts = {each.seq: each.event.message.text for each in replies if isinstance(each.event, ModelReplied)}
-    checked = {seq: await check(session, text) for seq, text in texts.items()}
-    return await session.store.read(_document, session, checked)
+    citing = await stoppably(session.store.read, lambda db: _citing_answers(db, session.id))
+    checked = {seq: await check(session, text) for seq, text in citing.items()}
+    return await stoppably(session.store.read, lambda db: _document(db, session, checked))
+
+
+def _citing_answers(db: Db, session: str) -> dict[int, str]:
+    return {
+        logged.seq: logged.event.message.text
+        for logged in events.between(db, session, kind=ModelReplied)
+        if isinstance(logged.event, ModelReplied) and claims_in(logged.event.message.text)
+    }
 
 
 def _document(db: Db, session: Session, checked: Mapping[int, list[Citation]]) -> str:

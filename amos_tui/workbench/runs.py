@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunResult
+from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import UsageError
-from amos_tui.schema.live import Changed
+from amos_tui.schema.live import CHORE, Activity, Changed
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.values import Value
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Runner = Callable[[Prompt], Awaitable[RunResult]]
+ERASING = Activity(label="rewriting the store", stoppable=False)  # half of it would leave traces
 STOPPED = RunResult(status="cancelled", reason="Stopped.")
 
 
@@ -78,6 +80,16 @@ class Runs:
             self.completed = task.done() and not task.cancelled() and not task.exception()
             self._task, self.steerable = None, False
             self._set_activity(None)
+
+    async def chore(self, doing: Activity, work: Callable[[], Awaitable[T]]) -> T | None:
+        """Work on the store that is usually over at once, so its end rings no bell. None if it was stopped.
+        Beside another operation it simply runs."""
+
+        async def shown() -> T:
+            self._bench.channel.publish(doing)
+            return await (work() if doing.stoppable else to_completion(work()))
+
+        return await (work() if self.busy else self.operate(CHORE, shown))
 
     async def send(self, prompt: Prompt) -> RunResult:
         """Run the prompt, and then what was queued meanwhile, for as long as all goes well."""

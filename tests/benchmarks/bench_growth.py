@@ -1,13 +1,11 @@
 """Whether a long session, or a huge answer, costs more than it should."""
 
 import asyncio
+import gc
 import tempfile
 import time
 from pathlib import Path
 from random import Random
-
-from textual.events import Resize
-from textual.geometry import Size
 
 from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.events.calls import MAIN, RequestSent
@@ -19,8 +17,10 @@ from amos_tui.schema.live import TextDelta
 from amos_tui.schema.messages import Message
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.workbench.bench import Workbench
+from tests.benchmarks.on_screen import print_table, resumed
 from tests.benchmarks.race import corpus
-from tests.support.screens import running, screen_text
+from tests.support.screens import running
+from tests.support.terminal import KEYS
 
 WINDOW_ITEMS = 400  # what compaction would leave of a long session
 
@@ -54,53 +54,16 @@ async def build_session(folder, events):
     return turn
 
 
-async def until_shown(app, text):
-    while not any(text in "".join(part for part, _ in row) for row in app.main.transcript.rows):
-        await asyncio.sleep(0.001)
-
-
-async def timed(name, work):
-    began = time.perf_counter()
-    await work
-    print(f"{name}: {(time.perf_counter() - began) * 1000:.0f} ms")
-
-
-async def painted(app):
-    done = asyncio.Event()
-    app.call_after_refresh(done.set)
-    await done.wait()
-
-
-async def long_session(events):
+def long_session(events):
     with tempfile.TemporaryDirectory() as folder:
-        last = await build_session(folder, events)
-        began = time.perf_counter()
-        async with running(launch_in(folder, resume=True, interactive=True)) as screen:
-            app, transcript = screen.app, screen.app.main.transcript
-            await until_shown(app, f"end of answer {last}.")
-            print(f"{events:,} events, open: {(time.perf_counter() - began) * 1000:.0f} ms")
-            await screen.pilot.pause(1)
-
-            async def top():
-                transcript.action_top()
-                await until_shown(app, "question 0?")
-                await painted(app)
-
-            async def resize():
-                app._driver._size = (130, 40)
-                app.post_message(Resize(Size(130, 40), Size(130, 40)))
-                while transcript.size.height > 40:
-                    await asyncio.sleep(0.001)
-                await painted(app)
-
-            async def theme():
-                app.use_theme("amos-light")
-                await asyncio.sleep(0)
-                await painted(app)
-
-            for name, action in (("jump to the top", top), ("resize", resize), ("change theme", theme)):
-                await timed(f"{events:,} events, {name}", action())
-            assert "question 0?" in screen_text(app)
+        last = asyncio.run(build_session(folder, events))
+        with resumed(launch_in(folder), f"end of answer {last}.") as watch:
+            watch.press(KEYS["tab"])
+            watch.step("jump to the top", "g", "▌ question 0?")
+            watch.step("resize", lambda: watch.resize(100, 40), "░░░")
+            watch.press(KEYS["esc"])
+            watch.command("/theme amos-light", "» ")
+            return watch.figures
 
 
 async def huge_answers():
@@ -118,6 +81,7 @@ async def huge_answers():
     with tempfile.TemporaryDirectory() as folder:
         async with running(launch_in(folder, interactive=True)) as screen:
             transcript, target = screen.app.main.transcript, screen.bench.spec().route.target
+            gc.freeze()  # as the real program does
             for name, (size, make) in shapes.items():
                 for count in (size // 10, size):
                     await screen.bench.session.append(
@@ -133,11 +97,10 @@ async def huge_answers():
                     print(f"{name.format(count)}: {spent:.0f} ms, worst frame {worst * 1000:.0f} ms")
 
 
-async def main():
-    for events in (100, 100, 100_000):  # the first pays for imports
-        await long_session(events)
-    await huge_answers()
+def main():
+    print_table({f"{events:,} events": long_session(events) for events in (100, 100_000)})
+    asyncio.run(huge_answers())
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    main()

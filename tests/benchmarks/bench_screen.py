@@ -6,6 +6,7 @@ from random import Random
 from tests.benchmarks.on_screen import print_table, resumed
 from tests.benchmarks.race import corpus
 from tests.benchmarks.stage import LINES, TURNS, populate, stage
+from tests.support import dialects
 from tests.support.model_server import call
 from tests.support.terminal import KEYS
 
@@ -55,9 +56,14 @@ def heavy_turns(watch, server, scale):
         server.say(*says, f"{corpus.markdown(rng, 100 if says else 5000 * scale)}\n\nfinished{number}")
         watch.press("go")
         watch.step(name, "\r", f"finished{number}")
+    watch.command("/mode ask", " ask · ")
+    server.say(call("write_file", file_path="asked.py", content=source.replace("line", "row")))
+    watch.press("go")
+    watch.step("the approval of a big file", "\r", "row_9 = ")
+    watch.press(ESC)
     watch.step("paste a big file", lambda: paste(watch, source), "^l opens")
     server.say("finished")
-    watch.step("send it", "\r", "more lines")
+    watch.step("send it", "\r", "in all")
     watch.step("expand everything", KEYS["^o"], f"line_{LINES * scale - 20} ")
     watch.press(KEYS["^o"])
 
@@ -81,6 +87,7 @@ def commands(watch):
 
 def main():
     columns = {}
+    dialects.PIECE = 400  # or the scripted server's own pace would be what is timed
     for heading, scale in (("usual", 1), ("ten times", 10)):
         with stage() as (server, launch):
             asyncio.run(populate(launch, server, scale))

@@ -16,8 +16,11 @@ def strings(value):
             yield from strings(inner)
 
 
+PIECE = 8  # characters in one event
+
+
 def pieces(text):
-    return [text[start : start + 8] for start in range(0, len(text), 8)]
+    return [text[start : start + PIECE] for start in range(0, len(text), PIECE)]
 
 
 def calls_of(say):

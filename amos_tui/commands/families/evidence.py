@@ -8,11 +8,11 @@ from amos_tui.commands.results import Intent, Result, Table, Text
 from amos_tui.config.files import new_file
 from amos_tui.evidence.reading import caveats, check_offset, read_bytes, read_text
 from amos_tui.evidence.references import REFERENCE, resolve
-from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.text import local_time, one_line, plural, short_size
 from amos_tui.store import evidence, retention
 from amos_tui.store.evidence import Scope, passage_name, reference, title
+from amos_tui.workbench.runs import ERASING
 
 LISTED = 20
 CHUNK = 8192
@@ -142,7 +142,8 @@ async def purge(call: Invocation) -> Result:
     bench.runs.take_queued(
         [q for q in bench.runs.held if any(one_line(a.name, 400) in names for a in q.prompt.attachments)]
     )
-    clean = await bench.runs.operate("a purge", lambda: to_completion(removal.purge(bench.session, record)))
+    bench.runs.require_idle("purge evidence")  # a run may have begun during the question
+    clean = await bench.runs.chore(ERASING, lambda: removal.purge(bench.session, record))
     text = f"Purged {_some([reference(record, bench.session.id), *others])}."
     if clean is False:
         text += " Another program is reading the store: old pages stay in its log until that one closes."
@@ -173,7 +174,8 @@ async def prune(call: Invocation) -> Result:
     question = f"Remove the content of {what} in {plural(len(shares), 'session')}, made before {cutoff}?"
     if not await call.confirm(question, "\n".join(lines)):
         return Text(text="Nothing was removed.")
-    await bench.runs.operate("a clean-up", lambda: to_completion(removal.expire(bench.session, before)))
+    bench.runs.require_idle("remove evidence")
+    await bench.runs.chore(ERASING, lambda: removal.expire(bench.session, before))
     size = short_size(removal.size_on_disk(bench.store))
     return Text(text=f"Removed the content of {what}. The store now takes {size}.", data={"records": count})
 

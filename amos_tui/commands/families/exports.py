@@ -4,9 +4,12 @@ from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Text
 from amos_tui.config.files import new_file
 from amos_tui.schema.errors import UsageError
+from amos_tui.schema.live import Activity
 from amos_tui.schema.text import plural
 from amos_tui.session.opening import new_info
 from amos_tui.state.session import SessionState
+from amos_tui.store.stopping import stoppably
+from amos_tui.workbench.runs import STOPPED
 
 
 @command(
@@ -26,12 +29,19 @@ async def export(call: Invocation) -> Result:
     path = bench.workspace.resolve(next(iter(call.words(0, 1)), f"amos-{session.id}-{session.state.turn}.md"))
     if path.suffix.lower() not in (".md", ".amos"):
         raise call.misuse("The name must end in .md or .amos.")
-    with new_file(path) as file:
-        if path.suffix.lower() == ".md":
-            file.write((await as_markdown(session)).encode())
-        else:
-            await bench.store.read(bundle.write, session.info, session.task, file, bench.secrets.mask_bytes)
-    return Text(text=f"Exported to {path}", data={"path": str(path)})
+
+    async def write() -> Text:
+        with new_file(path) as file:
+            if path.suffix.lower() == ".md":
+                file.write((await as_markdown(session)).encode())
+            else:
+                mask = bench.secrets.mask_bytes
+                await stoppably(
+                    bench.store.read, lambda db: bundle.write(db, session.info, session.task, file, mask)
+                )
+        return Text(text=f"Exported to {path}", data={"path": str(path)})
+
+    return await bench.runs.chore(Activity(label="exporting"), write) or STOPPED
 
 
 @command("import", "Open a session that was exported as FILE.amos", "FILE", group="Context & Session")
@@ -42,8 +52,11 @@ async def import_session(call: Invocation) -> Result:
     bench = call.bench
     bench.runs.require_idle("import")
     path, place = bench.workspace.resolve(call.words(1)[0]), new_info(str(bench.workspace.root))
-    info = await bench.store.write(bundle.read, path, place, bench.secrets.mask_bytes, SessionState().apply)
-    await bench.switch_session(info)
+    mask, check = bench.secrets.mask_bytes, SessionState().apply
+    if not (
+        info := await bench.switch_to_new("importing", lambda db: bundle.read(db, path, place, mask, check))
+    ):
+        return STOPPED
     pins = len(bench.session.task.pinned)
     advice = (
         f" It brought {plural(pins, 'pinned note')}: read them with /context task before you go on."

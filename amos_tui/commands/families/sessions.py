@@ -11,6 +11,7 @@ from amos_tui.session.finding import find_info
 from amos_tui.session.lock import WriterLock
 from amos_tui.session.opening import new_info
 from amos_tui.store import blobs, evidence, session_search
+from amos_tui.workbench.runs import ERASING, STOPPED
 
 LISTED = 50
 _KEEP, _PURGE = "Delete it, and keep its evidence", "Delete it and its evidence"
@@ -95,8 +96,10 @@ async def fork(call: Invocation) -> Result:
     title = one_line(source.clean_text(call.text or f"{source.info.title.removesuffix(' (fork)')} (fork)"))
     fresh = new_info(source.info.workspace)
     copy = replace(source.info, id=fresh.id, title=title, updated=fresh.updated, forked_from=source.id)
-    await bench.store.write(session_copies.fork, source.id, source.task_id, copy)
-    await bench.switch_session(copy)
+    if not await bench.switch_to_new(
+        "forking", lambda db: session_copies.fork(db, source.id, source.task_id, copy)
+    ):
+        return STOPPED
     return Text(
         text=f"Now in {copy.id}, a fork of {source.id}.", data={"id": copy.id, "forked_from": source.id}
     )
@@ -136,9 +139,13 @@ async def delete(call: Invocation) -> Result:
     lock = WriterLock(bench.store.path, info.id)
     if not lock.acquire():
         raise SessionBusyError(f"Session {info.id} is open in another AMOS. Close it there first.")
-    try:
+
+    async def erase() -> None:
         await bench.store.write(session_copies.delete, info.id, answer == _PURGE)
         await bench.store.maintain(blobs.wipe)
+
+    try:
+        await bench.runs.chore(ERASING, erase)
     finally:
         lock.release()
     return Text(

@@ -14,9 +14,9 @@ from textual.widgets import Input
 from amos_tui.schema.ports import Approval, Decision
 from amos_tui.schema.text import one_line, visible
 from amos_tui.ui.dialogs.base import SETTLE_SECONDS, titled
-from amos_tui.ui.draw.code import code_block, diff_lines
-from amos_tui.ui.draw.lines import BLANK, Line, clip, hang, paragraph
-from amos_tui.ui.draw.pager import Pager
+from amos_tui.ui.draw.code import code_block
+from amos_tui.ui.draw.lines import BLANK, Line, clip, hang, page_starts, paragraph
+from amos_tui.ui.draw.pager import Pager, pages_of
 from amos_tui.ui.draw.rows import RowList
 
 if TYPE_CHECKING:
@@ -66,7 +66,9 @@ class ApprovalPanel(Vertical):
         choices += [(Decision(answer="block"), "Always refuse", covers)] if covers else []
         self._choices.styles.height = len(choices)
         self._choices.set_items(choices)
-        self._preview.show_lines(self._lines)
+        text, syntax = visible(self.approval.preview).expandtabs(4), self.approval.syntax
+        pages = pages_of(text, page_starts(text, whole_lines=True), syntax, code_block)
+        self._preview.show_lines(self._reasons, *pages, self._circumstances)
         self._caption("tab to answer")
         main = self._amos.main
         if not main.composer.text and main.composer.has_focus_within:
@@ -75,7 +77,7 @@ class ApprovalPanel(Vertical):
 
     def on_resize(self) -> None:
         room = self.screen.size.height - len(self._choices.items) - 11
-        self._preview.styles.height = max(1, min(len(self._lines(self.size.width)), room))
+        self._preview.styles.height = max(1, self._preview.height_for(self.size.width, room))
 
     def on_descendant_focus(self) -> None:
         self._caption("↑↓ choose · enter answer · pgup pgdn scroll")
@@ -111,15 +113,13 @@ class ApprovalPanel(Vertical):
     def _caption(self, text: str) -> None:
         self.border_subtitle = Content(text)
 
-    def _lines(self, width: int) -> list[Line]:
-        approval, text = self.approval, visible(self.approval.preview).expandtabs(4)
-        lines: list[Line] = []
-        for reason in approval.reasons:
-            lines += hang(paragraph(one_line(reason, 300), "", width - 2), ("! ", "warning"))
-        lines += (
-            diff_lines(text, width) if approval.syntax == "diff" else code_block(text, approval.syntax, width)
-        )
-        lines += paragraph(f"in {approval.folder}", "muted", width)
+    def _reasons(self, width: int) -> list[Line]:
+        wrapped = (paragraph(one_line(reason, 300), "", width - 2) for reason in self.approval.reasons)
+        return [line for lines in wrapped for line in hang(lines, ("! ", "warning"))]
+
+    def _circumstances(self, width: int) -> list[Line]:
+        approval = self.approval
+        lines = paragraph(f"in {approval.folder}", "muted", width)
         for pin in approval.pins:
             lines += hang(paragraph(f"pinned, not enforced: {pin}", "muted", width - 2), ("■ ", "secondary"))
         return [*lines, BLANK]

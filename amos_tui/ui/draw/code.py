@@ -1,13 +1,12 @@
-"""Highlighted code, and diffs."""
+"""Highlighted code."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from amos_tui.ui.draw.lines import BLANK, Line, Span, chop, fit, with_role, wrap
+from amos_tui.ui.draw.lines import Line, Span, chop, fit, with_role, wrap
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -32,9 +31,7 @@ _ROLES = {
     "Token.Generic.Heading": "bold",
     "Token.Generic.Subheading": "primary",
 }
-_FILE_HEADER = re.compile(r"--- (a/|/dev/null$)|\+\+\+ (b/|/dev/null$)")
 _highlighting = ContextVar("highlighting", default=True)
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
 @contextmanager
@@ -83,32 +80,3 @@ def highlighted(code: str, syntax: str | None, width: int) -> list[Line]:
 def code_block(code: str, syntax: str | None, width: int) -> list[Line]:
     lines = highlighted(code, syntax, width - 2)
     return [with_role(fit(((" ", "decor"), *line), width), "on-surface") for line in lines]
-
-
-def diff_lines(diff: str, width: int) -> list[Line]:
-    """A unified diff, displayable already, with line numbers."""
-    lines: list[Line] = []
-    old = new = 1
-    digits = max((len(found[2]) + 1 for found in _HUNK.finditer(diff)), default=2)
-    for text in diff.split("\n"):
-        mark = text[:1]
-        if hunk := _HUNK.match(text):
-            old, new = int(hunk[1]), int(hunk[2])
-            if lines and new > 1:
-                lines.append((("⋮".rjust(digits), "faint decor"),))
-        elif _FILE_HEADER.match(text):
-            if mark == "-" and lines:
-                lines.append(BLANK)
-            lines += chop([(text, "bold")], width)
-        elif mark in ("+", "-", " "):
-            number = old if mark == "-" else new
-            old, new = old + (mark != "+"), new + (mark != "-")
-            ink, ground = {"+": ("success", "on-added"), "-": ("error", "on-removed"), " ": ("muted", "")}[
-                mark
-            ]
-            for index, piece in enumerate(chop([(text[1:], "" if ground else ink)], width - digits - 3)):
-                gutter = (f"{'' if index else number:>{digits}} ", "muted decor"), (f"{mark} ", ink)
-                lines.append(with_role(fit((*gutter, *piece), width), ground))
-        else:
-            lines += chop([(text, "muted")], width)
-    return lines

@@ -12,6 +12,7 @@ Span = tuple[str, str]
 Line = tuple[Span, ...]
 BLANK: Line = ()
 MARK_ROLES = {"✓": "success", "✗": "error", "?": "warning", "⊘": "muted"}  # by `Outcome.mark`
+PAGE_CHARACTERS = 6000
 _WORDS = re.compile(r"\n| +|[^ \n]+")
 
 
@@ -109,6 +110,18 @@ def chop(spans: Iterable[Span], width: int) -> list[Line]:
 def paragraph(text: str, role: str, width: int) -> list[Line]:
     """Outside text, wrapped."""
     return wrap([(displayable(text), role)], width)
+
+
+def page_starts(text: str, *, whole_lines: bool = False) -> list[int]:
+    """Where to cut a long text, at line breaks if it can be, so that each part is laid out in a moment."""
+    starts = [0]
+    while len(text) - starts[-1] > PAGE_CHARACTERS:
+        end = starts[-1] + PAGE_CHARACTERS
+        cut = text.rfind("\n", starts[-1], end) + 1 or (text.find("\n", end) + 1 if whole_lines else end)
+        if not 0 < cut < len(text):
+            break
+        starts.append(cut)
+    return starts
 
 
 def hang(lines: Sequence[Line], first: Span, rest: Span | None = None) -> list[Line]:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import pairwise
 from typing import ClassVar
 
 from textual import events
@@ -10,12 +11,27 @@ from textual.binding import Binding, BindingType
 
 from amos_tui.schema.text import displayable
 from amos_tui.ui.draw.canvas import Canvas
-from amos_tui.ui.draw.code import diff_lines, highlighted
-from amos_tui.ui.draw.lines import Line, marked, spread, text_of
+from amos_tui.ui.draw.code import highlighted
+from amos_tui.ui.draw.diffs import diff_lines, hunk_header_at
+from amos_tui.ui.draw.lines import Line, marked, page_starts, spread, text_of
 from amos_tui.ui.draw.scroll import Scroll
 
 Layout = Callable[[int], Sequence[Line]]  # a width to lines
-PAGE_CHARACTERS = 6000
+DrawCode = Callable[[str, str | None, int], Sequence[Line]]
+
+
+def pages_of(
+    text: str, starts: Sequence[int], syntax: str | None, draw: DrawCode = highlighted
+) -> list[Layout]:
+    def page(start: int, end: int, width: int) -> Sequence[Line]:
+        part = displayable(text[start:end]).removesuffix("\n")
+        return (
+            diff_lines(hunk_header_at(text, start) + part, width)
+            if syntax == "diff"
+            else draw(part, syntax, width)
+        )
+
+    return [partial(page, start, end) for start, end in pairwise([*starts, len(text)])]
 
 
 class Pager(Canvas, can_focus=True):
@@ -43,27 +59,26 @@ class Pager(Canvas, can_focus=True):
             len(text_of(row)) for row in self._page(index, self.size.width)[:line]
         )
 
-    def show_lines(self, layout: Layout) -> None:
-        self._show([0], lambda index, width: layout(width))
+    def height_for(self, width: int, most: int) -> int:
+        """The rows that all of it would take, or `most` if that is fewer."""
+        height = 0
+        for index in range(len(self._starts)):
+            if (height := height + len(self._page(index, width))) >= most:
+                return most
+        return height
+
+    def show_lines(self, *pages: Layout) -> None:
+        self._show([0] * len(pages), pages)
 
     def show_text(
         self, text: str, syntax: str | None = None, *, at: int = 0, marks: Sequence[str] = ()
     ) -> None:
         """`syntax` is a Pygments name or "diff". It opens at character `at`, with `marks` highlighted."""
-        starts = [0]
-        while len(text) - starts[-1] > PAGE_CHARACTERS and not (syntax == "diff" and len(text) < 200_000):
-            end = starts[-1] + PAGE_CHARACTERS
-            starts.append(text.rfind("\n", starts[-1], end) + 1 or end)
+        starts = page_starts(text, whole_lines=syntax == "diff")
         if at > 0:  # a page of its own starts at that line, so it can be found without any layout
             at = max(text.rfind("\n", 0, at) + 1, at - 200)
             starts = sorted({*starts, at})
-
-        def page(index: int, width: int) -> Sequence[Line]:
-            end = starts[index + 1] if index + 1 < len(starts) else len(text)
-            part = displayable(text[starts[index] : end]).removesuffix("\n")
-            return diff_lines(part, width) if syntax == "diff" else highlighted(part, syntax, width)
-
-        self._show(starts, page, bisect_right(starts, at) - 1, marks)
+        self._show(starts, pages_of(text, starts, syntax), bisect_right(starts, at) - 1, marks)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         rows = [marked(line, self.marks) for _, line in self._scroll.visible(height)]
@@ -95,10 +110,11 @@ class Pager(Canvas, can_focus=True):
     def _show(
         self,
         starts: list[int],
-        page: Callable[[int, int], Sequence[Line]],
+        pages: Sequence[Layout],
         first: int = 0,
         marks: Sequence[str] = (),
     ) -> None:
-        self._starts, self._page, self.marks = starts, lru_cache(maxsize=64)(page), marks
+        self._starts, self.marks = starts, marks
+        self._page = lru_cache(maxsize=64)(lambda index, width: pages[index](width))
         self._scroll.top = (first, 0)
         self.redraw()

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from amos_tui.schema.text import visible
-from amos_tui.ui.draw.code import diff_lines
+from amos_tui.ui.draw.diffs import diff_lines
 from amos_tui.ui.draw.lines import BLANK, Line, hang, wrap
 
 _MARKS = {"✓ ": "success", "✗ ": "error", "! ": "warning", "? ": "warning", "⊘ ": "warning", "· ": "faint"}

@@ -8,24 +8,31 @@ from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.launch import Launch
 from amos_tui.session.finding import resumed_info
 from amos_tui.store import events
-from amos_tui.store.database import Store
+from amos_tui.store.database import Db, Store
 from amos_tui.ui.transcript.blocks import PAGE, Block
 from amos_tui.ui.transcript.present import event_blocks
+
+ENOUGH_BLOCKS = 40  # with their gaps, for a tall screen
 
 
 async def glimpse(store_file: Path, launch: Launch) -> list[Block]:
     """It reads one page, however long the session is, and takes no lock."""
-    page = []
     with suppress(AmosError):  # the workbench meets the same problem, and reports it
         store = await Store.open(store_file)
         try:
             if info := await resumed_info(store, launch):
-                page = await store.read(events.shown_before, info.id, events.END, PAGE)
+                return await store.read(_last_blocks, info.id)
         finally:
             await store.close()
+    return []
+
+
+def _last_blocks(db: Db, session: str) -> list[Block]:
     blocks: list[Block] = []
-    for logged in page:
-        if isinstance(logged.event, WindowEdited) and (rewound_to := logged.event.rewound_to) is not None:
-            blocks = [block for block in blocks if block.seq < rewound_to]
-        blocks += event_blocks(logged)
+    hidden_from = events.END
+    for logged in reversed(events.shown_before(db, session, events.END, PAGE)):
+        if logged.seq < hidden_from and len(blocks) < ENOUGH_BLOCKS:
+            blocks[:0] = event_blocks(logged)
+            if isinstance(logged.event, WindowEdited) and logged.event.rewound_to is not None:
+                hidden_from = logged.event.rewound_to
     return blocks

@@ -1,12 +1,16 @@
 """The stretch of the conversation that is in memory. The rest is paged from the store."""
 
+from collections.abc import Callable
+
 from amos_tui.schema.events.base import Logged
 from amos_tui.session.journal import Session
 from amos_tui.store import events
+from amos_tui.store.database import Db
 from amos_tui.ui.transcript.blocks import PAGE, Block
 from amos_tui.ui.transcript.present import event_blocks
 
 MOST_BLOCKS = 1200
+Page = dict[int, list[Block]]  # by seq
 
 
 class History:
@@ -34,12 +38,12 @@ class History:
         """Returns how many blocks were put in front."""
         first = self._first
         before = rewound[0] if (rewound := self.hidden(first - 1)) else first
-        page = await self.session.store.read(events.shown_before, self.session.id, before, PAGE)
+        page = await self._read(events.shown_before, before)
         if first != self._first:
             return 0
-        page = [logged for logged in page if logged.seq > self.floor]
+        page = {seq: blocks for seq, blocks in page.items() if seq > self.floor}
         self.has_older = len(page) == PAGE
-        self._first = page[0].seq if page else first
+        self._first = min(page, default=first)
         blocks = self._blocks_of(page)
         self.blocks[:0] = blocks
         return len(blocks)
@@ -47,10 +51,10 @@ class History:
     async def load_newer(self) -> None:
         last, known = self._last, self.session.state.seq
         after = rewound[1] - 1 if (rewound := self.hidden(last + 1)) else last
-        page = await self.session.store.read(events.shown_after, self.session.id, after, PAGE)
+        page = await self._read(events.shown_after, after)
         if last == self._last:
             self.has_newer = len(page) == PAGE or known != self.session.state.seq
-            self._last = page[-1].seq if page else last
+            self._last = max(page, default=last)
             self.blocks += self._blocks_of(page)
 
     def trim(self) -> None:
@@ -60,5 +64,12 @@ class History:
             self.blocks = [block for block in self.blocks if block.seq >= keep_from]
             self._first, self.has_older = keep_from, True
 
-    def _blocks_of(self, page: list[Logged]) -> list[Block]:
-        return [block for logged in page if not self.hidden(logged.seq) for block in event_blocks(logged)]
+    async def _read(self, query: Callable[[Db, str, int, int], list[Logged]], seq: int) -> Page:
+        """Splitting a long answer takes a while, so that is done on the store's thread too."""
+        session = self.session
+        return await session.store.read(
+            lambda db: {logged.seq: event_blocks(logged) for logged in query(db, session.id, seq, PAGE)}
+        )
+
+    def _blocks_of(self, page: Page) -> list[Block]:
+        return [block for seq, blocks in page.items() if not self.hidden(seq) for block in blocks]

@@ -7,7 +7,7 @@ from amos_tui.schema.events.tools import ToolStarted
 from amos_tui.ui.draw.lines import Line, clip
 from amos_tui.ui.draw.splitter import Piece, Splitter
 from amos_tui.ui.transcript.blocks import Block, Look
-from amos_tui.ui.transcript.present import output_lines, piece_block, reasoning_block, split, tool_line
+from amos_tui.ui.transcript.present import output_lines, piece_block, reasoning_blocks, split, tool_line
 
 TAIL_LINES = 6
 LIVE_REASONING = 8000  # characters
@@ -17,7 +17,7 @@ _SPINNER = "◐◓◑◒"
 class Live:
     def __init__(self) -> None:
         self.tails: dict[str, str] = {}
-        self.activity = ""
+        self.activity = self._ending = ""
         self._since = 0.0
         self.reset_reply()
 
@@ -29,7 +29,8 @@ class Live:
         self._pieces: list[Piece] = []
         self._blocks: list[Block] = []
 
-    def set_activity(self, label: str) -> None:
+    def set_activity(self, label: str, *, stoppable: bool = True) -> None:
+        self._ending = " · esc stops" if stoppable else " · it cannot be stopped"
         if label != self.activity:
             self.activity, self._since = label, time.monotonic()
 
@@ -43,7 +44,7 @@ class Live:
 
     def blocks(self, running: list[ToolStarted]) -> list[Block]:
         self._read()
-        blocks = [reasoning_block(self.reasoning)] if self.reasoning.strip() else []
+        blocks = reasoning_blocks(self.reasoning)
         blocks += self._blocks
         if (tail := self._splitter.tail).source:
             blocks.append(piece_block(tail))
@@ -51,7 +52,9 @@ class Live:
             Block(partial(_running, tool, self.tails.get(tool.call_id, "")), tool=True) for tool in running
         ]
         if self.activity:
-            blocks.append(Block(partial(_activity, self.activity, time.monotonic() - self._since)))
+            blocks.append(
+                Block(partial(_activity, self.activity, self._ending, time.monotonic() - self._since))
+            )
         return blocks
 
     def _read(self) -> None:
@@ -70,11 +73,11 @@ def _running(tool: ToolStarted, tail: str, look: Look) -> list[Line]:
     return [head, *(output_lines("\n".join(latest), look.width)[-TAIL_LINES:] if tail.strip() else ())]
 
 
-def _activity(label: str, seconds: float, look: Look) -> list[Line]:
+def _activity(label: str, ending: str, seconds: float, look: Look) -> list[Line]:
     spinner = _SPINNER[int(seconds * 4) % len(_SPINNER)]
     return [
         clip(
-            [(f"{spinner} ", "primary"), (label, "muted"), (f" · {seconds:.0f} s · esc stops", "faint")],
+            [(f"{spinner} ", "primary"), (label, "muted"), (f" · {seconds:.0f} s{ending}", "faint")],
             look.width,
         )
     ]

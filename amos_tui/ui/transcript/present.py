@@ -1,7 +1,8 @@
 """How each event and each command result looks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from amos_tui.schema.events.base import Logged
@@ -16,11 +17,25 @@ from amos_tui.schema.events.conversation import (
 )
 from amos_tui.schema.events.tools import USER_SHELL, ToolFinished
 from amos_tui.schema.events.window import WindowEdited
-from amos_tui.schema.text import displayable, one_line, plural, short_count
+from amos_tui.schema.text import displayable, one_line, plural, short_count, short_size
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.state.spend import cost_label
-from amos_tui.ui.draw.code import code_block, diff_lines
-from amos_tui.ui.draw.lines import MARK_ROLES, Line, Span, chop, clip, fit, hang, paragraph, spread, with_role
+from amos_tui.ui.draw.code import code_block
+from amos_tui.ui.draw.diffs import diff_lines
+from amos_tui.ui.draw.lines import (
+    MARK_ROLES,
+    PAGE_CHARACTERS,
+    Line,
+    Span,
+    chop,
+    clip,
+    fit,
+    hang,
+    page_starts,
+    paragraph,
+    spread,
+    with_role,
+)
 from amos_tui.ui.draw.markdown import markdown_lines
 from amos_tui.ui.draw.splitter import Piece, Splitter
 from amos_tui.ui.draw.tables import table_lines
@@ -41,7 +56,7 @@ def event_blocks(logged: Logged) -> list[Block]:
     seq = logged.seq
     match event := logged.event:
         case UserSaid():
-            return [Block(partial(_prompt, event), seq, source=event.text)]
+            return _paged(event.text, seq, partial(_prompt, event), _prompt_lines)
         case ModelReplied():
             return reply_blocks(event, seq, split(event.message.text))
         case ToolFinished():
@@ -81,7 +96,7 @@ def piece_block(piece: Piece, seq: int = 0, source: str | None = None) -> Block:
 
 
 def reply_blocks(event: ModelReplied, seq: int, pieces: list[Piece]) -> list[Block]:
-    blocks = [reasoning_block(event.reasoning, seq)] if event.reasoning else []
+    blocks = reasoning_blocks(event.reasoning, seq)
     blocks += [
         piece_block(p, seq, None if n else event.message.text) for n, p in enumerate(pieces) if p.source
     ]
@@ -90,14 +105,35 @@ def reply_blocks(event: ModelReplied, seq: int, pieces: list[Piece]) -> list[Blo
     return blocks
 
 
-def reasoning_block(text: str, seq: int = 0) -> Block:
-    def layout(look: Look) -> list[Line]:
+def reasoning_blocks(text: str, seq: int = 0) -> list[Block]:
+    def lines(page: str, width: int, mark: str = "  ") -> list[Line]:
+        return hang(paragraph(page, "muted italic", width - 2), (mark, "faint decor"))
+
+    def opening(page: str, look: Look) -> list[Line]:
         if look.expanded:
-            return hang(paragraph(text, "muted italic", look.width - 2), ("▾ ", "faint decor"))
+            return lines(page, look.width, "▾ ")
         latest = one_line(text.strip()[-400:].rpartition("\n")[2], 400)
         return [clip([("▸ thought  ", "faint decor"), (latest, "muted italic")], look.width)]
 
-    return Block(layout, seq, source=text)
+    return _paged(text, seq, opening, lines) if text.strip() else []
+
+
+def _paged(
+    text: str, seq: int, opening: Callable[[str, Look], list[Line]], lines: Callable[[str, int], list[Line]]
+) -> list[Block]:
+    """A block for each page, so that only those in view are laid out. Folded, the first stands for all."""
+    first, *rest = pairwise([*page_starts(text), len(text)])
+
+    def page(start: int, end: int) -> str:
+        return text[start:end] if end == len(text) else text[start:end].removesuffix("\n")
+
+    def later(start: int, end: int, look: Look) -> list[Line]:
+        return lines(page(start, end), look.width) if look.expanded else []
+
+    return [
+        Block(lambda look: opening(page(*first), look), seq, source=text),
+        *(Block(partial(later, *bounds), seq, gap=False) for bounds in rest),
+    ]
 
 
 def notice(text: str, level: str, seq: int = 0) -> Block:
@@ -144,11 +180,24 @@ def _folded(lines: list[Line], most: int, look: Look, tail: int = 0) -> list[Lin
     return [*lines[: most - tail], fold, *lines[len(lines) - tail :]]
 
 
-def _prompt(event: UserSaid, look: Look) -> list[Line]:
-    lines = _folded(paragraph(event.text, "", look.width - 3), FOLDED_PROMPT_LINES, look, FOLDED_END_LINES)
-    edge = ("▌ ", "primary decor")
-    head: Line = (edge, ("you, steering" if event.steering else "you", "primary bold decor"))
-    return [with_role(fit(line, look.width), "on-surface") for line in (head, *hang(lines, edge, edge))]
+def _prompt(event: UserSaid, first_page: str, look: Look) -> list[Line]:
+    lines = paragraph(first_page, "", look.width - 3)
+    if look.expanded or len(event.text) <= PAGE_CHARACTERS:
+        lines = _folded(lines, FOLDED_PROMPT_LINES, look, FOLDED_END_LINES)
+    else:
+        fold = ((f"  … {short_size(len(event.text.encode()))} in all · ^o expands", "faint decor"),)
+        ending = paragraph(event.text[-PAGE_CHARACTERS:], "", look.width - 3)[-FOLDED_END_LINES:]
+        lines = [*lines[: FOLDED_PROMPT_LINES - FOLDED_END_LINES], fold, *ending]
+    head: Line = (("you, steering" if event.steering else "you", "primary bold decor"),)
+    return _edged([head, *lines], look.width)
+
+
+def _prompt_lines(page: str, width: int) -> list[Line]:
+    return _edged(paragraph(page, "", width - 3), width)
+
+
+def _edged(lines: list[Line], width: int) -> list[Line]:
+    return [with_role(fit((("▌ ", "primary decor"), *line), width), "on-surface") for line in lines]
 
 
 def _attachment(event: ContextAdded, look: Look) -> list[Line]:

@@ -87,7 +87,9 @@ class Transcript(Viewport, can_focus=True):
             case ToolOutput():
                 self.live.tails[signal.call_id] = signal.tail
             case Activity():
-                self.live.set_activity(signal.label if self.amos.bench.runs.busy else "")
+                self.live.set_activity(
+                    signal.label if self.amos.bench.runs.busy else "", stoppable=signal.stoppable
+                )
             case Logged():
                 self._headline = signal.event.headline()
                 self._logged(signal)

@@ -1,5 +1,6 @@
 """Scrolling over the history and the live end, with mouse selection."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -98,15 +99,18 @@ class Viewport(Canvas):
         finally:
             self._paging = False
 
-    def lines_with(self, text: str, seq: int) -> list[Position]:
+    async def lines_with(self, text: str, seq: int) -> list[Position]:
         """Where the event at `seq` shows `text`, which is in lower case."""
-        self._look = Look(self.size.width, self.expanded)
-        own = [
-            index
-            for index, block in enumerate(self.history.blocks if self.history else ())
-            if block.seq == seq
-        ]
-        return [(i, n) for i in own for n, line in enumerate(self._lines(i)) if text in text_of(line).lower()]
+        if not self.history:
+            return []
+        look, found = Look(self.size.width, self.expanded), dict[Block, list[int]]()
+        for block in [block for block in self.history.blocks if block.seq == seq]:
+            found[block] = [
+                n for n, line in enumerate(laid_out(block, look)) if text in text_of(line).lower()
+            ]
+            await asyncio.sleep(0)  # a long answer has thousands of blocks
+        numbered = enumerate(self.history.blocks)
+        return [(index, n + self._spaced(index)) for index, block in numbered for n in found.get(block, ())]
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.action_lines(3)
@@ -147,10 +151,12 @@ class Viewport(Canvas):
         return rows
 
     def _lines(self, index: int) -> Sequence[Line]:
+        lines = laid_out(self.block(index), self._look)
+        return (BLANK, *lines) if lines and self._spaced(index) else lines
+
+    def _spaced(self, index: int) -> bool:
         block = self.block(index)
-        lines = laid_out(block, self._look)
-        spaced = lines and index and block.gap and not (block.tool and self.block(index - 1).tool)
-        return (BLANK, *lines) if spaced else lines
+        return index > 0 and block.gap and not (block.tool and self.block(index - 1).tool)
 
     def _page_in(self, room_left: bool) -> None:
         history = self.history

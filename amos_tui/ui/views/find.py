@@ -67,7 +67,7 @@ class FindBar(Vertical):
 
     async def _step(self, query: str, step: int) -> str:
         transcript, session = self._amos.main.transcript, self._amos.bench.session
-        places = transcript.lines_with(query, self._seq)
+        places = await transcript.lines_with(query, self._seq)
         if 0 <= self._nth + step < len(places):
             self._nth += step
         else:
@@ -83,9 +83,9 @@ class FindBar(Vertical):
                     "no match" if self._seq == events.END else f"no {'older' if step < 0 else 'newer'} match"
                 )
             await transcript.load_around(found.seq)
-            if not (places := transcript.lines_with(query, found.seq)):  # it is in folded output
+            if not (places := await transcript.lines_with(query, found.seq)):  # it is in folded output
                 transcript.expanded = True
-                places = transcript.lines_with(query, found.seq)
+                places = await transcript.lines_with(query, found.seq)
             self._seq, self._nth = found.seq, max(0, len(places) - 1) if step < 0 else 0
         if places:
             transcript.scroller.top = places[self._nth]

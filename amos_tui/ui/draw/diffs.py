@@ -1,0 +1,46 @@
+"""Unified diffs, with line numbers."""
+
+import re
+
+from amos_tui.ui.draw.lines import BLANK, Line, chop, fit, with_role
+
+_FILE_HEADER = re.compile(r"--- (a/|/dev/null$)|\+\+\+ (b/|/dev/null$)")
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+
+
+def diff_lines(diff: str, width: int) -> list[Line]:
+    """`diff` must be displayable already."""
+    lines: list[Line] = []
+    old = new = 1
+    digits = max((len(found[2]) + 1 for found in _HUNK.finditer(diff)), default=2)
+    for text in diff.split("\n"):
+        mark = text[:1]
+        if hunk := _HUNK.match(text):
+            old, new = int(hunk[1]), int(hunk[2])
+            if lines and new > 1:
+                lines.append((("⋮".rjust(digits), "faint decor"),))
+        elif _FILE_HEADER.match(text):
+            if mark == "-" and lines:
+                lines.append(BLANK)
+            lines += chop([(text, "bold")], width)
+        elif mark in ("+", "-", " "):
+            number = old if mark == "-" else new
+            old, new = old + (mark != "+"), new + (mark != "-")
+            ink, ground = {"+": ("success", "on-added"), "-": ("error", "on-removed"), " ": ("muted", "")}[
+                mark
+            ]
+            for index, piece in enumerate(chop([(text[1:], "" if ground else ink)], width - digits - 3)):
+                gutter = (f"{'' if index else number:>{digits}} ", "muted decor"), (f"{mark} ", ink)
+                lines.append(with_role(fit((*gutter, *piece), width), ground))
+        else:
+            lines += chop([(text, "muted")], width)
+    return lines
+
+
+def hunk_header_at(diff: str, start: int) -> str:
+    """What the part of `diff` from the line at `start` needs in front of it, to keep its numbers."""
+    header = diff.rfind("\n@@ -", 0, start) + 1
+    if not start or not (hunk := _HUNK.match(diff, header)):
+        return ""
+    kept, removed, added = (diff.count(f"\n{mark}", header, start) for mark in " -+")
+    return f"@@ -{int(hunk[1]) + kept + removed} +{int(hunk[2]) + kept + added}\n"
