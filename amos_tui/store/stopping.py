@@ -1,22 +1,29 @@
-"""Store work that can take seconds, and that a cancellation ends at once."""
+"""Store work that can take seconds, and that a cancellation ends at once. It has ended when these raise."""
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import StoreError
-from amos_tui.store.database import Db
+from amos_tui.store.database import Db, Store
 
 T = TypeVar("T")
 _STEPS_BETWEEN_LOOKS = 500
 
 
-async def stoppably(run: Callable[[Callable[[Db], T]], Awaitable[T]], work: Callable[[Db], T]) -> T:
-    """`run` is a store's `read` or `write`. Stopped work is rolled back, and has ended by the time this raises.
-    If the stop comes too late, this returns as usual, so that nobody is told that nothing happened."""
+async def read(store: Store, query: Callable[[Db], T]) -> T:
+    return await _stoppably(store, query, writes=False)
+
+
+async def write(store: Store, change: Callable[[Db], T]) -> T:
+    """Stopped, it is rolled back. If it was committed all the same, it returns as usual."""
+    return await _stoppably(store, change, writes=True)
+
+
+async def _stoppably(store: Store, work: Callable[[Db], T], *, writes: bool) -> T:
     stop = threading.Event()
 
     def watched(db: Db) -> T:
@@ -26,11 +33,13 @@ async def stoppably(run: Callable[[Callable[[Db], T]], Awaitable[T]], work: Call
         finally:
             db.set_progress_handler(None, 0)
 
-    task = asyncio.ensure_future(run(watched))
+    task = asyncio.ensure_future(store.write(watched) if writes else store.read(watched))
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
         stop.set()
         with suppress(StoreError):  # SQLite reports the interruption
-            return await to_completion(task)
+            result = await to_completion(task)
+            if writes:
+                return result
         raise

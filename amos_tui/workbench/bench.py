@@ -33,9 +33,9 @@ from amos_tui.schema.ports import Interaction, Mode
 from amos_tui.session.finding import resumed_info
 from amos_tui.session.journal import Session
 from amos_tui.session.opening import new_info, open_session
+from amos_tui.store import stopping
 from amos_tui.store.database import Db, Store
 from amos_tui.store.sessions import SessionInfo
-from amos_tui.store.stopping import stoppably
 from amos_tui.tools.permissions import Permissions
 from amos_tui.tools.tool import Tool
 from amos_tui.tools.toolbox import Toolbox
@@ -162,7 +162,7 @@ class Workbench:
         before = self.session
 
         async def work() -> None:
-            await to_completion(self._switch(await stoppably(self.store.write, make)))
+            await to_completion(self._switch(await stopping.write(self.store, make)))
 
         await self.runs.chore(Activity(label=doing), work)
         return None if self.session is before else self.session.info

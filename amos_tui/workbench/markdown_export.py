@@ -15,9 +15,8 @@ from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.text import displayable, one_line, short_size, visible
 from amos_tui.session.journal import Session
 from amos_tui.state.spend import cost_label
-from amos_tui.store import events, evidence
+from amos_tui.store import events, evidence, stopping
 from amos_tui.store.database import Db
-from amos_tui.store.stopping import stoppably
 
 _PARSER = MarkdownIt("js-default").disable("inline")
 # Skips escapes and code spans, and captures the start of a tag or an image.
@@ -30,9 +29,9 @@ _ADDRESS = re.compile(r"https?://[^\s<>…]+")
 
 
 async def as_markdown(session: Session) -> str:
-    citing = await stoppably(session.store.read, lambda db: _citing_answers(db, session.id))
+    citing = await stopping.read(session.store, lambda db: _citing_answers(db, session.id))
     checked = {seq: await check(session, text) for seq, text in citing.items()}
-    return await stoppably(session.store.read, lambda db: _document(db, session, checked))
+    return await stopping.read(session.store, lambda db: _document(db, session, checked))
 
 
 def _citing_answers(db: Db, session: str) -> dict[int, str]:

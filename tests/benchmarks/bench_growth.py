@@ -62,7 +62,7 @@ def long_session(events):
             watch.step("jump to the top", "g", "▌ question 0?")
             watch.step("resize", lambda: watch.resize(100, 40), "░░░")
             watch.press(KEYS["esc"])
-            watch.command("/theme amos-light", "» ")
+            watch.command("/theme amos-light", "")
             return watch.figures
 
 

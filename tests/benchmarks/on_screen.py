@@ -12,6 +12,14 @@ from tests.support.driving import ROOT
 PATIENCE = 20
 
 
+class StampedTerminal(Terminal):
+    last_output = 0.0
+
+    def _publish(self, stamp):
+        self.last_output = stamp
+        super()._publish(stamp)
+
+
 class Stopwatch:
     """`figures` has, by name, the milliseconds of each step and of the longest stall during it."""
 
@@ -19,8 +27,8 @@ class Stopwatch:
         self.terminal, self._stalls, self.figures = terminal, stalls, {}
 
     def step(self, name, act, text):
-        """`act` is keys, or a function."""
-        assert text not in self.terminal.text, f"{text!r} is there already:\n{self.terminal.text}"
+        """`act` is keys, or a function. An empty `text` times it until the screen comes to rest."""
+        assert not text or text not in self.terminal.text, f"{text!r} is there already:\n{self.terminal.text}"
         shown, began = self.terminal.watch(text), time.monotonic()
         act() if callable(act) else self.terminal.send(act)
         self.note(name, began, shown)
@@ -31,6 +39,7 @@ class Stopwatch:
         except TimeoutError as error:
             raise TimeoutError(f"{error}\n{self.terminal.text}") from None
         self.terminal.settle(PATIENCE, window=0.3)
+        took = took if shown.text else self.terminal.last_output - began
         noted = (map(float, line.split()) for line in self._stalls.read_text().splitlines())
         stall = max((seconds for at, seconds in noted if at > began), default=0)
         self.figures[name] = f"{took * 1000:.0f} ({stall * 1000:.0f})"
@@ -61,7 +70,7 @@ def resumed(launch, last_words):
     }
     options = ["--base-url", launch.base_url, "--model", launch.model, "--context-window", "2000000"]
     command = [sys.executable, "-m", "tests.benchmarks.watched", "--continue", "--mode", "auto", *options]
-    with Terminal(command, environment, launch.workspace) as terminal:
+    with StampedTerminal(command, environment, launch.workspace) as terminal:
         watch = Stopwatch(terminal, stalls)
         watch.note("open", terminal.spawned, terminal.watch(last_words))
         yield watch

@@ -2,6 +2,7 @@ import pytest
 
 from amos_tui.schema.errors import StoreError
 from amos_tui.schema.events.calls import Manifest
+from amos_tui.schema.events.conversation import UserSaid
 from amos_tui.store import evidence, requests
 from tests.support.tooling import use
 
@@ -25,3 +26,10 @@ async def test_a_damaged_outcome_is_named(bench, server):
     await bench.store.write(lambda db: db.execute("UPDATE evidence SET completion = 'settmed'").rowcount)
     with pytest.raises(StoreError, match="outcome of e1 is damaged"):
         await bench.store.read(evidence.find, bench.session.id, 1)
+
+
+async def test_an_event_that_would_not_read_back_is_never_stored(bench):
+    with pytest.raises(StoreError):
+        await bench.session.append(UserSaid(text="fine"), UserSaid(text=None))
+    await bench.session.load()
+    assert bench.session.state.seq == 0

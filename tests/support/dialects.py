@@ -137,6 +137,8 @@ def responses_events(request, say):
         )
     for call_id, name, arguments in calls_of(say):
         items.append({"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments})
+        added = items[-1] | {"arguments": ""}
+        yield {"type": "response.output_item.added", "output_index": len(items) - 1, "item": added}
     yield from (
         {"type": "response.output_item.done", "output_index": n, "item": i} for n, i in enumerate(items)
     )

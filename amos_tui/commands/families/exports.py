@@ -8,7 +8,7 @@ from amos_tui.schema.live import Activity
 from amos_tui.schema.text import plural
 from amos_tui.session.opening import new_info
 from amos_tui.state.session import SessionState
-from amos_tui.store.stopping import stoppably
+from amos_tui.store import stopping
 from amos_tui.workbench.runs import STOPPED
 
 
@@ -36,8 +36,8 @@ async def export(call: Invocation) -> Result:
                 file.write((await as_markdown(session)).encode())
             else:
                 mask = bench.secrets.mask_bytes
-                await stoppably(
-                    bench.store.read, lambda db: bundle.write(db, session.info, session.task, file, mask)
+                await stopping.read(
+                    bench.store, lambda db: bundle.write(db, session.info, session.task, file, mask)
                 )
         return Text(text=f"Exported to {path}", data={"path": str(path)})
 

@@ -11,6 +11,7 @@ from amos_tui.ui.transcript.present import output_lines, piece_block, reasoning_
 
 TAIL_LINES = 6
 LIVE_REASONING = 8000  # characters
+FRAME_CHARACTERS = 40_000  # the most that is split at once, which takes some 12 ms
 _SPINNER = "◐◓◑◒"
 
 
@@ -37,10 +38,12 @@ class Live:
     def add_reasoning(self, delta: str) -> None:
         self.reasoning = (self.reasoning + delta)[-LIVE_REASONING:]
 
-    def pieces_of(self, text: str) -> list[Piece]:
-        """The pieces of the committed reply. What was streamed is not split again."""
+    def pieces_of(self, text: str) -> list[Piece] | None:
+        """Of the committed reply. What was streamed is not split again. None if there is too much left to split."""
         self._read()
-        return [*self._pieces, self._splitter.tail] if text == "".join(self._text) else split(text)
+        if text == "".join(self._text):
+            return [*self._pieces, self._splitter.tail]
+        return split(text) if len(text) <= FRAME_CHARACTERS else None
 
     def blocks(self, running: list[ToolStarted]) -> list[Block]:
         self._read()
@@ -59,8 +62,9 @@ class Live:
 
     def _read(self) -> None:
         if self.unread:
-            self._text.append(text := "".join(self.unread))
-            self.unread.clear()
+            waiting = "".join(self.unread)
+            self._text.append(text := waiting[:FRAME_CHARACTERS])
+            self.unread = [rest] if (rest := waiting[FRAME_CHARACTERS:]) else []
             settled = self._splitter.feed(text)
             self._pieces += settled
             self._blocks += map(piece_block, settled)

@@ -215,7 +215,10 @@ class Transcript(Viewport, can_focus=True):
         blocks = None
         match event := logged.event:
             case ModelReplied():
-                blocks = reply_blocks(event, logged.seq, self.live.pieces_of(event.message.text))
+                if (pieces := self.live.pieces_of(event.message.text)) is None:
+                    self.history.has_newer = True  # so it is paged in, off the event loop
+                else:
+                    blocks = reply_blocks(event, logged.seq, pieces)
                 self.live.reset_reply()
                 self.live_blocks = []
             case RequestSent() if event.purpose == MAIN:
@@ -238,5 +241,7 @@ class Transcript(Viewport, can_focus=True):
         if self.scroller.top is None:
             self.history.trim()
         self.redraw()
-        if self.live.activity:
+        if self.live.unread:
+            self.frame.request()
+        elif self.live.activity:
             self._tick.request()
