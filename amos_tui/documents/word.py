@@ -66,11 +66,11 @@ def _text(element: Any) -> str:
     if element.tag == f"{_W}t":
         return element.text or ""
     inner = "".join(_text(child) for child in element if child.tag not in _NOT_SHOWN)
-    return _BREAKS.get(element.tag, inner + "\n" * (element.tag == f"{_W}p"))
+    return _BREAKS.get(element.tag, inner + ("\n" if element.tag == f"{_W}p" else ""))
 
 
 def _marker(paragraph: Any, styles: dict[str, str]) -> str:
     style = styles.get(paragraph.style, "")
     if heading := re.fullmatch(r"Heading (\d)|Title", style):
         return "#" * int(heading[1] or 1) + " "
-    return "- " * (style.startswith("List") or paragraph.find(f"{_W}pPr/{_W}numPr") is not None)
+    return "- " if style.startswith("List") or paragraph.find(f"{_W}pPr/{_W}numPr") is not None else ""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from functools import cached_property
 from itertools import islice
 
@@ -84,60 +84,54 @@ async def browse(
 
     if len(query.terms) > 1:  # one look for the words in a row, as in a line that was pasted
         yield unseen((await store.read(evidence_search.in_content, (query.text,), scope, END, PAGE, 1)).hits)
+    before: int | None = END
+    while before is not None:
+        page = await store.read(evidence_search.in_titles, query.terms, scope, before, PAGE)
+        before = page.before
+        yield unseen(page.hits)
+    async for hits in _in_content(store, query.terms, scope, 1):
+        yield unseen(hits)
     near = replace(scope, sessions=(session,)) if scope.sessions is None else scope
-    for where, inside in ((scope, False), (near, True)):
-        before: int | None = END
-        while before is not None:
-            limit = MOST_TITLES if inside else PAGE
-            page = await store.read(
-                evidence_search.in_titles, query.terms, where, before, limit, inside=inside
-            )
-            before = None if inside else page.before
-            yield unseen(page.hits)
-        before = END
-        reads_left = MOST_READ // evidence_search.MOST_CHECKED if inside else math.inf
-        while before is not None and reads_left:
-            page = await store.read(
-                evidence_search.in_content, query.terms, where, before, PAGE, 1, inside=inside
-            )
-            before = page.before
-            reads_left -= len(page.hits) < PAGE  # a full page is worth another
-            yield unseen(page.hits)
+    yield unseen(
+        (await store.read(evidence_search.in_titles, query.terms, near, END, MOST_TITLES, inside=True)).hits
+    )
+    async for hits in _in_content(store, query.terms, near, 1, inside=True):
+        yield unseen(hits)
+
+
+async def _in_content(
+    store: Store, terms: tuple[str, ...], scope: Scope, per_record: int, *, inside: bool = False
+) -> AsyncIterator[list[Hit]]:
+    """Page after page, newest first. A search inside words has no index, so it gives up after MOST_READ."""
+    before: int | None = END
+    reads_left = MOST_READ // evidence_search.MOST_CHECKED if inside else math.inf
+    while before is not None and reads_left:
+        page = await store.read(
+            evidence_search.in_content, terms, scope, before, PAGE, per_record, inside=inside
+        )
+        before = page.before
+        if len(page.hits) < PAGE:  # a full page is worth another
+            reads_left -= 1
+        yield page.hits
 
 
 async def best(store: Store, query: Query, scope: Scope) -> tuple[list[Hit], bool]:
     """The passages that match best, and whether they hold every term. If none does, those that hold some."""
     await catch_up(store, scope.sessions)
     hits: list[Hit] = []
-    for terms in dict.fromkeys([(query.text,), query.terms]):
-        before: int | None = END
-        while before is not None and len(hits) < PAGE:
-            page = await store.read(
-                evidence_search.in_content, terms, scope, before, PAGE, PASSAGES_PER_RECORD
-            )
-            hits, before = hits + page.hits, page.before
-    if len(hits) < PAGE and scope.sessions is not None:
-        hits += await _inside_words(store, query, scope)
+    searches = [(terms, False) for terms in dict.fromkeys([(query.text,), query.terms])]
+    if scope.sessions is not None:
+        searches.append((query.terms, True))
+    for terms, inside in searches:
+        pages = _in_content(store, terms, scope, PASSAGES_PER_RECORD, inside=inside)
+        while len(hits) < PAGE and (page := await anext(pages, None)) is not None:
+            hits += page
     hits.sort(key=lambda hit: -query.locate(hit.passage)[0])
     found = {hit.key for hit in hits}
     titled = await store.read(evidence_search.in_titles, query.terms, scope, END, PAGE)
     if hits := hits + [hit for hit in titled.hits if hit.key not in found]:
         return hits, True
     return await store.read(evidence_search.closest, query.terms, scope, PAGE // 4), False
-
-
-async def _inside_words(store: Store, query: Query, scope: Scope) -> list[Hit]:
-    hits: list[Hit] = []
-    before = END
-    for _ in range(MOST_READ // evidence_search.MOST_CHECKED):
-        page = await store.read(
-            evidence_search.in_content, query.terms, scope, before, PAGE, PASSAGES_PER_RECORD, inside=True
-        )
-        hits += page.hits
-        if page.before is None or len(hits) >= PAGE:
-            break
-        before = page.before
-    return hits
 
 
 def locate_in_content(query: Query, hit: Hit, body: bytes) -> tuple[str, int]:

@@ -42,7 +42,7 @@ class LastWords:
         said = one_line(" ".join(self._text)[-400:], 400).rstrip(".")
         return HarnessLostError(
             f"The runtime {name} stopped unexpectedly ({one_line(how, 400)})."
-            + f" It said: {said}." * bool(said)
+            + (f" It said: {said}." if said else "")
         )
 
 

@@ -42,7 +42,7 @@ def tool_use(call_id: str, name: str, arguments: Json, *, remote: bool = False) 
         return replace(use, diff=unified_diff(old, new))
     if plain == "glob":
         leads_out = re.match(r"[/~]|.*\.\.", use.summary)
-        return replace(use, paths=(path or ".", *[use.summary] * bool(leads_out)))
+        return replace(use, paths=(path or ".", *([use.summary] if leads_out else [])))
     return use
 
 

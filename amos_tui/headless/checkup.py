@@ -64,7 +64,8 @@ async def examine(launch: Launch) -> list[Finding]:
 
 def _config(settings: Settings, folders: Folders) -> Iterator[Finding]:
     yield Finding(
-        "config", str(settings.path) + " is not there, so the defaults apply" * (not settings.path.exists())
+        "config",
+        str(settings.path) + (" is not there, so the defaults apply" if not settings.path.exists() else ""),
     )
     yield from (Finding("config", warning, "warning") for warning in settings.warnings)
     for name in dict.fromkeys([settings.get(General).theme, *theme_files(folders)]):
@@ -80,7 +81,9 @@ async def _model(bench: Workbench) -> list[Finding]:
     try:
         if runtimes.harness:
             install = missing_extra(runtimes.definition(runtimes.harness)[0])
-            text = f"The runtime {runtimes.harness} chooses it." + f" It needs {install}." * bool(install)
+            text = f"The runtime {runtimes.harness} chooses it." + (
+                f" It needs {install}." if install else ""
+            )
             return [Finding("model", text, "failed" if install else "ok")]
         await bench.feature(Connections).learn_window(bench.spec().route.target)
         return [_described(bench.spec().route.target)]

@@ -113,7 +113,7 @@ class Report:
             detail=outcome.detail,
             evidence=evidence,
         )
-        self._progress(f"{outcome.mark} {event.receipt}" + f"\n  {event.notice}" * bool(event.notice))
+        self._progress(f"{outcome.mark} {event.receipt}" + (f"\n  {event.notice}" if event.notice else ""))
 
     def _emit(self, kind: str, **fields: object) -> None:
         if self.as_json:

@@ -85,15 +85,14 @@ def _tool(name: str, worker: Worker) -> types.Tool:
         about = [
             parameter.label,
             parameter.description,
-            "A path inside the workspace" * (parameter.type == "file"),
+            "A path inside the workspace" if parameter.type == "file" else "",
         ]
         options = (
             {"enum": [option.value for option in parameter.options]} if parameter.type == "select" else {}
         )
         properties[parameter.name] = {"type": kind, "description": ". ".join(filter(None, about)), **options}
-        required += [parameter.name] * (
-            parameter.required and parameter.default is None and parameter.name != "message"
-        )
+        if parameter.required and parameter.default is None and parameter.name != "message":
+            required.append(parameter.name)
     if any(tool.name == "ask_user" for tool in definition.blueprint.tools):
         properties[RESUME] = {
             "type": "string",
@@ -132,9 +131,8 @@ async def _call(bench: Workbench, worker: Worker, arguments: Json) -> types.Call
     if not isinstance(result, WorkerResult):
         raise AmosError(result.reason)
     receipt, text = result.receipt, "\n\n".join(filter(None, [result.text, result.reason]))
-    text += f'\nCall again with {RESUME}="{bench.session.id}" and the answer as message.' * bool(
-        result.question
-    )
+    if result.question:
+        text += f'\nCall again with {RESUME}="{bench.session.id}" and the answer as message.'
     data = {"runId": receipt["runId"], "status": receipt["status"], "output": result.text, "receipt": receipt}
     failed = receipt["status"] not in ("succeeded", "paused")
     return types.CallToolResult(

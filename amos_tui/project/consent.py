@@ -42,7 +42,7 @@ def trust_question(snapshot: Snapshot, before: Mapping[str, str]) -> Question:
     parts = [
         "These can run code as you, or send your requests elsewhere. PgDn shows the rest.",
         "\n".join(
-            f"- {_code(n)}: {role(snapshot, n)}" + f" (**{changes[n]}**)" * bool(before) for n in names
+            f"- {_code(n)}: {role(snapshot, n)}" + (f" (**{changes[n]}**)" if before else "") for n in names
         ),
     ]
     for name in names:

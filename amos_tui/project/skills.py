@@ -89,7 +89,7 @@ def body_of(skill: Skill, workspace: Workspace) -> str:
     found = (Path(place, name) for place, _, names in os.walk(folder) for name in sorted(names))
     shown = (str(path.relative_to(folder)) for path in found if path != skill.path)
     files = list(islice((name for name in shown if "/." not in f"/{name}"), FILES_LISTED))
-    return body + f"\n\n[Files of this skill, in {folder}: {', '.join(files)}]" * bool(files)
+    return body + (f"\n\n[Files of this skill, in {folder}: {', '.join(files)}]" if files else "")
 
 
 def _file_of(skill: Skill, name: str, workspace: Workspace) -> str:

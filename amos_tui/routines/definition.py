@@ -46,7 +46,7 @@ class Test(Table):
 
     @property
     def label(self) -> str:
-        return f"{self.key} {self.test}" + f" {self.value!r}" * (self.value is not None)
+        return f"{self.key} {self.test}" + (f" {self.value!r}" if self.value is not None else "")
 
 
 class Condition(Test):

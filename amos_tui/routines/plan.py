@@ -100,7 +100,9 @@ class Plan:
                     problem = f"no task {name} stands beside or before it"
                     raise self._wrong(task, "needs", problem + _suggestion(name, self.tasks.keys() - {name}))
             own = {f"{family}.{task.name}" for family in ("result", "step", "status")}
-            inside = known | (_LOOP_VALUES if task.source else set()) | {"fold.accumulator" * bool(task.fold)}
+            inside = known | (_LOOP_VALUES if task.source else set())
+            if task.fold:
+                inside |= {"fold.accumulator"}
             inside = self._arrange(task.tasks, inside) if task.tasks else known
             self._check_task(task, known, own, inside)
             known |= own

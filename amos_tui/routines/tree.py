@@ -47,7 +47,7 @@ class Row(Value):
 
     def spans(self) -> tuple[tuple[str, str], ...]:
         role = _LOOKS[self.status][1]
-        spans = [("  " * self.depth + f"{self.mark} ", role), (self.name, "muted" * (role == "muted"))]
+        spans = [("  " * self.depth + f"{self.mark} ", role), (self.name, "muted" if role == "muted" else "")]
         if self.total and self.status != "completed":
             filled = (self.done or 0) * BAR_CELLS // self.total
             spans += [(" " + "█" * filled, "primary"), ("░" * (BAR_CELLS - filled), "faint")]

@@ -28,7 +28,7 @@ def confirmation(progress: Progress, proof: str, output: str | None) -> Record:
 
     async def record() -> None:
         await _resolve(progress, step, "completed", proof or "The user says so.")
-        detail = "confirmed by the user" + f": {proof}" * bool(proof)
+        detail = "confirmed by the user" + (f": {proof}" if proof else "")
         if lost_output:
             await progress.move_with_output(
                 step.path, output or "", status="pending", confirmed=True, detail=detail

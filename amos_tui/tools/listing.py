@@ -76,7 +76,7 @@ def _with_rules_of(folder: str, rules: _Rules) -> _Rules:
     patterns: list[Any] = []
     for line in lines:
         with suppress(ValueError, re.error):  # like git, pass over only the line that is wrong
-            patterns += GitIgnoreSpec.from_lines([line] * (len(line) <= LONGEST_PATTERN)).patterns
+            patterns += GitIgnoreSpec.from_lines([line] if len(line) <= LONGEST_PATTERN else []).patterns
     return ((len(folder.rstrip("/")) + 1, GitIgnoreSpec(patterns)), *rules)
 
 

@@ -91,7 +91,8 @@ async def check_source(
     gaps = [gap(*issue) for issue in issues(wanted, state, pinned)]
     if (schema := wanted.structure.json_schema) and state.kind == wanted.kind:
         problem = "it is not JSON" if state.data is None else output_problem(state.data, schema)
-        gaps += [gap("structure_missing", f"does not fit its schema: {problem}.")] * bool(problem)
+        if problem:
+            gaps.append(gap("structure_missing", f"does not fit its schema: {problem}."))
     gaps += [warning("source_partial", f"The source {wanted.id}: {text}", subject) for text in state.warnings]
     return Bound(wanted, source, state, saved), gaps
 

@@ -56,7 +56,7 @@ def citation_rules(facts: Facts, invented: Sequence[str]) -> list[Json]:
         for name, cited in found.items()
     ]
     message = f"The output cites {', '.join(invented[:10])}, which it was never given."
-    return [verdict("source-citation:unknown-marker", False, message)] * bool(invented) + results
+    return ([verdict("source-citation:unknown-marker", False, message)] if invented else []) + results
 
 
 def minimum_score(contract: Evaluation, results: Sequence[Json]) -> list[Json]:

@@ -57,7 +57,7 @@ def what_it_asks(plan: Plan, mode: str, *, form_follows: bool = False) -> Sectio
         lines = [gap.line_with_flag for gap in gaps]
     rules = [
         f"You are in {mode} mode. Your earlier approvals don't apply, and the file can grant itself nothing.",
-        f"Its own side-effect gate is set to {blueprint.gate}." * (blueprint.gate != "off"),
+        f"Its own side-effect gate is set to {blueprint.gate}." if blueprint.gate != "off" else "",
     ]
     capsules = [
         f"! {name} is off: {plan.quarantined[name]}."
@@ -99,9 +99,8 @@ def _parameter(parameter: Parameter) -> str:
     default = default_of(parameter)
     facts = [parameter.type, "required" * parameter.required, default and f"default {default}"]
     facts += [" | ".join(option.value for option in parameter.options)]
-    facts += (
-        [" ".join(parameter.artifact.accepts), *parameter.artifact.structure] if parameter.artifact else []
-    )
+    if parameter.artifact:
+        facts += [" ".join(parameter.artifact.accepts), *parameter.artifact.structure]
     return f"· {parameter.name}: {parameter.label} ({'; '.join(filter(None, facts))})"
 
 

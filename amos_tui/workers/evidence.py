@@ -76,14 +76,15 @@ async def gather(host: Host, plan: Plan, query: str) -> list[Item]:
         if bound.requirement.readable:
             try:
                 chunks = [c for c in await bound.source.read(query, CHUNKS_PER_SOURCE) if c.content.strip()]
-                problem = "gave nothing." * (bound.requirement.required and not chunks)
+                problem = "gave nothing." if bound.requirement.required and not chunks else ""
             except AmosError as error:
                 chunks, problem = [], f"cannot be read. {error}"
             if problem and bound.requirement.required:
                 raise NotReadyError(
                     plan.worker.title, [Gap(code="source_empty", message=f"The source {name} {problem}")]
                 )
-            plan.gaps += [warning("source_skipped", f"The optional source {name} {problem}")] * bool(problem)
+            if problem:
+                plan.gaps.append(warning("source_skipped", f"The optional source {name} {problem}"))
             found.append([Item(bound, chunk) for chunk in chunks[:CHUNKS_PER_SOURCE]])
     if host.retriever:
         retrieved = await host.retriever.retrieve(query, CHUNKS_PER_SOURCE)

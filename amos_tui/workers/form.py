@@ -56,7 +56,7 @@ class Form:
             about = [
                 source.description,
                 f"A {source.kind}"
-                + f": {', '.join(source.accepts.file_types)}" * bool(source.accepts.file_types),
+                + (f": {', '.join(source.accepts.file_types)}" if source.accepts.file_types else ""),
                 *source.structure.required,
             ]
             start = saved.get(source.id, {}).get("path", "")
@@ -177,7 +177,8 @@ def _models(host: Host) -> list[str]:
     book, found = host.connectors, []
     with suppress(AmosError):
         chosen = book.selection()
-        found += [f"{chosen.connector} {chosen.model}"] * bool(chosen.model)
+        if chosen.model:
+            found.append(f"{chosen.connector} {chosen.model}")
     for name, connector in book.all().items():
         usual = vendors().get(connector.vendor)
         found += [

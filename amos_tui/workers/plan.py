@@ -71,7 +71,7 @@ async def make_plan(
         except UsageError as error:
             problem = f"is not usable. {error}" if type(error) is not UsageError else error
             message = f"The parameter {parameter.name} ({parameter.label}) {problem}"
-            flag = f"Give --param {parameter.name}=VALUE." * (str(error) == "is required.")
+            flag = f"Give --param {parameter.name}=VALUE." if str(error) == "is required." else ""
             plan.gaps.append(
                 Gap(
                     code="parameter_invalid",
@@ -156,7 +156,7 @@ async def _take_file(host: Host, plan: Plan, given: str) -> None:
         plan.attachments.append(content)
         return
     book = host.connectors
-    able = [LAUNCH] * (plan.order.connector == LAUNCH) + [
+    able = ([LAUNCH] if plan.order.connector == LAUNCH else []) + [
         n for n, c in book.all().items() if c.vendor == "openai"
     ]
     if not able:

@@ -66,7 +66,8 @@ def _guidance(plan: Plan, own: str) -> list[str]:
         )
     if blueprint.skills and SKILLS_HEADING not in own:
         lines += [
-            f"Skill {skill.name}, for {skill.trigger}" + f": {skill.recipe}" * ("use_skill" not in offered)
+            f"Skill {skill.name}, for {skill.trigger}"
+            + (f": {skill.recipe}" if "use_skill" not in offered else "")
             for skill in blueprint.skills
         ]
     lines += [
@@ -84,6 +85,6 @@ def _guidance(plan: Plan, own: str) -> list[str]:
     if (schema := definition.output_schema) is not None:
         lines.append(
             "Your final message is one JSON value, with no code fence"
-            + f", and fits {canonical(schema)}" * bool(schema)
+            + (f", and fits {canonical(schema)}" if schema else "")
         )
     return lines

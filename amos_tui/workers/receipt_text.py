@@ -47,8 +47,9 @@ def receipt_sections(receipt: Json) -> Sections:
             *([receipt["error"]["message"]] if "error" in receipt else []),
             f"{facts['model']} · {plural(facts['llmCalls'], 'call')} · {tokens} · {_cost(receipt)}",
             f"Run {receipt['runId']}, session {facts['session']}",
-            f"From {receipt['startedAt']}" + f" to {receipt.get('completedAt')}" * ("completedAt" in receipt),
-            *["! This receipt could not be saved."] * ("receiptPersistence" in facts),
+            f"From {receipt['startedAt']}"
+            + (f" to {receipt.get('completedAt')}" if "completedAt" in receipt else ""),
+            *(["! This receipt could not be saved."] if "receiptPersistence" in facts else []),
         ],
         "Sources read": list(map(_read, receipt["reads"])),
         "Writes": [

@@ -72,9 +72,8 @@ class Referee(Hooks):
         rules = checks.citation_rules(facts, invented) if phase == "post-run" else []
         due = [check for check in contract.checks if check.phase == phase] if contract else []
         results = [checks.evaluate(check, facts) for check in due]
-        results += (
-            checks.minimum_score(contract, recorded + results) if contract and phase == "post-run" else []
-        )
+        if contract and phase == "post-run":
+            results += checks.minimum_score(contract, recorded + results)
         recorded += rules + results
         self.rejected = True  # until every blocker is out of the way
         if broken := [result["message"] for result in rules if result["status"] == "failed"]:
@@ -86,7 +85,7 @@ class Referee(Hooks):
     async def after_step(self, session: Session) -> None:
         if self.question:
             self.paused = True
-            options = f" ({' / '.join(self.question.options)})" * bool(self.question.options)
+            options = f" ({' / '.join(self.question.options)})" if self.question.options else ""
             raise BlockedError(f"Paused until you answer: {self.question.text}{options}")
 
     async def review_answer(self, session: Session, text: str) -> None:

@@ -27,13 +27,14 @@ def not_honoured(definition: Definition) -> Iterator[tuple[str, str]]:
         for key in blueprint.guardrails
         if key not in ("sideEffectGate", "compositionPolicy")
     ]
-    ignored += ["guardrails.sideEffectGate"] * (
-        blueprint.guardrails.get("sideEffectGate", "off") != blueprint.gate
-    )
-    ignored += ["outcomeContract"] * bool(blueprint.outcome_contract) + ["capabilityPlan"] * bool(
-        blueprint.capability_plan
-    )
-    ignored += [f"the architecture {blueprint.architecture}"] * (blueprint.architecture not in ("", "solo"))
+    if blueprint.guardrails.get("sideEffectGate", "off") != blueprint.gate:
+        ignored.append("guardrails.sideEffectGate")
+    if blueprint.outcome_contract:
+        ignored.append("outcomeContract")
+    if blueprint.capability_plan:
+        ignored.append("capabilityPlan")
+    if blueprint.architecture not in ("", "solo"):
+        ignored.append(f"the architecture {blueprint.architecture}")
     if ignored:
         yield "not_enforced", f"These are kept, and have no effect here: {', '.join(ignored)}."
     if definition.execution and definition.execution.target in ("cloud", "browser"):

@@ -32,9 +32,11 @@ def mid_command(server, work):
         command = "echo once >> started; for n in $(seq 1200); do [ -e go ] && break; sleep 0.05; done; echo released"
         server.say(subject.shell(command), *afterwards)
         task = asyncio.create_task(send(bench, "Take your time."))
-        await until(
-            lambda: ((work / "started").exists() and bench.session.state.started_tools) or task.done(), 60
-        )
+
+        def seen():
+            return any("started" in tool.summary for tool in bench.session.state.started_tools.values())
+
+        await until(lambda: ((work / "started").exists() and seen()) or task.done(), 60)
         assert not task.done(), task.result()
         return task
 

@@ -35,7 +35,7 @@ async def glob(arguments: Glob, context: ToolContext) -> Action:
     fixed = next((n for n, part in enumerate(folders) if re.search(r"[*?\[{]", part)), len(folders))
     prefix = "".join(f"{part}/" for part in folders[:fixed])
     top = file_path(context.workspace, str(Path(arguments.path, prefix)))
-    matches = matcher("/" * bool(prefix) + "/".join([*folders[fixed:], last]))
+    matches = matcher(("/" if prefix else "") + "/".join([*folders[fixed:], last]))
     start = len(str(top).rstrip("/")) + 1
 
     def found() -> Iterator[os.DirEntry[str]]:

@@ -80,7 +80,9 @@ async def evidence_read(arguments: Read, context: ToolContext) -> Action:
         onward = f"next offset={end}" if end < len(text) else "end"
         return f"{heading}\n{chunk}\n[characters {start}-{end} of {len(text)}; {onward}]"
 
-    return _unrecorded(one_line(arguments.id) + f" from {arguments.offset:,}" * bool(arguments.offset), read)
+    return _unrecorded(
+        one_line(arguments.id) + (f" from {arguments.offset:,}" if arguments.offset else ""), read
+    )
 
 
 @tool("evidence_list", "List past results, newest first.", Listing)

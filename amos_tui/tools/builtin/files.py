@@ -62,7 +62,9 @@ async def read_file(arguments: Read, context: ToolContext) -> Action:
             seen={str(path): _digest(data)},
         )
 
-    lines = f":{first}-{first + arguments.limit - 1}" if arguments.limit else f":{first}-" * (first > 1)
+    lines = (
+        f":{first}-{first + arguments.limit - 1}" if arguments.limit else (f":{first}-" if first > 1 else "")
+    )
     needs = to_read(context.workspace, path)
     return Action(summary=name + lines, effect="read", needs=needs, run=lambda: asyncio.to_thread(read))
 
@@ -179,7 +181,8 @@ def _numbered(text: str, first: int, limit: int) -> bytes:
     if first > max(len(lines), 1):
         raise ToolError(f"The file has only {len(lines)} lines.")
     shown = [
-        f"{number}\t{line[:MAX_LINE]}" + f" [… line cut: {len(line):,} characters]" * (len(line) > MAX_LINE)
+        f"{number}\t{line[:MAX_LINE]}"
+        + (f" [… line cut: {len(line):,} characters]" if len(line) > MAX_LINE else "")
         for number, line in enumerate(lines[first - 1 : first - 1 + limit], first)
     ]
     if (following := first + limit) <= len(lines):

@@ -90,8 +90,10 @@ def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
     command += [mode[arguments.output_mode], "--no-context-separator", "--no-messages", "--crlf"]
     command += [f"-B{arguments.context_before}", f"-A{arguments.context_after}"]
     command += ["--ignore-case"] * arguments.case_insensitive
-    command += [f"--type-add=asked:{kinds}", "--type=asked"] if kinds else []
-    command += [f"--glob={arguments.glob}"] if arguments.glob else []
+    if kinds:
+        command += [f"--type-add=asked:{kinds}", "--type=asked"]
+    if arguments.glob:
+        command.append(f"--glob={arguments.glob}")
     command += [f"--glob=!{name}" for name in NEVER_LISTED]
     return [*command, "--regexp", arguments.pattern, "--", str(top)]
 
@@ -120,7 +122,7 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
             matches += rest.lstrip(b"0123456789")[:1] != b"-"  # a dash marks a line of context
             if matches <= arguments.limit:
                 rest = secrets.mask_bytes(rest)
-                cut = rest[:MAX_LINE] + b" [...]" * (len(rest) > MAX_LINE)
+                cut = rest[:MAX_LINE] + (b" [...]" if len(rest) > MAX_LINE else b"")
                 found.setdefault(os.fsencode(workspace.show(path)), []).append(cut)
         if matches <= arguments.limit and (complaint := await process.stderr.read()):
             raise ToolError(complaint.decode(errors="replace").strip())
@@ -134,6 +136,6 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
         lines = sorted(found)
     else:
         lines = [name + b":" + rest for name in sorted(found) for rest in found[name]]
-    return lines + [b"[... stopped at %d. Raise limit, or narrow the search]" % arguments.limit] * (
-        matches > arguments.limit
-    )
+    if matches > arguments.limit:
+        lines.append(b"[... stopped at %d. Raise limit, or narrow the search]" % arguments.limit)
+    return lines

@@ -34,7 +34,7 @@ def job_tool(jobs: Jobs) -> Tool:
                 outcome=Outcome(detail=state),
             )
 
-        summary = arguments.action + f" {number}" * (arguments.action != "list")
+        summary = arguments.action + (f" {number}" if arguments.action != "list" else "")
         stops = arguments.action == "stop"  # needs no approval: it ends only what the model started
         return Action(summary=summary, effect="write" if stops else "read", run=run)
 

@@ -55,7 +55,7 @@ async def over_http(settings: ServerSettings, log: Log) -> AsyncIterator[Any]:
 
     async def note_refusal(response: httpx2.Response) -> None:
         if response.is_error and response.request.method == "POST":  # the SDK's error drops the status
-            hint = ": check the credential in its headers" * (response.status_code in (401, 403))
+            hint = ": check the credential in its headers" if response.status_code in (401, 403) else ""
             log(f"HTTP {response.status_code} {response.reason_phrase}{hint}\n".encode())
 
     client = httpx2.AsyncClient(

@@ -74,7 +74,7 @@ async def _service(name: str, url: str, seconds: float, headers: dict[str, str],
             break
         await asyncio.sleep(wait)
     if page.status != 200:
-        advice = " The user can check its key with /external." * (page.status in (401, 402, 403))
+        advice = " The user can check its key with /external." if page.status in (401, 402, 403) else ""
         raise ToolError(f"{name} answered {page.status}: {one_line(page.text, 300)}{advice}")
     return page
 
@@ -94,7 +94,7 @@ def _as_result(page: Page) -> ToolResult:
     else:
         text = page.text
     if page.status >= 300:
-        blocked = "blocked, " * (page.status in (401, 403, 429, 451))
+        blocked = "blocked, " if page.status in (401, 403, 429, 451) else ""
         outcome = Outcome(status="failed", detail=f"{blocked}HTTP {page.status}")
     else:
         outcome = Outcome(detail=THIN if thin else "full page")

@@ -216,7 +216,11 @@ class Editor(Canvas, can_focus=True):
         def role(place: tuple[int, int, Cell]) -> str:
             offset = place[0]
             ink = "accent on-panel" if buffer.content.text[offset : offset + 1] in buffer.labels else ""
-            return ink + " on-cursor underline" * (start <= offset < end) + " reverse" * (offset == cursor)
+            return (
+                ink
+                + (" on-cursor underline" if start <= offset < end else "")
+                + (" reverse" if offset == cursor else "")
+            )
 
         return tuple(("".join(p[2].shown for p in run), ink) for ink, run in groupby(row.placed(), role))
 

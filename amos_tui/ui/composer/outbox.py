@@ -72,7 +72,7 @@ class Outbox:
                     ),
                     (one_line(queued.prompt.text, 300), ""),
                 ),
-                ("↑ takes back" * (queued is waiting[-1]), "muted"),
+                ("↑ takes back" if queued is waiting[-1] else "", "muted"),
             )
             for queued in waiting
         ]

@@ -43,12 +43,12 @@ def size_up(
         cost = (
             "withheld: may hold secrets" if attachment.text == WITHHELD else f"≈{short_count(tokens)} tokens"
         )
-        hint = " · ^x drops" * (number == len(held))
+        hint = " · ^x drops" if number == len(held) else ""
         entries.append(((("+ ", "accent"), (one_line(attachment.name, 200), "")), (cost + hint, "muted")))
         share = deliberate_limit(budget) // (len(held) + len(files)) if budget else tokens
         if tokens > share and not attachment.image:
             lines = max(1, attachment.text.count("\n") * share * 9 // (tokens * 10))
-            offer = f" Or give a range, such as :1-{lines}." * (number > len(held))
+            offer = f" Or give a range, such as :1-{lines}." if number > len(held) else ""
             entries += remark(
                 f"It will not fit whole. Enter sends a preview of {short_count(share)} tokens, "
                 f"with an evidence id for the rest.{offer}",

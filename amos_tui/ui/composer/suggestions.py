@@ -60,7 +60,7 @@ def earlier_prompts(found: list[Draft], query: str) -> Offer:
         def row(width: int) -> Line:
             hit = re.search(re.escape(words[0]), draft.text, re.IGNORECASE) if words else None
             start = hit.start() - 20 if hit and hit.end() > width - 10 else 0
-            shown = "…" * (start > 0) + one_line(draft.text[max(start, 0) :], width)
+            shown = ("…" if start > 0 else "") + one_line(draft.text[max(start, 0) :], width)
             return clip(marked(((shown, ""),), words), width)
 
         return Suggestion(row=row, draft=draft)
@@ -137,8 +137,8 @@ class Files:
             return spread(line, [(_cost(self._bench.workspace.resolve(path)), "muted")], width)
 
         folder = path.endswith("/")
-        written = '"' + path + '"' * (not folder) if " " in path else path
-        return Suggestion(row=row, draft=typed(f"@{written}" + " " * (not folder)))
+        written = path if " " not in path else f'"{path}' if folder else f'"{path}"'
+        return Suggestion(row=row, draft=typed(f"@{written}" + (" " if not folder else "")))
 
 
 def _cost(path: Path) -> str:

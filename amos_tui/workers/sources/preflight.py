@@ -51,7 +51,7 @@ def structure_problem(line: str, found: Sequence[str]) -> str:
     heading, items = _parts(line)
     alike = [other for other in map(_parts, found) if other[0] == heading and bool(other[1]) == bool(items)]
     if not alike:
-        return f"lacks “{line}”." + f" It has: {'; '.join(found[:5])}." * bool(found)
+        return f"lacks “{line}”." + (f" It has: {'; '.join(found[:5])}." if found else "")
     missing = min(([item for item in items if item not in theirs] for _, theirs in alike), key=len)
     return f"lacks {', '.join(missing)} in “{line}”." if missing else ""
 

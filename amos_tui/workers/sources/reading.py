@@ -80,7 +80,7 @@ def _tables(data: bytes, name: str, suffix: str, size: int) -> Document:
         label = f'Sheet "{title}" columns' if suffix in WORKBOOKS else "Columns"
         document.structure.append(f"{label}: {', '.join(filter(None, table.columns))}")
         titles, header = "".join(map(csv_line, table.titles)), csv_line(table.columns)
-        titles = f"Sheet: {title}\n" * (suffix in WORKBOOKS) + titles
+        titles = (f"Sheet: {title}\n" if suffix in WORKBOOKS else "") + titles
         edges = column_letters(table.left + 1), column_letters(table.left + len(table.columns))
         lines = [(number, csv_line(row)) for number, row in table.rows.items()] or [(1, "")]
         for first, last, text in _packed(lines, size):

@@ -120,7 +120,7 @@ def _event(given: Reminder, uid: str) -> str:
         f"DTSTAMP:{datetime.now(UTC):%Y%m%dT%H%M%SZ}",
         _start(given.due_date.strip() or date.today().isoformat()),
         f"SUMMARY:{escaped(given.title)}",
-        *[f"DESCRIPTION:{escaped(given.notes)}"] * bool(given.notes),
+        *([f"DESCRIPTION:{escaped(given.notes)}"] if given.notes else []),
         f"PRIORITY:{_PRIORITIES[given.priority]}",
         "END:VEVENT",
     ]

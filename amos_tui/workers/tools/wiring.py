@@ -117,7 +117,7 @@ def _wire(
     variables = messaging.variables(name) if reference.kind == "builtin" else http.token_variables(reference)
     if unset := [variable for variable in variables if not os.environ.get(variable, "").strip()]:
         return missing("credential_missing", f"needs {', '.join(unset)} in the environment")
-    using = f", with {', '.join(variables)}" * bool(variables)
+    using = f", with {', '.join(variables)}" if variables else ""
     if reference.kind == "builtin":
         does = f"sends messages{using}" if variables else _ASKING.get(name, "")
         return Wire(
@@ -141,7 +141,7 @@ def _wire(
     does = (
         servers.what_starts(reference)
         + using
-        + f", scopes {' '.join(reference.scopes)}" * bool(reference.scopes)
+        + (f", scopes {' '.join(reference.scopes)}" if reference.scopes else "")
     )
     if not trusted:
         return missing(
