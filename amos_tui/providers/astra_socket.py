@@ -87,7 +87,10 @@ class LiveSocket:
             await self._connection.close(code=CLOSED_ON_FAILURE if self._failed else CLOSED_NORMALLY)
 
     async def _connect(self) -> None:
-        manager = self._transport.client.responses.connect(extra_headers=self._transport.headers)
+        responses = await asyncio.to_thread(
+            lambda: self._transport.client.responses
+        )  # it imports their types
+        manager = responses.connect(extra_headers=self._transport.headers)
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 self._connection = await manager.enter()

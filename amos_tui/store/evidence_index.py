@@ -1,8 +1,11 @@
 """Keeping the word index in step with the records. A blob is indexed once, in overlapping passages."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from hashlib import sha256
+from sqlite3 import Blob
 
 from amos_tui.store.database import Db
 from amos_tui.store.words import index_words, readable
@@ -26,7 +29,7 @@ def advance(db: Db, most_passages: int, sessions: Sequence[str] | None = None) -
         total, done = -(-size // STRIDE), _progress(db, blob)
         end = min(total, done + room)
         if end > done:
-            entries = list(_entries(db, blob, range(done, end)))
+            entries = _entries(db, blob, range(done, end))
             db.executemany("INSERT INTO evidence_passages (rowid, words) VALUES (?, ?)", entries)
             db.execute("INSERT OR REPLACE INTO indexed_blobs VALUES (?, ?)", (blob, end))
             room -= end - done
@@ -36,8 +39,18 @@ def advance(db: Db, most_passages: int, sessions: Sequence[str] | None = None) -
         db.execute("DELETE FROM unindexed_evidence WHERE id = ?", (key,))
 
 
-def passage(db: Db, blob: int, number: int) -> str:
-    return next(_passages(db, blob, range(number, number + 1)))
+@contextmanager
+def reading_passages(db: Db) -> Iterator[Callable[[int], str]]:
+    """Gives the text of a passage by its rowid. The blob stays open from one to the next, since SQLite
+    walks all the pages before a place the first time that it is asked for."""
+    with ExitStack() as opened:
+
+        @lru_cache(maxsize=1)
+        def body_of(blob: int) -> Blob:
+            opened.close()
+            return opened.enter_context(db.blobopen("blobs", "body", blob, readonly=True))
+
+        yield lambda rowid: _passage(body_of(rowid >> PASSAGE_BITS), rowid % (1 << PASSAGE_BITS))
 
 
 def forget_record(db: Db, key: int, tool: str, summary: str) -> None:
@@ -77,16 +90,14 @@ def _progress(db: Db, blob: int) -> int:
     return row[0] if row else 0
 
 
-def _passages(db: Db, blob: int, numbers: range) -> Iterator[str]:
+def _passage(body: Blob, number: int) -> str:
+    body.seek(min(number * STRIDE, len(body)))
+    return readable(body.read(STRIDE + OVERLAP))
+
+
+def _entries(db: Db, blob: int, numbers: range) -> list[tuple[int, str]]:
     with db.blobopen("blobs", "body", blob, readonly=True) as body:
-        body.seek(min(numbers.start * STRIDE, len(body)))
-        data = body.read(len(numbers) * STRIDE + OVERLAP)
-    return (readable(data[at * STRIDE : (at + 1) * STRIDE + OVERLAP]) for at in range(len(numbers)))
-
-
-def _entries(db: Db, blob: int, numbers: range) -> Iterator[tuple[int, str]]:
-    texts = _passages(db, blob, numbers)
-    return (((blob << PASSAGE_BITS) + n, index_words(text)) for n, text in zip(numbers, texts, strict=True))
+        return [((blob << PASSAGE_BITS) + n, index_words(_passage(body, n))) for n in numbers]
 
 
 def _title(tool: str, summary: str) -> str:

@@ -11,7 +11,7 @@ from amos_tui.schema.values import Value
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
 from amos_tui.store.evidence import COLUMNS, Scope, from_row, title
-from amos_tui.store.evidence_index import PASSAGE_BITS, STRIDE, passage
+from amos_tui.store.evidence_index import PASSAGE_BITS, STRIDE, reading_passages
 from amos_tui.store.words import MOST_QUERY_WORDS, SHORTEST_PREFIX, match_expression
 
 MOST_CHECKED = 400  # candidates in one read, so that other reads get their turn
@@ -68,13 +68,14 @@ def in_content(
     hits: list[Hit] = []
     found: Counter[int] = Counter()
     checked = 0
-    with closing(_candidates(db, _looked_up(terms, inside), scope, before)) as candidates:
+    candidates = _candidates(db, _looked_up(terms, inside), scope, before)
+    with closing(candidates), reading_passages(db) as passage:
         for rowid in candidates:
             blob, number = divmod(rowid, 1 << PASSAGE_BITS)
             if found[blob] == per_record:
                 continue
             checked += 1
-            if _holds(text := passage(db, blob, number), terms):
+            if _holds(text := passage(rowid), terms):
                 found[blob] += 1
                 hits.append(_hit(db, scope, rowid, text))
             if len(hits) == limit or checked == MOST_CHECKED:
@@ -91,7 +92,8 @@ def closest(db: Db, terms: tuple[str, ...], scope: Scope, limit: int) -> list[Hi
         for rowid in rowids:
             scores[rowid] = scores.get(rowid, 0) + 1 / math.log(2 + len(rowids))
     best = sorted(scores, key=lambda rowid: (-scores[rowid], -rowid))[:limit]
-    hits = [_hit(db, scope, rowid, passage(db, *divmod(rowid, 1 << PASSAGE_BITS))) for rowid in best]
+    with reading_passages(db) as passage:
+        hits = [_hit(db, scope, rowid, passage(rowid)) for rowid in best]
     return [hit for hit in hits if any(_holds(hit.passage, (term,)) for term in worded)]
 
 

@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from amos_tui.evidence.capture import capture
+from amos_tui.evidence.indexing import catch_up
 from amos_tui.evidence.search import Query, best, browse
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.outcomes import Outcome
-from amos_tui.store import evidence_index
+from amos_tui.store import evidence_index, evidence_search
+from amos_tui.store.events import END
 from amos_tui.store.evidence import Scope
 from amos_tui.store.words import match_expression
 from amos_tui.workbench.features import evidence as feature
@@ -114,3 +117,25 @@ async def test_a_file_read_a_hundred_times_is_stored_and_indexed_once(bench, hom
 def test_a_huge_query_is_refused():
     with pytest.raises(UsageError, match="up to 2,000"):
         Query("x" * 2001)
+
+
+async def test_a_search_opens_a_large_record_once_for_each_read_rather_than_for_each_passage(bench):
+    """Each opening walks the record's pages from its start."""
+
+    class Counting:
+        def __init__(self, db):
+            self.execute, self._db, self.opened = db.execute, db, 0
+
+        def blobopen(self, *place, **options):
+            self.opened += 1
+            return self._db.blobopen(*place, **options)
+
+    def scan(db):
+        scope, counting = Scope(sessions=(bench.session.id,)), Counting(db)
+        page = evidence_search.in_content(counting, ("eedl",), scope, END, 20, 1, inside=True)
+        return [hit.record.summary for hit in page.hits], counting.opened
+
+    bodies = {name: b"needle\n" + name.encode() * 300_000 for name in "ab"}
+    await bench.session.append(captures=[capture(bench.session, "bash", *named) for named in bodies.items()])
+    await catch_up(bench.store)
+    assert await bench.store.read(scan) == (["b", "a"], 2)

@@ -11,6 +11,7 @@ from amos_tui.workbench.features.workers import Workers
 
 @command("agent receipts", "List the receipts of all workers, or of one", "[FILE]", complete=worker_files)
 async def receipts(call: Invocation) -> Result:
+    await Workers.load_code()
     from amos_tui.workers.receipt_text import status_of
 
     key = (await named_worker(call, call.words(1)[0])).key if call.text else None
@@ -44,6 +45,7 @@ async def _receipt(call: Invocation, run_id: str) -> Json:
 
 @command("agent receipt", "Show the latest receipt, or a given run's", "[RUN]")
 async def receipt(call: Invocation) -> Result:
+    await Workers.load_code()
     from amos_tui.workers import receipt_text, summary
 
     found = await _receipt(call, "".join(call.words(0, 1)))

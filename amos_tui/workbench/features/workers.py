@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -64,7 +65,13 @@ class Workers(Feature):
             spec.route, spec.briefings = self.bench.session.state.route or spec.route, {}
             spec.instructions, spec.toolbox = list(self._head.instructions), self._head.toolbox
 
+    @staticmethod
+    async def load_code() -> None:
+        """Off the event loop, before the imports inside functions would load it there."""
+        await asyncio.to_thread(import_module, "amos_tui.workers.starting")
+
     async def find(self, given: str) -> "Worker":
+        await self.load_code()
         from amos_tui.workers.library import find
 
         return await asyncio.to_thread(find, given, self.bench.workspace.root, self.bench.folders.config)
@@ -121,6 +128,7 @@ class Workers(Feature):
         return await self.bench.runs.operate("a worker's run", noted) or STOPPED
 
     async def _carry_on(self, prompt: Prompt, changes: Order | None = None) -> RunResult:
+        await self.load_code()
         from amos_tui.workers.starting import carry_on
 
         changes = self.overridden(changes or Order())
