@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import AsyncIterator
 from itertools import groupby
 from operator import itemgetter
@@ -27,7 +28,9 @@ class ReplyStream:
         self.model: str | None = None
         self._text: list[str] = []
         self._reasoning: list[str] = []
-        self._unshown: list[tuple[Delta, str]] = []
+        self._loop = asyncio.get_running_loop()
+        self._unshown: deque[tuple[Delta, str]] = deque()
+        self._show_is_due = False
         self._saved = 0
 
     @property
@@ -43,21 +46,24 @@ class ReplyStream:
     def begin_call(self, tool: str) -> None:
         if self._session:  # in turn, after any text that waits to be shown
             label = f"writing a call to {one_line(self._session.clean_text(str(tool)), 60)}"
-            asyncio.get_running_loop().call_soon(self._session.channel.publish, Activity(label=label))
+            self._loop.call_soon_threadsafe(self._session.channel.publish, Activity(label=label))
 
     def _take(self, kind: Delta, delta: str, kept: list[str]) -> None:
+        """A host program's model may call from a thread of its own."""
         if not isinstance(delta, str):
             raise TypeError("a delta is not text")  # providers report it as a stream of the wrong shape
         self.spoke = True
         kept.append(delta)
         if self._session:
-            if not self._unshown:
-                asyncio.get_running_loop().call_soon(self._show, self._session.channel)
             self._unshown.append((kind, delta))
+            if not self._show_is_due:
+                self._show_is_due = True
+                self._loop.call_soon_threadsafe(self._show, self._session.channel)
 
     def _show(self, channel: Channel) -> None:
         """What was read together is published together, which is still before any commit can end."""
-        unshown, self._unshown = self._unshown, []
+        self._show_is_due = False
+        unshown = [self._unshown.popleft() for _ in range(len(self._unshown))]
         for kind, run in groupby(unshown, itemgetter(0)):
             channel.publish(kind(text="".join(map(itemgetter(1), run))))
 

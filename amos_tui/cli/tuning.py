@@ -2,15 +2,14 @@
 
 import sys
 
-from amos_tui.cli.lazy_exports import defer_exports
+from amos_tui.config.lazy_exports import defer_exports
 from amos_tui.schema.launch import Launch
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def tune_for(launch: Launch) -> None:
-    if not launch.runtime_host:  # that file runs in this process, and may set an SDK's own variables
-        defer_exports()
+    defer_exports()
     if launch.interactive:
         sys.setswitchinterval(0.001)  # keys must get through while a thread imports or parses
         _return_large_buffers()

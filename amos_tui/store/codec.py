@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,11 +16,25 @@ from amos_tui.schema.values import Json, Value
 T = TypeVar("T")
 
 
+def _as_builtin(value: object) -> object:
+    """For a host program's data: a subclass such as BeautifulSoup's text, or None or True as a key."""
+    if value is None or isinstance(value, bool):
+        return msgspec.json.encode(value).decode()
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    raise TypeError(f"{type(value).__name__} cannot be stored as JSON")
+
+
+_encode = partial(msgspec.json.encode, enc_hook=_as_builtin)
+
+
 def encode(value: object) -> bytes:
     try:
-        return msgspec.json.encode(value)
+        return _encode(value)
     except UnicodeEncodeError:  # a lone surrogate
-        return msgspec.json.encode(map_strings(value, well_formed))
+        return _encode(map_strings(value, well_formed))
 
 
 def decode(shape: type[T], payload: bytes) -> T:

@@ -38,8 +38,8 @@ async def _stoppably(store: Store, work: Callable[[Db], T], *, writes: bool) -> 
         return await asyncio.shield(task)
     except asyncio.CancelledError:
         stop.set()
-        with suppress(StoreError):  # SQLite reports the interruption
-            result = await to_completion(task)
-            if writes:
-                return result
+        with suppress(StoreError, asyncio.CancelledError):  # SQLite's report of the stop, or a second stop
+            await to_completion(task)
+        if writes and not task.exception():
+            return task.result()
         raise

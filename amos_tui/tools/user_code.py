@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from types import ModuleType
 
+from amos_tui.config.lazy_exports import stop_deferring
 from amos_tui.schema.errors import ConfigError
 
 
@@ -17,6 +18,7 @@ def load_module(path: Path, source: str | bytes | None = None) -> ModuleType:
         source = path.read_bytes() if source is None else source
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    stop_deferring()
     module = ModuleType(f"amos_user_{sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pydantic look up annotations there

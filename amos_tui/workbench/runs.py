@@ -59,7 +59,8 @@ class Runs:
 
     def require_idle(self, to: str) -> None:
         if self.busy:
-            raise UsageError(f"Cannot {to} during {self.activity}. Wait for it, or stop it with Esc.")
+            advice = "Wait for it." if self.activity == CHORE else "Wait for it, or stop it with Esc."
+            raise UsageError(f"Cannot {to} during {self.activity}. {advice}")
 
     async def operate(self, name: str, work: Callable[[], Awaitable[T]]) -> T | None:
         """Run `work` as the one operation, named like "a compaction". None if `stop` cancelled it."""
@@ -85,11 +86,14 @@ class Runs:
         """Work on the store that is usually over at once, so its end rings no bell. None if it was stopped.
         Beside another operation it simply runs."""
 
-        async def shown() -> T:
-            self._bench.channel.publish(doing)
+        beside = self.busy
+
+        async def do() -> T:
+            if not beside:
+                self._bench.channel.publish(doing)
             return await (work() if doing.stoppable else to_completion(work()))
 
-        return await (work() if self.busy else self.operate(CHORE, shown))
+        return await (do() if beside else self.operate(CHORE, do))
 
     async def send(self, prompt: Prompt) -> RunResult:
         """Run the prompt, and then what was queued meanwhile, for as long as all goes well."""

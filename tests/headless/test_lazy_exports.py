@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.model_server import call
 
-PRELUDE = "import sys; from amos_tui.cli.lazy_exports import defer_exports; defer_exports()\n"
+PRELUDE = "import sys; from amos_tui.config.lazy_exports import defer_exports; defer_exports()\n"
 
 
 def printed(script, prelude=PRELUDE):
@@ -40,3 +40,15 @@ print(sorted(name for name in sdk.__all__ if hasattr(sdk, name)))
 def test_a_host_program_keeps_its_imports_as_they_are():
     script = "import sys, amos_tui.api, openai; print('openai.types.batch' in sys.modules)"
     assert printed(script, prelude="") == "True"
+
+
+@pytest.mark.parametrize("before", ["", "import openai; openai.AsyncOpenAI"])
+def test_the_users_own_code_gets_the_whole_sdk(before, server, tmp_path):
+    (file := tmp_path / "checks.py").write_text(f"""
+import openai
+openai.api_key, openai.base_url = "test", "{server.url}/"
+chunks = openai.chat.completions.create(model="m", messages=[{{"role": "user", "content": "hi"}}], stream=True)
+print("".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices))
+""")
+    load = f"import pathlib, amos_tui.tools.user_code as code; code.load_module(pathlib.Path({str(file)!r}))"
+    assert printed(f"{before}\n{load}") == "Done."

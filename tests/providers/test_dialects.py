@@ -159,7 +159,10 @@ async def test_stopping_keeps_the_partial_answer(api, open_bench, server):
     bench = await open_bench(api=api)
     heard, spoken = [], asyncio.Event()
     bench.channel.subscribe(
-        lambda s: isinstance(s, TextDelta) and (heard.append(s), len(heard) == 2 and spoken.set())
+        lambda s: (
+            isinstance(s, TextDelta)
+            and (heard.append(s.text), "".join(heard).endswith("half") and spoken.set())
+        )
     )
     running = asyncio.create_task(send(bench))
     await spoken.wait()

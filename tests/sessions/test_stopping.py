@@ -37,7 +37,8 @@ async def test_a_stop_that_comes_too_late_does_not_hide_the_result(bench):
     began, gate = threading.Event(), threading.Event()
     work = asyncio.create_task(stopping.write(bench.store, lambda db: began.set() or gate.wait(20)))
     await until(began.is_set)
-    work.cancel()
-    await asyncio.sleep(0)
+    for _ in range(2):
+        work.cancel()
+        await asyncio.sleep(0)
     gate.set()
     assert await work is True

@@ -34,7 +34,7 @@ def test_a_long_prompt_or_thought_expands_to_every_line_and_folds_to_a_few():
     assert shown(thought, expanded=False) == [f"thought  {LINES[-1]}"]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(8))
 def test_every_page_of_a_diff_keeps_its_line_numbers(seed):
     rng = Random(seed)
     edited = [
@@ -44,7 +44,11 @@ def test_every_page_of_a_diff_keeps_its_line_numbers(seed):
     pages = pages_of(diff, page_starts(diff, whole_lines=True), "diff")
 
     def numbered(lines):
-        return [words for line in lines if (words := text_of(line).split()) and words[0].isdigit()]
+        return [
+            words
+            for line in lines
+            if (words := text_of(line).split()) and (words[0].isdigit() or words == ["⋮"])
+        ]
 
     whole = numbered(diff_lines(diff, 8000))
     assert len(pages) > 3 and numbered(line for page in pages for line in page(8000)) == whole
@@ -63,7 +67,7 @@ async def test_an_answer_that_arrives_all_at_once_is_shown_whole_and_can_be_sear
         await screen.enter("again")
         await screen.see("And more.")
         sources = [block.source for block in screen.app.main.transcript.history.blocks if block.source]
-        assert len(sources) == len(set(sources))
+        assert [source[:6] for source in sources[-3:]] == ["line 0", "again", "And mo"]
         await screen.press("ctrl+f", *"e 77 ")
         await screen.see("line 77 of")
 

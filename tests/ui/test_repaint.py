@@ -1,5 +1,6 @@
 """Rows that go straight to the terminal must leave it as Textual's own frames would."""
 
+import re
 import threading
 
 from amos_tui.commands.results import Text
@@ -49,3 +50,14 @@ async def test_a_canvas_waits_for_textuals_frame_only_while_it_is_covered(launch
         await until(
             lambda: any("under a toast" in frame.render_segments(app.console) for frame in frames if frame)
         )
+
+
+def test_a_view_that_shrinks_as_it_opens_stays_inside_the_terminal(amos, work):
+    with Terminal(work, *amos.endpoint, size=(80, 24)) as terminal:
+        terminal.see("ready ·")
+        terminal.turn("go", "Done.")
+        for key in ("f2", "f2", "f4"):
+            terminal.press(key)
+            terminal.see("AMOS", "esc close")
+            terminal.close()
+        assert max(map(int, re.findall(rb"\x1b\[(\d+);\d+H", terminal.output))) == 24

@@ -14,6 +14,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from amos_tui import api
+from amos_tui.store.codec import encode
 from tests.support.driving import AMOS, ROOT
 from tests.support.model_server import Say, call
 from tests.workers.making import TABLE, citing, definition, source, supplied, write
@@ -182,3 +183,22 @@ async def test_the_users_caps_and_loop_guards_hold_a_hosts_run(home):
         capped = await runner.run(worker("query_csv", "email.send"), on_event=events.append)
     assert (capped.status, len(model.requests)) == ("limit", 2)
     assert events[1]["action"] == capped.receipt["actions"][0]
+
+
+async def test_a_host_may_stream_from_a_thread_and_pass_subclasses_of_str_and_int():
+    class Text(str):
+        pass
+
+    class Blocking(Scripted):
+        async def reply(self, request, sink):
+            await asyncio.to_thread(lambda: [sink.add_text(f"{n} ") for n in range(500)])
+            return api.Reply(message=api.Message(role="assistant", text=Text("Counted.")))
+
+    events = []
+    async with api.Runner(model=Blocking()) as runner:
+        result = await runner.run(worker(), Text("Count."), on_event=events.append)
+    assert (result.status, result.text) == ("done", "Counted.")
+    assert "".join(e["content"] for e in events if e["type"] == "token").split() == list(map(str, range(500)))
+    assert (
+        encode({None: Text("a"), True: type("Count", (int,), {})(1), 2: 0}) == b'{"null":"a","true":1,"2":0}'
+    )

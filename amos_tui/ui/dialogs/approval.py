@@ -14,7 +14,7 @@ from textual.widgets import Input
 from amos_tui.schema.ports import Approval, Decision
 from amos_tui.schema.text import one_line, visible
 from amos_tui.ui.dialogs.base import SETTLE_SECONDS, titled
-from amos_tui.ui.draw.code import code_block
+from amos_tui.ui.draw.code import MAX_HIGHLIGHTED, code_block
 from amos_tui.ui.draw.lines import BLANK, Line, clip, hang, page_starts, paragraph
 from amos_tui.ui.draw.pager import Pager, pages_of
 from amos_tui.ui.draw.rows import RowList
@@ -67,7 +67,12 @@ class ApprovalPanel(Vertical):
         self._choices.styles.height = len(choices)
         self._choices.set_items(choices)
         text, syntax = visible(self.approval.preview).expandtabs(4), self.approval.syntax
-        pages = pages_of(text, page_starts(text, whole_lines=True), syntax, code_block)
+        if syntax == "diff" or len(text) > MAX_HIGHLIGHTED:
+            starts = page_starts(text, whole_lines=True)
+            # Highlighted from its middle, a command could be coloured as if it were inside a string.
+            pages = pages_of(text, starts, syntax if syntax == "diff" else None, code_block)
+        else:
+            pages = pages_of(text, [0], syntax, code_block)
         self._preview.show_lines(self._reasons, *pages, self._circumstances)
         self._caption("tab to answer")
         main = self._amos.main

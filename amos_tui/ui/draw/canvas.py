@@ -29,7 +29,7 @@ class Canvas(Widget):
         width, height = self.size
         if not (width and height):
             return
-        old, self.rows = self.rows, self.draw(width, height)[:height]
+        old, self.rows = self.rows[:height], self.draw(width, height)[:height]
         changed = [y for y in range(max(len(old), len(self.rows))) if old[y : y + 1] != self.rows[y : y + 1]]
         if changed:
             repaint(self, Region(0, changed[0], width, changed[-1] - changed[0] + 1))

@@ -13,11 +13,11 @@ def diff_lines(diff: str, width: int) -> list[Line]:
     lines: list[Line] = []
     old = new = 1
     digits = max((len(found[2]) + 1 for found in _HUNK.finditer(diff)), default=2)
-    for text in diff.split("\n"):
+    for position, text in enumerate(diff.split("\n")):
         mark = text[:1]
         if hunk := _HUNK.match(text):
             old, new = int(hunk[1]), int(hunk[2])
-            if lines and new > 1:
+            if position and new > 1:
                 lines.append((("⋮".rjust(digits), "faint decor"),))
         elif _FILE_HEADER.match(text):
             if mark == "-" and lines:

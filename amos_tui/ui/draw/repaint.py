@@ -10,7 +10,7 @@ from textual.widget import Widget
 
 def repaint(widget: Widget, rows: Region) -> None:
     """For a widget without border or padding. If it cannot be painted alone, it waits for Textual's frame."""
-    if place := _in_full_view(widget):
+    if (place := _in_full_view(widget)) and place.reset_offset.contains_region(rows):
         update = LayoutUpdate([[strip] for strip in widget.render_lines(rows)], rows.translate(place.offset))
         widget.app._display(widget.screen, update)
     else:

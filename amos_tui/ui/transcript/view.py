@@ -1,5 +1,6 @@
 """The transcript: it follows the session, and lets the keyboard move through it."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -21,6 +22,7 @@ from amos_tui.ui.transcript.viewport import Viewport
 if TYPE_CHECKING:
     from amos_tui.commands.results import Table, Text
     from amos_tui.ui.app import AmosApp
+    from amos_tui.ui.transcript.history import History
     from amos_tui.ui.transcript.live import Live
 
 FRAME_SECONDS = 0.06
@@ -216,7 +218,7 @@ class Transcript(Viewport, can_focus=True):
         match event := logged.event:
             case ModelReplied():
                 if (pieces := self.live.pieces_of(event.message.text)) is None:
-                    self.history.has_newer = True  # so it is paged in, off the event loop
+                    blocks = [self._stand_in(self.history, logged)]
                 else:
                     blocks = reply_blocks(event, logged.seq, pieces)
                 self.live.reset_reply()
@@ -234,6 +236,22 @@ class Transcript(Viewport, can_focus=True):
                 return
         if event.shown():
             self.history.add(logged, blocks)
+
+    def _stand_in(self, history: "History", logged: Logged) -> Block:
+        """Holds the place of a reply while a thread splits it."""
+        from amos_tui.ui.transcript.present import event_blocks, notice
+
+        stand_in = notice("Laying out a long answer…", "info", logged.seq)
+
+        async def lay_out() -> None:
+            blocks = await asyncio.to_thread(event_blocks, logged)
+            if stand_in in history.blocks:
+                index = history.blocks.index(stand_in)
+                history.blocks[index : index + 1] = blocks
+                self.redraw()
+
+        self.amos.main.conductor.start(lay_out)
+        return stand_in
 
     def _frame(self) -> None:
         assert self.history

@@ -7,19 +7,35 @@ a program that uses our Python API keeps its imports as they are.
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from types import ModuleType
 
-_PACKAGES = re.compile(r"(openai|anthropic)(\.types(\..+)?)?")
+_SDKS = ("openai", "anthropic")
+_PACKAGES = re.compile(rf"({'|'.join(_SDKS)})(\.types(\..+)?)?")
 _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 _NAME = re.compile(r"(\w+)(?: as (\w+))?")
+_unfinished: dict[str, Callable[[], None]] = {}  # by package: what runs its real `__init__`
 
 
 def defer_exports() -> None:
     sys.meta_path.insert(0, _Finder())
+
+
+def stop_deferring() -> None:
+    """Before the user's own code runs in this process: it may use what an SDK's `__init__` sets up."""
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _Finder)]
+    for sdk in _SDKS:
+        _finish(sdk)
+
+
+def _finish(package: str) -> bool:
+    if run := _unfinished.pop(package, None):
+        run()
+    return run is not None
 
 
 class _Finder:
@@ -46,9 +62,9 @@ class _Loader(SourceFileLoader):
                 raise AttributeError(name)
             elif find_spec(f"{self.name}.{name}"):
                 import_module(f".{name}", self.name)
-            else:  # it is made some other way, so the real `__init__` has to run
-                del package.__getattr__
-                SourceFileLoader.exec_module(self, package)
+            elif not _finish(self.name):  # it may be made some other way
+                raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
             return getattr(package, name)
 
+        _unfinished[self.name] = partial(super().exec_module, package)
         vars(package)["__getattr__"] = load
