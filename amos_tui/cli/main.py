@@ -28,6 +28,8 @@ def main() -> None:
         from amos_tui.headless.exit_status import for_status
 
         sys.exit(for_status("cancelled"))
+    finally:
+        gc.freeze()  # or the exit would take 30 ms more, to collect it all
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -34,6 +34,7 @@ from amos_tui.schema.text import displayable
 from amos_tui.ui.composer.keyboard import KeyboardDriver
 from amos_tui.ui.draw.painter import Painter
 from amos_tui.ui.interaction import ScreenInteraction
+from amos_tui.ui.leaks import forget_closed_widgets
 from amos_tui.ui.main_screen import MainScreen
 from amos_tui.ui.themes import load_theme
 
@@ -59,6 +60,7 @@ class AmosApp(App[None], inherit_bindings=False):
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(driver_class=KeyboardDriver)
+        forget_closed_widgets()
         self.no_color = bool(os.environ.get("NO_COLOR"))
         # Textual would paint in greys. NO_COLOR asks for the terminal's own ink and paper.
         self._filters[1:] = [NoColor()] if self.no_color else []
