@@ -80,6 +80,9 @@ class ApprovalPanel(Vertical):
             self._answerable_at = time.monotonic() + SETTLE_SECONDS
             self._choices.focus()
 
+    def on_unmount(self) -> None:
+        self._amos.main.text_selection_started_signal.unsubscribe(self._reason)  # or it would keep each Input
+
     def on_resize(self) -> None:
         room = self.screen.size.height - len(self._choices.items) - 11
         self._preview.styles.height = max(1, self._preview.height_for(self.size.width, room))
