@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 import claude_agent_sdk as sdk
 from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
-from msgspec.structs import replace
 
 from amos_tui.harness.child import LastWords, with_only
 from amos_tui.harness.claude_messages import MessageReader
