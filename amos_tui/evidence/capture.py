@@ -3,8 +3,9 @@
 import time
 from hashlib import sha256
 
+from amos_tui.schema.effects import Effect
 from amos_tui.schema.evidence import MAX_RECORD_BYTES, Capture, EvidenceRecord
-from amos_tui.schema.outcomes import Effect, Outcome
+from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line, short_count, well_formed
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.session.journal import Session

@@ -1,6 +1,7 @@
 """Evidence records: everything that was ever read, run or folded away."""
 
-from amos_tui.schema.outcomes import Effect, Outcome
+from amos_tui.schema.effects import Effect
+from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.values import Value
 
 MAX_RECORD_BYTES = 64 * 2**20

@@ -4,7 +4,6 @@ from typing import Literal
 
 from amos_tui.schema.values import Value
 
-Effect = Literal["read", "write", "unknown"]
 Status = Literal["succeeded", "failed", "denied", "timed_out", "cancelled"]
 Completion = Literal["not_started", "unknown", "settled"]
 BAD_CALL = "bad call"  # the detail of a malformed call

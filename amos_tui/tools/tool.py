@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeVar
 from msgspec import field
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import BadCallError
 from amos_tui.schema.messages import ToolSchema
-from amos_tui.schema.outcomes import Effect, FileChange, Outcome
+from amos_tui.schema.outcomes import FileChange, Outcome
 from amos_tui.schema.ports import Interaction
 from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session

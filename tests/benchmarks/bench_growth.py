@@ -55,15 +55,25 @@ async def build_session(folder, events):
 
 
 def long_session(events):
+    """The median of five launches."""
     with tempfile.TemporaryDirectory() as folder:
         last = asyncio.run(build_session(folder, events))
-        with resumed(launch_in(folder), f"end of answer {last}.") as watch:
-            watch.press(KEYS["tab"])
-            watch.step("jump to the top", "g", "▌ question 0?")
-            watch.step("resize", lambda: watch.resize(100, 40), "░░░")
-            watch.press(KEYS["esc"])
-            watch.command("/theme amos-light", "")
-            return watch.figures
+        runs = [steps(folder, last) for _ in range(5)]
+    return {
+        name: sorted((run[name] for run in runs), key=lambda figure: int(figure.split()[0]))[2]
+        for name in runs[0]
+    }
+
+
+def steps(folder, last):
+    (Path(folder) / ".home" / "config.toml").unlink(missing_ok=True)  # the theme of the run before
+    with resumed(launch_in(folder), f"end of answer {last}.") as watch:
+        watch.press(KEYS["tab"])
+        watch.step("jump to the top", "g", "▌ question 0?")
+        watch.step("resize", lambda: watch.resize(100, 40), "░░░")
+        watch.press(KEYS["esc"])
+        watch.command("/theme amos-light", "")
+        return watch.figures
 
 
 async def huge_answers():

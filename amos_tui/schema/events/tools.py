@@ -4,8 +4,9 @@ import re
 
 from msgspec import field
 
+from amos_tui.schema.effects import Effect
 from amos_tui.schema.events.base import Event
-from amos_tui.schema.outcomes import Effect, Outcome
+from amos_tui.schema.outcomes import Outcome
 
 USER_SHELL = "shell"  # in place of a tool's name, for a command that the user ran
 

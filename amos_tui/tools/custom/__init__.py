@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeVar, get_args
 
-from amos_tui.schema.outcomes import Effect
+from amos_tui.schema.effects import Effect
 
 __all__ = ["Result", "Send", "tool"]
 F = TypeVar("F", bound=Callable[..., object])

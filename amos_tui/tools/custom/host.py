@@ -5,12 +5,14 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from amos_tui.schema.errors import ConfigError
-from amos_tui.schema.values import Json
 from amos_tui.tools.custom import Send
 from amos_tui.tools.user_code import describe_failure, load_module
+
+if TYPE_CHECKING:  # a hook should not wait for msgspec
+    from amos_tui.schema.values import Json
 
 
 def main(folder: str) -> None:
@@ -39,7 +41,7 @@ def called(function: Callable[..., Any], /, *arguments: object, **keywords: obje
     return asyncio.run(returned)
 
 
-def _answer(module: ModuleType, request: Json) -> Json:
+def _answer(module: ModuleType, request: "Json") -> "Json":
     if request["job"] in ("describe", "tool"):
         from amos_tui.tools.custom import functions  # loads pydantic
 

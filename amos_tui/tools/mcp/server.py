@@ -16,9 +16,9 @@ from msgspec.structs import replace
 from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.mcp import ServerSettings
 from amos_tui.schema.cancellation import to_completion
+from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.live import ToolOutput
-from amos_tui.schema.outcomes import Effect
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
 from amos_tui.tools.mcp.declarations import learn_secrets, resolved

@@ -13,11 +13,11 @@ from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.harness.events import ToolUse
+from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.events.tools import ToolStarted
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.models import Route, Target
-from amos_tui.schema.outcomes import Effect
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Value
 from amos_tui.tools.path_needs import file_path, to_read, to_write

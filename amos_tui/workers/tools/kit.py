@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import AmosError
-from amos_tui.schema.outcomes import Effect, Outcome
+from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.ports import Question
 from amos_tui.schema.values import Json
 from amos_tui.tools.outside import call_summary
