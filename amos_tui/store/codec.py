@@ -1,7 +1,7 @@
 """Values to JSON and back."""
 
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import asdict, is_dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -57,8 +57,8 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     """`value` as plain JSON data, with every string passed through `change`."""
     if isinstance(value, Value):
         value = msgspec.structs.asdict(value)
-    elif is_dataclass(value):
-        value = vars(value)
+    elif is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
     if isinstance(value, dict):
         return {map_strings(key, change): map_strings(inner, change) for key, inner in value.items()}
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""Esc stops a fork, an export or an import, and nothing of it is left."""
+"""Esc stops a fork, an export or an import, and nothing of it is left. It does not stop a purge."""
 
 import asyncio
 import threading
@@ -8,9 +8,11 @@ import pytest
 from amos_tui.commands.registry import execute
 from amos_tui.schema.events.conversation import UserSaid
 from amos_tui.schema.live import Activity
-from amos_tui.store import sessions, stopping
+from amos_tui.store import blobs, sessions, stopping
 from amos_tui.workbench.runs import STOPPED
 from tests.support.driving import send, until
+from tests.support.model_server import call
+from tests.support.screens import NARROW, running
 
 
 @pytest.mark.parametrize("line", ["/fork", "/import whole.amos", "/export part.amos", "/export part.md"])
@@ -42,3 +44,20 @@ async def test_a_stop_that_comes_too_late_does_not_hide_the_result(bench):
         await asyncio.sleep(0)
     gate.set()
     assert await work is True
+
+
+async def test_a_purge_shows_that_it_works_and_cannot_be_stopped(launch, server, monkeypatch):
+    wipe, began, gate = blobs.wipe, threading.Event(), threading.Event()
+    monkeypatch.setattr(blobs, "wipe", lambda db: began.set() or (gate.wait(20) and wipe(db)))
+    server.say(call("list_directory"))
+    async with running(launch(interactive=True), NARROW) as screen:
+        await screen.enter("look")
+        await screen.see("Done.")
+        await screen.idle()
+        await screen.enter("/context evidence purge e1 --yes")
+        await until(began.is_set)
+        await screen.press("escape")
+        await screen.pilot.pause(0.3)
+        await screen.see("s · it cannot be stopped")
+        gate.set()
+        await screen.see("Purged e1.")

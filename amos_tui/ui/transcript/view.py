@@ -73,6 +73,9 @@ class Transcript(Viewport, can_focus=True):
             self.redraw()
 
     async def attach(self) -> None:
+        from amos_tui.ui.transcript.live import Live
+
+        self.live = Live()
         self._open_session()
         if self.history and self.history.has_older:
             await self.history.load_older()
@@ -197,9 +200,10 @@ class Transcript(Viewport, can_focus=True):
 
     def _open_session(self) -> None:
         from amos_tui.ui.transcript.history import History
-        from amos_tui.ui.transcript.live import Live
 
-        self.live, self.live_blocks, self.marked_message = Live(), [], None
+        self.live.reset_reply()  # the activity stays: a purge reopens the session half way through
+        self.live.tails.clear()
+        self.live_blocks, self.marked_message = [], None
         self.history = History(self.amos.bench.session)
         self.scroller.top = None
 
