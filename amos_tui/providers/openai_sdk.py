@@ -1,7 +1,11 @@
 """The OpenAI SDK, for both Responses and Chat Completions."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 
 import httpx2
 import openai
@@ -18,6 +22,16 @@ from amos_tui.providers.transport import (
 )
 from amos_tui.schema.models import Target, WireRequest
 from amos_tui.schema.values import Json
+
+
+def _whole_httpx() -> ModuleType | None:
+    return import_module("httpx") if "httpx" in sys.modules else None
+
+
+# The SDK takes httpx from sys.modules, and crashes if another thread is half way through importing it.
+# Importing it here instead would cost every launch 25 ms and 4 MB.
+if find_spec("openai._httpx2"):
+    vars(import_module("openai._httpx2"))["_loaded_legacy_httpx"] = _whole_httpx
 
 
 class OpenAITransport(Transport):
