@@ -36,9 +36,14 @@ class Citation(Value):
         return self.finding in ("unknown id", "unreadable", "quote missing")
 
 
+def may_cite(answer: str) -> bool:
+    """Far quicker than finding the claims. What it finds may turn out to be code."""
+    return re.search(_CITATION, answer) is not None
+
+
 def claims_in(answer: str) -> list[tuple[str, list[str], list[str]]]:
     """Each sentence that cites something, with the ids that it cites and the words that it quotes."""
-    if not re.search(_CITATION, answer):
+    if not may_cite(answer):
         return []
     claims = []
     for sentence in _SENTENCE.findall(_BLOCK_QUOTE.sub(_inlined, _CODE.sub(" ", answer))):

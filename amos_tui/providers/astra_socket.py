@@ -87,9 +87,8 @@ class LiveSocket:
             await self._connection.close(code=CLOSED_ON_FAILURE if self._failed else CLOSED_NORMALLY)
 
     async def _connect(self) -> None:
-        responses = await asyncio.to_thread(
-            lambda: self._transport.client.responses
-        )  # it imports their types
+        # The first use of this property imports the API's types.
+        responses = await asyncio.to_thread(lambda: self._transport.client.responses)
         manager = responses.connect(extra_headers=self._transport.headers)
         try:
             async with asyncio.timeout(CONNECT_SECONDS):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from markdown_it import MarkdownIt
 
-from amos_tui.evidence.citations import Citation, check, claims_in
+from amos_tui.evidence.citations import Citation, check, may_cite
 from amos_tui.evidence.reading import command_of
 from amos_tui.schema.events.conversation import ContextAdded, ModelReplied, RunEnded, TaskEdited, UserSaid
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
@@ -38,7 +38,7 @@ def _citing_answers(db: Db, session: str) -> dict[int, str]:
     return {
         logged.seq: logged.event.message.text
         for logged in events.between(db, session, kind=ModelReplied)
-        if isinstance(logged.event, ModelReplied) and claims_in(logged.event.message.text)
+        if isinstance(logged.event, ModelReplied) and may_cite(logged.event.message.text)
     }
 
 

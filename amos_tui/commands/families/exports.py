@@ -53,9 +53,8 @@ async def import_session(call: Invocation) -> Result:
     bench.runs.require_idle("import")
     path, place = bench.workspace.resolve(call.words(1)[0]), new_info(str(bench.workspace.root))
     mask, check = bench.secrets.mask_bytes, SessionState().apply
-    if not (
-        info := await bench.switch_to_new("importing", lambda db: bundle.read(db, path, place, mask, check))
-    ):
+    info = await bench.switch_to_new("importing", lambda db: bundle.read(db, path, place, mask, check))
+    if not info:
         return STOPPED
     pins = len(bench.session.task.pinned)
     advice = (
