@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection
 from hashlib import sha256
 
 from amos_tui.config.sections.limits import LoopSettings
@@ -14,21 +13,7 @@ from amos_tui.schema.outcomes import BAD_CALL
 from amos_tui.schema.text import one_line, plural
 
 POLLING_TOOLS = ("job",)
-LONGEST_TEXT_CALL = 200_000
 _WAITS = re.compile(r"(?:^|[;&|(\n]|\bdo)\s*sleep\s+\.?\d")
-_FENCE = re.compile(r"\A```\w*\s*|```\Z")
-_NAME = r"""(?:["']name["']\s*:\s*["']|<function=)([\w.-]+)"""
-_TAGGED_CALL = re.compile(
-    rf"(?m)^(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|(?=<function=))[\s\[{{]*{_NAME}"
-)
-_BARE_CALL = re.compile(rf"""\[?\s*\{{\s*{_NAME}["']\s*,\s*["'](?:arguments|parameters)["']""")
-
-
-def written_call(answer: str, tools: Collection[str]) -> str | None:
-    """The tool that an answer tries to call in plain text. An example inside an explanation is no call."""
-    answer = answer.strip()[:LONGEST_TEXT_CALL]
-    found = _BARE_CALL.match(_FENCE.sub("", answer)) or _TAGGED_CALL.search("".join(answer.split("```")[::2]))
-    return found[1] if found and found[1] in tools else None
 
 
 class Circles:

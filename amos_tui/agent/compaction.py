@@ -35,7 +35,8 @@ async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = N
             await hooks.before_compaction(session)
         await spec.compactor(session, spec, spec.budget(session), trigger)
         budget = spec.budget(session)
-    if budget.total > budget.capacity:
+    # Sizes that rest on a report can be wrong, and only another report mends them. So the provider decides.
+    if budget.total > budget.capacity and _plain_estimate(session, spec) > budget.capacity:
         parts = ", ".join(f"{name} {short_count(tokens)}" for name, tokens in list(budget.rows.items())[:5])
         raise LimitError(
             f"The request needs {short_count(budget.total)} tokens, and the window has room for "
@@ -43,6 +44,10 @@ async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = N
             "(/context switch), unpin or drop it (F2), or choose a model with a larger window."
         )
     return budget
+
+
+def _plain_estimate(session: Session, spec: RunSpec) -> int:
+    return spec.head(session).estimate + sum(item.estimate for item in session.state.window.items.values())
 
 
 def revise(session: Session, budget: Budget) -> Revision:

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from amos_tui.agent.compaction import archive_first, commit, headline, revise
 from amos_tui.context import summary
-from amos_tui.context.algorithmic import extend_index
 from amos_tui.context.budget import Budget
+from amos_tui.context.index import extend_index
 from amos_tui.context.revision import Revision
 from amos_tui.context.stubs import drop_stale_briefings
 from amos_tui.context.timing import Trigger

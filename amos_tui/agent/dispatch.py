@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from amos_tui.agent.approval import RefusedError, ask_user, fingerprint, rule_on
 from amos_tui.agent.receipts import Receipt
 from amos_tui.agent.spec import RunSpec
-from amos_tui.context.budget import Budget, deliberate_limit, result_limit
+from amos_tui.context.budget import Budget, deliberate_limit, result_limit, room_for_results
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import AmosError, BadCallError, BlockedError, StoreError, ToolError
 from amos_tui.schema.events.tools import ToolStarted
@@ -46,13 +46,17 @@ class Dispatcher:
     def __init__(self, session: Session, spec: RunSpec, budget: Budget, blocked: list[str]) -> None:
         self.session, self.spec = session, spec
         self.blocked = blocked  # gathers the calls that needed a person, when there was none
-        self._limits = (result_limit(spec.route.target), deliberate_limit(budget))
+        self._budget, self._limits = budget, (result_limit(spec.route.target), deliberate_limit(budget))
         self._open: list[_Job] = []
 
     async def run(self, calls: Sequence[ToolCall]) -> None:
+        if by_model := [call for call in calls if call.id in self.session.state.awaited_calls]:
+            self._limits = room_for_results(
+                self.session.state.window, self._budget, self._limits[0], len(by_model)
+            )
         try:
             for call in calls:
-                await self._begin(call)
+                await self._begin(self.spec.toolbox.understand(call) if by_model else call)
             await self._finish_open()
         except BaseException:
             await to_completion(self._abandon_open())
@@ -102,10 +106,18 @@ class Dispatcher:
             call_id=call.id,
             result_tokens=self._limits[0],
             deliberate_tokens=self._limits[1],
+            capacity=self._budget.capacity,
+            by_model=call.id in session.state.awaited_calls,
         )
         job.action = action = await tool.prepare(arguments, context)
+        if missing := {name for name, _ in action.steps} - spec.toolbox.tools.keys():
+            raise RefusedError(f"It needs {min(missing)}, which is switched off.")
         job.intent = replace(
-            job.intent, summary=action.summary, effect=action.effect, fingerprint=fingerprint(call, action)
+            job.intent,
+            summary=action.summary,
+            effect=action.effect,
+            fingerprint=fingerprint(call, action),
+            sub_run=action.sub_run,
         )
         if action.effect != "read" or action.needs or action.alone:
             await self._finish_open()

@@ -2,12 +2,13 @@
 
 from base64 import b64decode
 
-from amos_tui.evidence.capture import capture, preview
+from amos_tui.evidence.capture import capture, preview, whole_text
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.conversation import ContextAdded, UserSaid
 from amos_tui.schema.evidence import Capture
 from amos_tui.schema.messages import Prompt
 from amos_tui.session.journal import Session
+from amos_tui.state.files import NO_LINES
 
 
 def take_in(
@@ -22,11 +23,19 @@ def take_in(
             session, "attachment", attachment.name, b64decode(image.data) if image else attachment.text
         )
         record = captured.record
-        body = attachment.text if image else preview(captured, limit // len(prompt.attachments))
+        share, in_part = limit // len(prompt.attachments), attachment.seen_in_part
+        if (body := attachment.text if image else whole_text(captured, share)) is None:
+            body, in_part = preview(captured, share), dict.fromkeys(attachment.seen, NO_LINES)
         text = f"<amos-attachment>\n[{record.id}] {record.summary}\n{body}\n</amos-attachment>"
         events.append(
             ContextAdded(
-                kind="attachment", label=record.summary, text=text, image=image, evidence=record.number
+                kind="attachment",
+                label=record.summary,
+                text=text,
+                image=image,
+                evidence=record.number,
+                seen=attachment.seen,
+                seen_in_part=in_part,
             )
         )
         captures.append(captured)

@@ -5,8 +5,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from amos_tui.agent.checks import Callback, CheckerError, RunView, call_back, run_check
-from amos_tui.agent.circles import Circles, written_call
+from amos_tui.agent.circles import Circles
 from amos_tui.agent.spec import Hooks, RunSpec
+from amos_tui.agent.written_calls import written_call
 from amos_tui.config.sections.limits import LoopSettings
 from amos_tui.context.budget import result_limit
 from amos_tui.schema.errors import AmosError, LimitError

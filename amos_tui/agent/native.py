@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from amos_tui.agent.compaction import archive_first, commit, headline
 from amos_tui.agent.spec import RunSpec
 from amos_tui.agent.vendor_compaction import compact_natively
-from amos_tui.context.algorithmic import extend_index
+from amos_tui.context.index import extend_index
 from amos_tui.context.masking import older
 from amos_tui.context.revision import Revision
 from amos_tui.context.stubs import drop_stale_briefings

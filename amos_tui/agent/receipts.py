@@ -2,14 +2,16 @@
 
 from functools import partial
 
-from amos_tui.evidence.capture import capture, preview
+from amos_tui.evidence.capture import capture, preview, whole_text
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.tasks import UnknownAction
 from amos_tui.session.journal import Session
+from amos_tui.state.files import NO_LINES
+from amos_tui.store import evidence
 from amos_tui.store.database import Db
-from amos_tui.tasks.edits import record_unknown
+from amos_tui.tasks.edits import record_unknown, settle_repeated
 from amos_tui.tools.tool import ToolResult
 
 MAX_DIFF_CHARACTERS = 20_000  # in the event; the copies of the file hold the rest
@@ -27,8 +29,11 @@ class Receipt:
         arguments: str,
         limit: int,
         seconds: float | None = None,
+        also_ends: int | None = None,
     ) -> None:
+        """`also_ends` is the record of an earlier call, which went on as a job and has this outcome too."""
         self._session, self._intent, self._recorded = session, intent, result.recorded
+        self._also_ends = also_ends
         outcome = result.outcome
         self.captured = capture(
             session,
@@ -42,10 +47,15 @@ class Receipt:
             private=intent.private,
             number=None if result.recorded else -1,
         )
-        record = self.captured.record
-        body = (
-            preview(self.captured, limit) if result.recorded else self.captured.body.decode(errors="replace")
-        )
+        record, in_part = self.captured.record, dict(result.seen_in_part)
+        if result.page is not None:
+            body = result.page
+        elif not result.recorded:
+            body = self.captured.body.decode(errors="replace")
+        elif (whole := whole_text(self.captured, limit)) is not None:
+            body = whole
+        else:
+            body, in_part = preview(self.captured, limit), dict.fromkeys(result.seen, NO_LINES)
         tag = f"[{record.id}] " if result.recorded else ""
         lines = [tag + _status_line(outcome), body.rstrip() or "(no output)"]
         diff = session.clean_text(result.diff)
@@ -63,6 +73,12 @@ class Receipt:
             diff=diff,
             notice=result.notice,
             seen=dict(result.seen),
+            seen_in_part=in_part,
+            deliberate=result.deliberate,
+            image=result.image,
+            starts_job=result.starts_job,
+            ends_job=result.ends_job,
+            reports_job=result.reports_job,
         )
 
     async def commit(self) -> None:
@@ -72,25 +88,38 @@ class Receipt:
         session, record = self._session, self.captured.record
         in_doubt = record.outcome.completion == "unknown" and record.effect != "read" and not record.private
 
-        def note_doubt(db: Db, seq: int) -> None:
-            action = UnknownAction(
-                id=record.id,
-                tool=record.tool,
-                summary=record.summary,
-                label=record.outcome.label,
-                fingerprint=self._intent.fingerprint,
-            )
-            session.store_task_edit(
-                db, partial(record_unknown, action=action), f"{record.id}: outcome unknown"
-            )
+        same = self._intent.fingerprint
+        # Only the user's approval starts a repeat, so one that has started settles the earlier doubt.
+        began = record.outcome.completion != "not_started" and not self.event.ends_job
+        repeats = (
+            began and bool(same) and any(action.fingerprint == same for action in session.task.unresolved)
+        )
+
+        def also(db: Db, seq: int) -> None:
+            if self._also_ends:
+                evidence.set_outcome(db, record.session, self._also_ends, record.outcome)
+            if repeats:
+                edit = partial(settle_repeated, fingerprint=same, repeat_id=record.id)
+                session.store_task_edit(db, edit, f"{record.id}: an approved repeat")
+            if in_doubt:
+                action = UnknownAction(
+                    id=record.id,
+                    tool=record.tool,
+                    summary=record.summary,
+                    label=record.outcome.label,
+                    fingerprint=same,
+                )
+                session.store_task_edit(
+                    db, partial(record_unknown, action=action), f"{record.id}: outcome unknown"
+                )
 
         captures = [self.captured] if self._recorded else []
-        await session.append(self.event, captures=captures, also=note_doubt if in_doubt else None)
-        if in_doubt:
+        await session.append(self.event, captures=captures, also=also)
+        if in_doubt or repeats:
             await session.refresh_task()
 
 
 def _status_line(outcome: Outcome) -> str:
     if outcome.completion == "unknown":
         return f"{outcome.label}. It may have taken effect: check before you repeat it."
-    return "" if outcome.ok else outcome.label
+    return "" if outcome.status == "succeeded" else outcome.label

@@ -1,18 +1,23 @@
 """Closing whatever a stopped run left open. A crash, a failure and Esc all end here."""
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from amos_tui.agent.caller import book, unanswered
+from amos_tui.agent.jobs import commit_end
 from amos_tui.agent.receipts import Receipt
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded
-from amos_tui.schema.events.tools import ToolStarted
+from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.messages import Message
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line
 from amos_tui.session.journal import Session
-from amos_tui.store import sessions
+from amos_tui.store import events, sessions
 from amos_tui.tools.outside import call_summary
 from amos_tui.tools.tool import ToolResult
 
-_NOTE_TOKENS = 200
+_NOTE_TOKENS, _REPORT_TOKENS = 200, 2000
 
 
 async def settle(session: Session) -> None:
@@ -24,20 +29,25 @@ async def settle(session: Session) -> None:
         if call_id in session.users_calls:
             continue
         call, intent = state.awaited_calls.get(call_id), state.started_tools.get(call_id)
+        limit = _NOTE_TOKENS
         if intent:
             outcome = Outcome(
                 status="cancelled", completion="settled" if intent.effect == "read" else "unknown"
             )
             result = ToolResult(content="AMOS stopped while this was running.", outcome=outcome)
+            if intent.sub_run:
+                report = await calls_of(session, intent.sub_run)
+                result, limit = (
+                    replace(result, content=f"AMOS stopped before the delegate answered.\n{report}"),
+                    _REPORT_TOKENS,
+                )
         else:
             assert call
             summary = call_summary(given) if (given := call.parsed()) else one_line(call.arguments, 80)
             intent = ToolStarted(call_id=call_id, tool=call.name, summary=summary, effect="read")
             outcome = Outcome(status="cancelled", completion="not_started")
             result = ToolResult(content="The run was stopped first.", outcome=outcome)
-        await Receipt(
-            session, intent, result, arguments=call.arguments if call else "", limit=_NOTE_TOKENS
-        ).commit()
+        await Receipt(session, intent, result, arguments=call.arguments if call else "", limit=limit).commit()
     if text := await session.store.read(sessions.partial_reply, session.id):
         await session.append(ModelReplied(message=Message(role="assistant", text=text), partial=True))
 
@@ -45,7 +55,12 @@ async def settle(session: Session) -> None:
 async def recover(session: Session) -> None:
     """For a session that has just been opened, or whose last run could not record its end."""
     state = session.state
-    if session.read_only or not (state.running or state.open_requests or state.started_tools):
+    if session.read_only:
+        return
+    for number in state.jobs.keys() - session.live_jobs:
+        lost = Outcome(status="cancelled", completion="unknown")
+        await commit_end(session, number, lost, b"AMOS stopped while this job was running.")
+    if not (state.running or state.open_requests or state.started_tools):
         return
     if not session.parent:
         for info in await session.store.read(sessions.sub_runs, session.id):
@@ -57,6 +72,23 @@ async def recover(session: Session) -> None:
         await session.append(
             run_ended(session, RunEnded(status="interrupted", reason="AMOS stopped during this run."))
         )
+
+
+async def calls_of(session: Session, sub_run: str) -> str:
+    """What a sub-run has done so far, in words for its parent's model."""
+    log = await session.store.read(events.latest, sub_run, (ToolFinished,))
+    return call_report([logged.event for logged in log if isinstance(logged.event, ToolFinished)])
+
+
+def call_report(calls: Sequence[ToolFinished]) -> str:
+    """The calls that could change something come first, since a long list is shown only in part."""
+    changes = [call.receipt for call in calls if call.effect != "read"]
+    reads = [call.receipt for call in calls if call.effect == "read"]
+    parts = {"Its calls that could change something:": changes, "Its other calls:": reads}
+    return (
+        "\n".join(line for title, lines in parts.items() if lines for line in (title, *lines))
+        or "It made no call."
+    )
 
 
 def run_ended(session: Session, ended: RunEnded) -> RunEnded:

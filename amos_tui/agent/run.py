@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from amos_tui.agent.compaction import make_room
 from amos_tui.agent.dispatch import Dispatcher
 from amos_tui.agent.intake import feedback, take_in
+from amos_tui.agent.news import news
 from amos_tui.agent.recovery import recover, run_ended, settle
+from amos_tui.agent.refused_images import leave_out_images, refuses_images
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.agent.stream import ReplyStream
 from amos_tui.context.budget import Budget, deliberate_limit
@@ -50,7 +52,12 @@ class Run:
         try:
             await self._take_in(
                 prompt,
-                RunStarted(route=self.spec.route, mode=self.spec.permissions.mode, runner=self.spec.runner),
+                RunStarted(
+                    route=self.spec.route,
+                    mode=self.spec.permissions.mode,
+                    runner=self.spec.runner,
+                    situation={} if session.state.situation else self.spec.situation(),
+                ),
             )
             async with AsyncExitStack() as held:
                 for hooks in self.spec.hooks:
@@ -72,7 +79,7 @@ class Run:
         session = self.session
         limit = deliberate_limit(self.spec.budget(session)) if prompt.attachments else 0
         said, captures = take_in(session, prompt, limit, steering=started is None)
-        opening: list[Event] = [started] if started else []
+        opening: list[Event] = [started, *news(session.state, self.spec.workspace)] if started else []
         await session.append(*opening, *self.spec.due_briefings(session), *said, captures=captures)
 
     async def _steer(self, prompts: list[Prompt]) -> None:
@@ -83,9 +90,9 @@ class Run:
     async def _steps(self) -> RunResult:
         session, spec = self.session, self.spec
         for _ in range(spec.max_steps):
-            reply, budget = await self._ask_model("generation")
+            reply = await self._ask_model("generation")
             if calls := list(session.state.awaited_calls.values()):
-                await Dispatcher(session, spec, budget, self._blocked).run(calls)
+                await Dispatcher(session, spec, spec.budget(session), self._blocked).run(calls)
                 advice = [await hooks.after_step(session) for hooks in spec.hooks]
             elif reply.stop == "pause":
                 advice = ["Carry on."]
@@ -97,16 +104,18 @@ class Run:
                     for hooks in spec.hooks:
                         self._text = hooks.final_text(self._text)
                     return RunResult(status="done")
-            if any(advice):
-                await session.append(feedback("\n".join(filter(None, advice))))
+            notices = [feedback("\n".join(filter(None, advice)))] if any(advice) else []
+            if notices := news(session.state, spec.workspace) + notices:
+                await session.append(*notices)
             if steering := spec.take_steering():
                 await to_completion(self._steer(steering))
         await session.append(feedback(WRAP_UP))
         await self._ask_model("wrap-up")
         return RunResult(status="limit", reason=f"Reached the limit of {plural(spec.max_steps, 'step')}.")
 
-    async def _ask_model(self, phase: Phase) -> tuple[Reply, Budget]:
-        """Calls the model and commits its reply. An overflow gets one more try, and an outage the fallbacks."""
+    async def _ask_model(self, phase: Phase) -> Reply:
+        """Calls the model and commits its reply. An overflow or a refused image gets one more try,
+        and an outage the fallbacks."""
         session, spec = self.session, self.spec
         trigger: Trigger | None = None
         while True:
@@ -127,6 +136,8 @@ class Run:
                 if error.failure == "overflow" and not trigger:
                     trigger = "overflow"
                     await self._shrink_window(budget, error)
+                elif refuses_images(session.state.window, error):
+                    await leave_out_images(session, spec, error)
                 elif (
                     error.failure == "outage"
                     and spec.route.fallbacks
@@ -137,7 +148,7 @@ class Run:
                     raise
         self._committed_to_route = True
         await self._commit_reply(reply, stream, budget, keep_calls=phase != "wrap-up")
-        return reply, budget
+        return reply
 
     async def _call(self, phase: Phase, budget: Budget, stream: ReplyStream) -> Reply:
         session, head = self.session, self.spec.head(self.session)

@@ -1,15 +1,17 @@
 """Everything that a run depends on. Chat turns, sub-runs, workers and routines differ only here."""
 
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from amos_tui.agent.caller import Caller
 from amos_tui.context.briefings import due_briefings
 from amos_tui.context.budget import Budget, measure
 from amos_tui.context.head import Head, Instruction, build_head
-from amos_tui.context.timing import CachePrices, Folding, Trigger
+from amos_tui.context.timing import CachePrices, Folding, Trigger, next_fold
 from amos_tui.schema.errors import RunStatus
 from amos_tui.schema.events.conversation import ContextAdded
 from amos_tui.schema.events.tools import ToolFinished
@@ -24,8 +26,6 @@ from amos_tui.tools.permissions import Permissions
 from amos_tui.tools.tool import Action
 from amos_tui.tools.toolbox import Toolbox
 from amos_tui.tools.workspace import Workspace
-
-PLAN_MODE = "Plan mode is on: you can only read. Investigate, then answer with a numbered plan."
 
 
 class RunResult(Value):
@@ -82,22 +82,47 @@ class RunSpec(Struct, kw_only=True):
     folding: Folding = "eager"
     token_ratios: dict[str, float] = field(default_factory=dict)  # by model, from earlier sessions
     hooks: list[Hooks] = field(default_factory=list)
-    briefings: dict[str, Callable[[Session], str]] = field(default_factory=dict)  # topic to current view
+    briefings: dict[str, Callable[[Session], str | None]] = field(
+        default_factory=dict
+    )  # topic to current view
+    situation: Callable[[], dict[str, str]] = dict  # by topic, a line on how things stand now
     take_steering: Callable[[], list[Prompt]] = list
     runner: str = "amos"
 
-    def head(self, session: Session) -> Head:
+    def instructions_for(self, session: Session) -> list[Instruction]:
+        """As they are sent."""
         instructions = [Instruction(name=i.name, text=session.clean_text(i.text)) for i in self.instructions]
-        tools: list[ToolSchema] = [session.clean(schema)[0] for schema in self.toolbox.offered()]
-        return build_head(instructions, tools)
+        if opening := self._opening_situation(session):
+            instructions.insert(1, Instruction(name="instructions", text="\n".join(opening.values())))
+        return instructions
+
+    def head(self, session: Session) -> Head:
+        offered = self.toolbox.offered(self.route.target.model)
+        tools: list[ToolSchema] = [session.clean(schema)[0] for schema in offered]
+        return build_head(self.instructions_for(session), tools)
 
     def due_briefings(self, session: Session) -> list[ContextAdded]:
-        views = {
-            "mode": PLAN_MODE if self.permissions.mode == "plan" else "",
-            "task": task_view(session.task),
+        opening, briefed = self._opening_situation(session), session.state.window.briefings
+        views: dict[str, str | None] = {
+            topic: line
+            for topic, line in self.situation().items()
+            if topic in briefed or session.clean_text(line) != opening.get(topic)
         }
+        views["task"] = task_view(session.task)
         views |= {topic: view(session) for topic, view in self.briefings.items()}
         return due_briefings(session.state.window, views, session.clean_text)
+
+    def _opening_situation(self, session: Session) -> dict[str, str]:
+        """The instructions keep that of the first run, so the cached prefix holds. Changes come as briefings."""
+        return session.state.situation or {
+            t: session.clean_text(line) for t, line in self.situation().items()
+        }
+
+    def forecast(self, session: Session, pending: dict[str, int] | None = None) -> Budget:
+        """The budget, with the size at which the next fold is expected."""
+        budget, target = self.budget(session, pending), self.route.target
+        expected = next_fold(session.state, budget, target, self.cache_prices, time.time(), self.folding)
+        return replace(budget, next_fold=expected)
 
     def budget(self, session: Session, pending: dict[str, int] | None = None) -> Budget:
         """The next request, were it sent now. It changes nothing."""

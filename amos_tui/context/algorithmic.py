@@ -1,148 +1,228 @@
-"""The default compaction: lossless, and without a model call."""
+"""The default compaction: lossless, and without a model call.
 
-import re
-from collections.abc import Sequence
+What leaves, in order: steps of finished tasks; superseded reads and old command output; older answers;
+the files read for the task in hand; and last the user's own words. It stops at its aim.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from msgspec.structs import replace
 
+from amos_tui.context.index import extend_index
 from amos_tui.context.revision import Revision, pinned
-from amos_tui.context.stubs import drop_stale_briefings, mask, receipt_lines, replace_with_receipts
+from amos_tui.context.spent import MOST_REPLIES, SHORT_REPLY, first_turn_of_task, spent_results
+from amos_tui.context.stubs import drop_stale_briefings, mask, replace_with_receipts
 from amos_tui.context.timing import KEPT_STEPS
 from amos_tui.evidence.capture import leading
-from amos_tui.schema.messages import Message
-from amos_tui.schema.text import one_line
 from amos_tui.schema.window import Item
 from amos_tui.state.session import SessionState
 
 AIM = 0.65  # of the capacity, so that one fold makes room for many steps
+TASK_AIM = 0.78  # what the task in hand needs leaves only down to this
 RECEIPTS_SHARE = 0.2
-INDEX_ID = -1
-_INDEX_HEADING = "Earlier parts of this conversation moved to evidence. Find anything with evidence_search."
+FRESH_STEPS = 3  # a command's output is not old before this many more
+WORDS_SHARE = 0.5  # of the room for the conversation: what the user's earlier words may fill
+LONG_MESSAGE = 200  # tokens; a standing rule is shorter, and a paste longer
+LEAST_GLIMPSE = 60  # tokens of a new result
+_MARKER_TOKENS = 30
 
 
 def fold(revision: Revision, state: SessionState, *, thorough: bool = False) -> None:
-    """Fold what is old, and go further only while the window demands it."""
-    budget = revision.budget
-    aim = budget.capacity * AIM if budget.total > budget.threshold else budget.threshold
+    """`thorough` leaves only the last step whole, however much room there is."""
+    folding, budget = _Fold(revision, state), revision.budget
     drop_stale_briefings(revision)
-    for kept in (2, 1) if thorough else (KEPT_STEPS, 5, 2, 1):
-        _fold_steps(revision, state, state.step - kept)
-        if budget.total > budget.threshold:
-            _bound_receipts(revision, state.step - kept)
-        if revision.total <= aim:
+    folding.spent(state.step - (1 if thorough else KEPT_STEPS))
+    if thorough:
+        folding.results(aim=0)
+    if budget.total > budget.threshold:
+        folding.make_room()
+
+
+class _Fold:
+    def __init__(self, revision: Revision, state: SessionState) -> None:
+        self._revision, self._state = revision, state
+        self._task_turn = first_turn_of_task(state)
+        self._spent = list(spent_results(state, self._task_turn))
+        # The results of a reply are unseen until the next one comes.
+        self._seen_through = state.step - 1
+
+    def make_room(self) -> None:
+        revision, budget, state = self._revision, self._revision.budget, self._state
+        aim, task_aim = budget.capacity * AIM, budget.capacity * TASK_AIM
+        self._finished_steps(self._seen_through, aim)
+        self._mask((item for item in self._spent if item.step <= state.step - FRESH_STEPS), aim)
+        self._bound_receipts()
+        self._move(self._older_talk(), aim)
+        self._bound_words(aim)
+        self._mask((item for item in self._spent if item.step <= self._seen_through), task_aim)
+        self._move(self._idle_steps(), task_aim)
+        self.results(task_aim)
+        for groups in (self._steps_of_task, self._latest_answers):
+            self._move(groups(), task_aim if revision.total > budget.threshold else budget.threshold)
+        self._cut_latest()
+        self._move(([item] for item in self._words_in_order()), budget.threshold)
+        self._cut_latest(to_the_bone=True)
+        self._move(([item] for item in self._words() if item.turn < state.turn), budget.capacity)
+
+    def spent(self, through_step: int) -> None:
+        """All that is worth nothing more, since the cache breaks anyway."""
+        self._finished_steps(through_step, aim=0)
+        self._mask((item for item in self._spent if item.step <= through_step), aim=0)
+
+    def results(self, aim: float) -> None:
+        """What the task was given to read, oldest first. The last read stays unless it is in the way."""
+        revision, threshold = self._revision, self._revision.budget.threshold
+        seen = [i for i in revision.ordered() if i.kind == "result" and i.step <= self._seen_through]
+        last = [item for item in seen if item.reads and not item.folded][-1:] if aim else []
+        self._mask((item for item in seen if item not in last), aim)
+        self._mask(last, threshold)
+
+    def _mask(self, items: Iterable[Item], aim: float) -> None:
+        for item in items:
+            if self._revision.total > aim and (current := self._revision.items.get(item.id)):
+                mask(self._revision, current)
+
+    def _move(self, groups: Iterable[Sequence[Item]], aim: float) -> None:
+        """To evidence, with only a line in the index."""
+        revision, moved = self._revision, list[Item]()
+        for group in groups:
+            if revision.total > aim and not pinned(group):
+                moved += group
+                for item in group:
+                    revision.archive(item)
+        if moved:
+            extend_index(revision, moved)
+
+    def _finished_steps(self, through_step: int, aim: float) -> None:
+        """Adjacent steps share one list of receipts."""
+        revision = self._revision
+
+        def finished(group: list[Item]) -> bool:
+            first = group[0]
+            return (
+                first.kind == "step"
+                and first.step <= through_step
+                and first.turn < self._task_turn
+                and not pinned(group)
+            )
+
+        for leaves, groups in groupby(revision.groups(), finished):
+            leaving, total = list[Item](), revision.total
+            for group in groups if leaves else ():
+                if total > aim:
+                    leaving += group
+                    total -= sum(map(revision.size, group))
+            replace_with_receipts(revision, leaving)
+
+    def _bound_receipts(self) -> None:
+        """Left to grow, receipts would crowd the work out of a small window."""
+        revision = self._revision
+        groups = sorted([*self._receipt_lists(), *self._idle_steps()], key=lambda group: group[0].id)
+        tokens = sum(revision.size(item) for group in groups for item in group)
+        if tokens > (most := revision.budget.capacity * RECEIPTS_SHARE):
+            self._move(groups, revision.total - tokens + most / 2)
+
+    def _receipt_lists(self) -> list[list[Item]]:
+        """Beside a summary, receipts are the check on what it claims, so they stay with it."""
+        items = self._revision.ordered()
+        summarised = any(item.kind == "summary" for item in items)
+        return [[item] for item in items if item.kind == "receipts" and not summarised]
+
+    def _steps_of_task(self) -> list[list[Item]]:
+        groups = self._revision.groups()
+        return [g for g in groups if g[0].kind in ("step", "feedback") and g[0].step <= self._seen_through]
+
+    def _idle_steps(self) -> list[list[Item]]:
+        """Older steps of which little but the call is left."""
+        return [
+            group
+            for group in self._steps_of_task()
+            if group[0].step <= self._state.step - FRESH_STEPS
+            and not any(i.reads and not i.folded for i in group)
+        ]
+
+    def _older_talk(self) -> list[list[Item]]:
+        """All that is left of earlier tasks, but for the user's words and the answer that they last read."""
+        spared = {item.id for group in self._latest_answers() for item in group}
+        return [
+            [item]
+            for item in self._revision.ordered()
+            if item.kind in ("answer", "attachment", "feedback", "receipts", "summary")
+            and item.turn < self._task_turn
+            and item.id not in spared
+        ]
+
+    def _latest_answers(self) -> list[list[Item]]:
+        """What the user may be replying to, such as a plan."""
+        kept = (i for i in self._revision.ordered() if i.turn >= self._task_turn - 1)
+        answers = [[item] for item in kept if item.kind in ("answer", "summary")]
+        # Providers refuse a request that ends on nothing, or on the model's own words.
+        return [group for group in answers if group[0].id != max(self._revision.items)]
+
+    def _words(self) -> list[Item]:
+        return [item for item in self._revision.ordered() if item.kind == "user"]
+
+    def _words_in_order(self) -> list[Item]:
+        """The user's earlier messages, long ones first. The latest few and the task's statement stay."""
+        words = self._words()
+        statement = [item for item in words if item.estimate > SHORT_REPLY][-1:]
+        earlier = [i for i in words[:-MOST_REPLIES] if i.turn < self._state.turn and i not in statement]
+        return sorted(earlier, key=lambda item: item.estimate < LONG_MESSAGE)
+
+    def _bound_words(self, aim: float) -> None:
+        """Without a bound they would in time leave a small window no room to work in."""
+        revision, earlier = self._revision, self._words_in_order()
+        fixed = revision.total - sum(revision.size(i) for i in revision.ordered() if i.kind != "briefing")
+        tokens, most = sum(map(revision.size, earlier)), (revision.budget.threshold - fixed) * WORDS_SHARE
+        if tokens > most:
+            self._move(([item] for item in earlier), max(aim, revision.total - tokens + most * 2 / 3))
+
+    def _cut_latest(self, *, to_the_bone: bool = False) -> None:
+        """Shorten what the model has yet to see, largest first. It sees at least the start of each result."""
+        revision, budget, state = self._revision, self._revision.budget, self._state
+        limit = budget.threshold
+        for item in revision.ordered():
+            if item.kind == "attachment" and item.step <= self._seen_through and revision.total > limit:
+                mask(revision, item)
+        latest = [i for i in revision.ordered() if i.kind in ("result", "attachment") and not i.folded]
+        latest.sort(key=revision.size)
+        room = limit - revision.total + sum(map(revision.size, latest))
+        least = LEAST_GLIMPSE if to_the_bone else budget.window // 10 // max(len(latest), 1)
+        for number, item in enumerate(latest):
+            if revision.total > limit:
+                self._shorten(item, max(room // (len(latest) - number), least, LEAST_GLIMPSE))
+            room -= revision.size(item)
+        for group in revision.groups() if to_the_bone else ():
+            first = group[0]
+            heavy = (
+                first.kind == "step"
+                and first.step == state.step
+                and revision.size(first) > budget.window // 10
+            )
+            if heavy and revision.total > limit and not first.pinned:
+                self._shorten_reply(first)
+
+    def _shorten(self, item: Item, tokens: int) -> None:
+        revision = self._revision
+        if revision.size(item) <= tokens + _MARKER_TOKENS or item.pinned:
             return
-    _archive_oldest(revision, state, aim)
-    if revision.total > budget.threshold:
-        _fold_latest(revision, state)
+        keep = (tokens - _MARKER_TOKENS) * item.estimate // revision.size(item)
+        if not item.evidence:
+            revision.archive(item)
+        marker = f"[… cut to fit the window. The whole is in e{item.evidence or revision.archive_number} …]"
+        text = f"{leading(item.message.text, max(keep - _MARKER_TOKENS, LEAST_GLIMPSE // 2))}\n{marker}"
+        if item.kind != "result":
+            text += "\n</amos-attachment>"
+        revision.rewrite(item, replace(item.message, text=text, images=()))
+        revision.put(replace(revision.items[item.id], folded=False))  # it can still shrink to a receipt
 
-
-def _fold_steps(revision: Revision, state: SessionState, through_step: int) -> None:
-    finished: list[Item] = []  # adjacent steps of a finished turn share one list of receipts
-    for group in revision.groups():
-        first = group[0]
-        old = first.kind == "step" and first.step <= through_step
-        if old and not pinned(group) and (first.turn < state.turn or not state.running):
-            finished += group
-            continue
-        replace_with_receipts(revision, finished)
-        finished = []
-        for result in group[1:] if old else ():
-            mask(revision, result)
-    replace_with_receipts(revision, finished)
-
-
-def _bound_receipts(revision: Revision, through_step: int) -> None:
-    """Left to grow, receipts would crowd the recent steps out of a small window."""
-    kinds = ("step",) if _summarised(revision) else ("step", "receipts")
-    old = [
-        group
-        for group in revision.groups()
-        if not pinned(group) and group[0].step <= through_step and group[0].kind in kinds
-    ]
-    tokens, most = (
-        sum(revision.size(item) for group in old for item in group),
-        revision.budget.capacity * RECEIPTS_SHARE,
-    )
-    if tokens <= most:
-        return
-    moved: list[Item] = []
-    for group in old:
-        if tokens > most / 2:
-            tokens -= sum(map(revision.size, group))
-            moved += group
-    for item in moved:
+    def _shorten_reply(self, item: Item) -> None:
+        """The model's own long reply gives way, so that the results of its calls can stay."""
+        revision, message = self._revision, item.message
         revision.archive(item)
-    extend_index(revision, moved)
-
-
-def _summarised(revision: Revision) -> bool:
-    """Beside a summary, receipts are the check on what it claims."""
-    return any(item.kind == "summary" for item in revision.items.values())
-
-
-def _archive_oldest(revision: Revision, state: SessionState, aim: float) -> None:
-    """Finished turns go whole, oldest first, and then the current turn's old steps."""
-    moved: list[Item] = []
-    for group in revision.groups():
-        first = group[0]
-        within_turn = bool(moved) and first.turn == moved[-1].turn < state.turn
-        if revision.total <= aim and not within_turn:
-            break
-        current = first.turn == state.turn and (
-            first.kind in ("user", "attachment") or first.step == state.step
+        calls = tuple(
+            replace(call, arguments="{}") if len(call.arguments) > 400 else call for call in message.calls
         )
-        if not (current or first.kind in ("briefing", "index") or pinned(group)):
-            moved += group
-            for item in group:
-                revision.archive(item)
-    if moved:
-        extend_index(revision, moved)
-
-
-def extend_index(revision: Revision, moved: Sequence[Item]) -> None:
-    """Lines about steps give way first: what the user asked for is the better clue."""
-    index = revision.items.get(INDEX_ID)
-    lines = index.message.text.split("\n")[2:-1] if index else []
-    where = f"e{revision.archive_number}"
-    lines += [f"{where}: the user said “{one_line(i.message.text, 70)}”" for i in moved if i.kind == "user"]
-    if ids := [found[0] for line in receipt_lines(moved) if (found := re.match(r"e\d+", line))]:
-        lines.append(f"{where}: your steps with results {ids[0]} to {ids[-1]}")
-    while len(lines) > max(3, min(40, revision.budget.capacity // 1500)):
-        lines.remove(next((line for line in lines[:-1] if not line.endswith("”")), lines[0]))
-    message = Message(role="user", text="\n".join(["<amos-index>", _INDEX_HEADING, *lines, "</amos-index>"]))
-    revision.rewrite(index or Item(id=INDEX_ID, kind="index", message=message, estimate=0), message)
-
-
-def _fold_latest(revision: Revision, state: SessionState) -> None:
-    """The last resort, largest first. The model keeps sight of one new result: with none, it would ask
-    for ever, so a window that cannot hold one is an error."""
-    threshold, glimpse = revision.budget.threshold, revision.budget.window // 10
-    newest = [item for item in revision.ordered() if item.kind == "result" and item.step == state.step]
-    spared = min(newest, key=revision.size, default=None)
-    for item in sorted(revision.ordered(), key=revision.size, reverse=True):
-        if revision.total <= threshold:
-            return
-        if item is spared or item.kind == "attachment":
-            _shorten(revision, item, glimpse)
-        elif item.kind == "result":
-            mask(revision, item)
-    for item in revision.ordered():
-        if revision.total > threshold and item.kind == "attachment":
-            mask(revision, item)
-    for group in revision.groups():
-        heavy = group[0].kind == "step" and revision.size(group[0]) > glimpse
-        if revision.total > threshold and heavy and not pinned(group):
-            replace_with_receipts(revision, group)
-
-
-def _shorten(revision: Revision, item: Item, tokens: int) -> None:
-    if item.estimate <= tokens * 1.2 or item.pinned or item.message.images:
-        return
-    if not item.evidence:
-        revision.archive(item)
-    marker = f"[… cut to fit the window. The whole is in e{item.evidence or revision.archive_number} …]"
-    text = f"{leading(item.message.text, tokens // 2)}\n{marker}"
-    if item.kind != "result":
-        text += "\n</amos-attachment>"
-    revision.rewrite(item, replace(item.message, text=text))
-    revision.put(replace(revision.items[item.id], folded=False))  # it can still shrink to a receipt
+        text = f"[folded] This reply and its arguments are in e{revision.archive_number}."
+        revision.rewrite(item, replace(message, text=text, calls=calls, native=None))

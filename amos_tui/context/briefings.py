@@ -7,11 +7,14 @@ from amos_tui.state.window import Window
 
 
 def due_briefings(
-    window: Window, views: Mapping[str, str], as_stored: Callable[[str], str] = str
+    window: Window, views: Mapping[str, str | None], as_stored: Callable[[str], str] = str
 ) -> list[ContextAdded]:
-    """One for each topic whose current view the window does not hold. An empty view means nothing to say."""
+    """One for each topic whose current view the window does not hold. An empty view means nothing to say,
+    and None that the window tells it in another way."""
     due = []
     for topic, view in views.items():
+        if view is None:
+            continue
         latest = window.items.get(window.briefings.get(topic, 0))
         text = (
             f"<amos-{topic}>\nCurrent state, replacing any earlier block:\n{view or 'None.'}\n</amos-{topic}>"

@@ -9,6 +9,8 @@ from amos_tui.schema.values import Value
 from amos_tui.state.window import Window
 
 FOLD_AT = 0.9  # of the capacity; the rest absorbs the error of the estimate
+LEAST_RESULT, PAGE_TOKENS = 200, 25_000
+_WORKING_SHARE = 0.12  # of the capacity: what a page leaves free for the steps that follow it
 COMPONENTS = {
     "user": "conversation",
     "step": "conversation",
@@ -29,6 +31,7 @@ class Budget(Value):
     window: int
     reserve: int
     scale: float = 1.0  # applied to the window's own sizes, while they are another model's
+    next_fold: int | None = None  # the size at which it is expected; see `RunSpec.forecast`
 
     @property
     def capacity(self) -> int:
@@ -85,3 +88,19 @@ def result_limit(target: Target) -> int:
 def deliberate_limit(budget: Budget) -> int:
     """The same for an attachment, or a range that the model asked for: it goes in whole if it can stay."""
     return budget.capacity * 2 // 5
+
+
+def room_for_results(window: Window, budget: Budget, usual: int, calls: int) -> tuple[int, int]:
+    """The most for each result of a reply, and for one that the model asked for, in unscaled tokens.
+
+    Together they fit, so no result has to leave before the model has seen it. They take the room that is
+    free, or else half of what a fold can make.
+    """
+    movable = sum(
+        window.totals.get(kind, 0) for kind in ("step", "result", "answer", "attachment", "receipts")
+    )
+    newest = window.sizes.get(next(reversed(window.items), 0), 0)
+    free = budget.threshold - budget.total
+    room = max(free - budget.capacity * _WORKING_SHARE, (free + (movable - newest) * budget.scale) / 2)
+    each = max(LEAST_RESULT, int(room / calls / window.ratio / budget.scale))
+    return min(usual, each), min(max(deliberate_limit(budget), PAGE_TOKENS), each)

@@ -61,9 +61,13 @@ def window_items(window: Window, budget: Budget) -> list[Holding]:
 
 
 def fixed_parts(
-    instructions: Sequence[tuple[str, str]], head: Head, sources: Mapping[str, str], budget: Budget
+    instructions: Sequence[tuple[str, str]],
+    head: Head,
+    sources: Mapping[str, str],
+    listings: Mapping[str, str],
+    budget: Budget,
 ) -> list[Holding]:
-    """`instructions` are names and texts, and `sources` gives each tool's."""
+    """`instructions` are names and texts, `sources` gives each tool's, and `listings` each deferred tool's words."""
     parts = [
         Holding(
             id=name,
@@ -79,8 +83,8 @@ def fixed_parts(
     whole = {tool.name for tool in head.tools}
     listed = Counter[str]()  # what a name takes in the built-in loader's description goes to its own source
     for name, source in sources.items():
-        if name not in whole:
-            listed[source] += (size := estimate_text(f"{name},"))
+        if name in listings and name not in whole:
+            listed[source] += (size := estimate_text(f"{listings[name]},"))
             listed["built-in"] -= size
     for source in dict.fromkeys(["built-in", *sources.values()]):
         offered = [tool for tool in head.tools if sources.get(tool.name, "built-in") == source]
@@ -88,7 +92,7 @@ def fixed_parts(
         size = own * tokens // estimate if own else 0
         tokens, estimate = tokens - size, estimate - own
         schemas = (f"{tool.name}: {tool.description}\n{json.dumps(tool.parameters)}" for tool in offered)
-        text = "\n\n".join(schemas) or "Only their names are sent, until the model loads one."
+        text = "\n\n".join(schemas) or "Only a few words on each are sent, until the model loads one."
         label = f"{source}: {plural(len(offered), 'schema')}"
         parts.append(Holding(id=source, kind="tools", label=label, tokens=size, text=text, component=TOOLS))
     return parts

@@ -6,21 +6,25 @@ import re
 from pathlib import PurePath
 
 from amos_tui.documents.limits import MAX_HTML_BYTES, MAX_PAGES, DocumentError, check_size, damaged
+from amos_tui.documents.notebooks import notebook_text
 from amos_tui.documents.spreadsheets import Rows, delimited_rows, workbook_rows
 from amos_tui.documents.word import word_text
 from amos_tui.schema.text import well_formed
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+DOCUMENTS = (".pdf", ".docx", ".ipynb", *WORKBOOKS)  # files that are not read as the text that they hold
 
 
 def extract_text(data: bytes, name: str) -> str:
-    """PDF, Word, Excel and HTML go by the ending of `name`. Anything else, CSV too, must be UTF-8 text."""
+    """Documents and HTML go by the ending of `name`. Anything else, CSV too, must be UTF-8 text."""
     check_size(len(data), name)
     suffix = PurePath(name).suffix.lower()
     if suffix == ".pdf":
         return _pdf_text(data, name)
     if suffix == ".docx":
         return word_text(data, name)
+    if suffix == ".ipynb":
+        return notebook_text(plain_text(data, name), name)
     if suffix in WORKBOOKS:
         return "\n".join(f"## Sheet: {title}\n{_as_csv(rows)}" for title, rows in sheets(data, name).items())
     if suffix in (".html", ".htm", ".xhtml"):

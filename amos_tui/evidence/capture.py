@@ -59,13 +59,21 @@ def cut_marker(missing: int) -> bytes:
     return f"\n[… {missing:,} bytes were not kept …]\n".encode()
 
 
+def whole_text(captured: Capture, limit: int) -> str | None:
+    """The record's text, if it takes at most `limit` tokens."""
+    if len(captured.body) > limit * _MAX_BYTES_PER_TOKEN:
+        return None
+    text = captured.body.decode(errors="replace")
+    return text if estimate_text(text) <= limit else None
+
+
 def preview(captured: Capture, limit: int) -> str:
     """The whole text if it takes at most `limit` tokens. Otherwise its head, its tail and where the rest is."""
+    if (whole_body := whole_text(captured, limit)) is not None:
+        return whole_body
     body, reach = captured.body, limit * _MAX_BYTES_PER_TOKEN
     text = (body if len(body) <= 2 * reach else body[:reach] + body[-reach:]).decode(errors="replace")
     tokens = estimate_text(text)
-    if len(body) <= reach and tokens <= limit:
-        return text
     half = max(limit - _MARKER_TOKENS, 20) // 2
     head, tail = leading(text, half), leading(text[::-1], half)[::-1]
     whole = short_count(tokens * len(body) // min(len(body), 2 * reach))

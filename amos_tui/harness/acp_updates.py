@@ -24,7 +24,7 @@ from amos_tui.harness.events import (
 from amos_tui.schema.live import ReasoningDelta, TextDelta, ToolOutput
 from amos_tui.schema.models import Usage
 from amos_tui.schema.values import Json, Value
-from amos_tui.tools.text_edit import unified_diff
+from amos_tui.tools.editing.diffs import unified_diff
 
 _KINDS: dict[str, ToolKind] = {
     "read": "read",

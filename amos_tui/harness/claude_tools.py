@@ -9,7 +9,7 @@ from amos_tui.harness.driver import Turn
 from amos_tui.harness.events import ToolKind, ToolUse, text_argument
 from amos_tui.schema.models import Usage
 from amos_tui.schema.values import Json
-from amos_tui.tools.text_edit import unified_diff
+from amos_tui.tools.editing.diffs import unified_diff
 
 _KINDS: dict[ToolKind, str] = {
     "command": "bash",

@@ -25,7 +25,7 @@ from amos_tui.schema.live import ReasoningDelta, TextDelta, ToolOutput
 from amos_tui.schema.models import Usage
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.values import Json
-from amos_tui.tools.text_edit import unified_diff
+from amos_tui.tools.editing.diffs import unified_diff
 
 TAIL_CHARACTERS = 2000
 _STEPS: dict[str, StepStatus] = {"inProgress": "in_progress", "completed": "completed"}

@@ -14,7 +14,7 @@ from amos_tui.workbench.tour.story import NEXT, STEPS
 
 
 class _Visitor(Nobody):
-    """Does as the guide says: allows the edit, and denies the repeat."""
+    """Does as the guide says: allows the edit, and nothing else."""
 
     async def approve(self, approval: Approval) -> Decision:
         allowed = approval.tool == "edit_file"

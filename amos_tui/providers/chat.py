@@ -8,7 +8,15 @@ from amos_tui.providers.chat_reply import CALL_EXTRAS, ChatAssembly
 from amos_tui.providers.failures import well_shaped
 from amos_tui.providers.tool_schemas import for_google
 from amos_tui.providers.transport import Transport
-from amos_tui.providers.wire import arguments_text, data_url, opening, own_blocks, part, within_limit
+from amos_tui.providers.wire import (
+    arguments_text,
+    data_url,
+    images_after_results,
+    opening,
+    own_blocks,
+    part,
+    within_limit,
+)
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Message
 from amos_tui.schema.models import ModelRequest, Reply, Target, WireRequest
@@ -81,7 +89,7 @@ def _is_gemini(target: Target, quirks: Sequence[Quirk]) -> bool:
 def _history(messages: Sequence[Message], target: Target, quirks: Sequence[Quirk]) -> Iterator[Json]:
     short, bridged = "short_call_ids" in quirks, "no_user_after_tool" in quirks
     before = ""
-    for message in messages:
+    for message in images_after_results(messages):
         if message.role == "tool":
             yield {"role": "tool", "content": message.text, "tool_call_id": _call_id(message.call_id, short)}
         elif message.role == "assistant":

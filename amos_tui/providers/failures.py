@@ -20,6 +20,9 @@ _OVERFLOW = re.compile(
     r"|context window exceeds limit|(longer|greater) than the (model's )?context length",
     re.IGNORECASE,
 )
+_NO_IMAGES = re.compile(
+    r"\b(images?|image_url|input_image|multi-?modal|mmproj)\b|\bvision\b(?!-)", re.IGNORECASE
+)
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|model.{0,80}(not found|not exist)|(unknown|invalid) model", re.I
 )
@@ -59,6 +62,8 @@ def rejected(
         failure, advice = "auth", "Add credit to that account, or choose another connector."
     elif status != 429 and _OVERFLOW.search(facts) and "rate_limit" not in facts:
         failure, advice = "overflow", "Give the model's real window with --context-window."
+    elif status in (400, 404, 413, 415, 422, 500) and _NO_IMAGES.search(said.replace(target.model, "")):
+        failure, advice = "image", "Choose a model that takes images."
     elif 300 <= status < 400:
         advice = "A key never follows a redirect, so give the final address as base_url."
     elif status == 404 or (status < 500 and _UNKNOWN_MODEL.search(facts)):

@@ -108,14 +108,16 @@ def _tool_use(call: ToolCall) -> Json:
 
 
 def _user_blocks(message: Message) -> list[Json]:
-    if message.role == "tool":
-        result = {"type": "tool_result", "tool_use_id": _tool_id(message.call_id), "content": message.text}
-        return [result | {"is_error": True} if message.failed else result]
-    pictures: list[Json] = [
+    blocks: list[Json] = [
         {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.data}}
         for image in message.images
     ]
-    return [*pictures, {"type": "text", "text": message.text}]
+    blocks.append({"type": "text", "text": message.text})
+    if message.role != "tool":
+        return blocks
+    content = blocks if message.images else message.text
+    result: Json = {"type": "tool_result", "tool_use_id": _tool_id(message.call_id), "content": content}
+    return [result | {"is_error": True} if message.failed else result]
 
 
 def _reply_blocks(message: Message, target: Target, before: str) -> list[Json]:

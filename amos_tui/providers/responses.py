@@ -12,6 +12,7 @@ from amos_tui.providers.wire import (
     count,
     data_url,
     dollars,
+    images_after_results,
     opening,
     own_blocks,
     part,
@@ -56,7 +57,11 @@ class ResponsesProvider:
                 reasoning["summary"] = "auto"
         if reasoning:
             envelope["reasoning"] = reasoning
-        parts = [part(item) for message in request.messages for item in _items(message, target, plain)]
+        parts = [
+            part(item)
+            for message in images_after_results(request.messages)
+            for item in _items(message, target, plain)
+        ]
         return WireRequest(path="/responses", opening=opening(envelope, "input"), parts=parts)
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:

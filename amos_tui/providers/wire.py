@@ -1,6 +1,7 @@
 """What the three formats share when they write a request or read a reply."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import orjson
@@ -36,6 +37,18 @@ def within_limit(tokens: int, target: Target) -> int:
 
 def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.data}"
+
+
+def images_after_results(messages: Iterable[Message]) -> Iterator[Message]:
+    """Most servers take only text as a tool's result, so its image follows the reply's results as the user's."""
+    for are_results, group in groupby(messages, lambda message: message.role == "tool"):
+        run = list(group)
+        yield from run
+        for result in run if are_results else ():
+            if result.images:
+                yield Message(
+                    role="user", text=f"The image of the result {result.text}", images=result.images
+                )
 
 
 def own_blocks(message: Message, target: Target) -> Sequence[Json]:

@@ -4,7 +4,7 @@ from typing import Literal
 
 INTERNAL_ERROR = "AMOS hit an internal error. The log has the details."
 RunStatus = Literal["done", "failed", "blocked", "limit", "cancelled", "interrupted"]
-Failure = Literal["auth", "model", "overflow", "outage", "request"]
+Failure = Literal["auth", "model", "overflow", "image", "outage", "request"]
 
 
 class AmosError(Exception):

@@ -3,7 +3,9 @@
 from typing import Literal
 
 import orjson
+from msgspec import field
 
+from amos_tui.schema.outcomes import LineRange
 from amos_tui.schema.values import Json, Value
 
 
@@ -54,6 +56,8 @@ class Attachment(Value):
     name: str
     text: str = ""
     image: Image | None = None
+    seen: dict[str, str] = field(default_factory=dict)  # the path and digest of the file that it shows
+    seen_in_part: dict[str, LineRange] = field(default_factory=dict)
 
 
 class Prompt(Value):

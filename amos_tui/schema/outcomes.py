@@ -4,8 +4,9 @@ from typing import Literal
 
 from amos_tui.schema.values import Value
 
-Status = Literal["succeeded", "failed", "denied", "timed_out", "cancelled"]
-Completion = Literal["not_started", "unknown", "settled"]
+Status = Literal["succeeded", "failed", "denied", "timed_out", "cancelled", "running"]
+Completion = Literal["not_started", "unknown", "settled", "running"]  # running: it goes on as a job
+LineRange = tuple[int, int, int]  # the first line, the last, and how many the file has
 BAD_CALL = "bad call"  # the detail of a malformed call
 
 
@@ -16,21 +17,22 @@ class Outcome(Value):
 
     @property
     def ok(self) -> bool:
-        return self.status == "succeeded"
+        """Whether nothing has gone wrong so far."""
+        return self.status in ("succeeded", "running")
 
     @property
     def mark(self) -> str:
         if self.completion == "settled":
             return "✓" if self.ok else "✗"
-        return "?" if self.completion == "unknown" else "⊘"
+        return {"unknown": "?", "not_started": "⊘", "running": "●"}[self.completion]
 
     @property
     def label(self) -> str:
-        words = "done" if self.ok else self.status.replace("_", " ")
+        words = "done" if self.status == "succeeded" else self.status.replace("_", " ")
         if (self.status, self.completion) == ("cancelled", "unknown"):
             words = "stopped waiting"  # "cancelled" would say that it did not happen
-        suffix = {"settled": "", "unknown": ", outcome unknown", "not_started": ", not started"}
-        return words + suffix[self.completion] + (f" ({self.detail})" if self.detail else "")
+        suffix = {"unknown": ", outcome unknown", "not_started": ", not started"}
+        return words + suffix.get(self.completion, "") + (f" ({self.detail})" if self.detail else "")
 
 
 class FileChange(Value):

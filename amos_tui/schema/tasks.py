@@ -25,7 +25,7 @@ class UnknownAction(Value):
     summary: str
     label: str
     fingerprint: str
-    verdict: Verdict | None = None
+    verdict: Verdict | Literal["repeated"] | None = None  # repeated: the user had it run again
     proof: str = ""
 
 

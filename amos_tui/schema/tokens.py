@@ -6,6 +6,7 @@ from amos_tui.schema.messages import Message
 
 _PIECE = re.compile(
     r"[._]?[A-Z]?[a-z]{1,10}|[A-Z]{1,3}|[0-9]{1,3}|[\u0370-\u06ff]{1,3}|[^\x00-\x7f]"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)"  # no tokenizer joins control characters
     r"|[-=.*_#~]{4,32}\n{0,2}|[!-/:-@\[-`{-~]{1,3}\n{0,2}"  # a ruled line; other punctuation
     r"|\n{1,16}|[ \t]{1,32}(?=[ \t])|[ \t](?=[0-9])"  # a word takes the space before it, and a number doesn't
 )

@@ -29,4 +29,5 @@ class Item(Value):
     step: int = 0  # a reply and its results share one
     evidence: int | None = None
     folded: bool = False
+    reads: tuple[tuple[str, str], ...] = ()  # what it shows to work from: a file or the like, and which part
     pinned: bool = False

@@ -11,6 +11,7 @@ from amos_tui.config.secrets import Secrets
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import SessionBusyError
 from amos_tui.schema.events.base import Event, Logged
+from amos_tui.schema.events.checklist import ChecklistSet
 from amos_tui.schema.events.conversation import ModelReplied, RunStarted, TaskEdited, UserSaid
 from amos_tui.schema.evidence import Capture
 from amos_tui.schema.live import Changed, Channel
@@ -51,6 +52,7 @@ class Session:
         self.read_only = False
         self.last_evidence = 0
         self.users_calls: set[str] = set()  # running now, beside any run, so no run settles them
+        self.live_jobs: set[int] = set()  # those that this process watches; any other in the state was lost
         self.in_instructions: set[int] = set()  # the records that a worker's requests hold outside the window
         self._task = TaskState()
         self._checkpointed = 0
@@ -200,6 +202,8 @@ class Session:
             for logged in batch:
                 self.state.apply(logged)
                 self.channel.publish(logged)
+            if any(isinstance(logged.event, ChecklistSet) for logged in batch):
+                self.channel.publish(Changed(topic="task"))
             if captures:
                 self.root.channel.publish(Changed(topic="evidence"))
             return self.state.seq

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.calls import MAIN, RUNTIME, CallEnded, RequestSent
+from amos_tui.schema.events.checklist import ChecklistSet
 from amos_tui.schema.events.conversation import (
     ContextAdded,
     ModelReplied,
@@ -17,12 +20,19 @@ from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.messages import Message, ToolCall
 from amos_tui.schema.models import Route, Usage
 from amos_tui.schema.tokens import estimate_message
+from amos_tui.schema.values import Value
 from amos_tui.schema.window import Item, ItemKind
+from amos_tui.state.files import FileView, note_views
 from amos_tui.state.spend import Spend
 from amos_tui.state.window import Window
 
-FOLD_VERSION = 1  # raise it when the fold changes: older checkpoints are then ignored
+FOLD_VERSION = 2  # raise it when the fold changes: older checkpoints are then ignored
 SIZES_KEPT = 64
+
+
+class RunningJob(Value):
+    intent: ToolStarted
+    record: int | None  # the evidence whose outcome is "running", unless the command itself has ended
 
 
 @dataclass
@@ -43,7 +53,15 @@ class SessionState:
     request_sizes: list[int] = field(default_factory=list)
     spend: Spend = field(default_factory=Spend)
     run_spend: Spend = field(default_factory=Spend)
-    seen_files: dict[str, str] = field(default_factory=dict)
+    seen_files: dict[str, FileView] = field(default_factory=dict)
+    jobs: dict[int, RunningJob] = field(default_factory=dict)
+    last_job: int = 0
+    unreported_jobs: dict[int, ToolFinished] = field(
+        default_factory=dict
+    )  # ended, and the model is not told yet
+    checklist: ChecklistSet = field(default_factory=ChecklistSet)
+    checklist_step: int = 0  # the step that set it
+    situation: dict[str, str] = field(default_factory=dict)  # as the instructions give it
     rewound: list[tuple[int, int]] = field(default_factory=list)  # seq ranges, the end excluded
 
     def apply(self, logged: Logged) -> None:
@@ -53,6 +71,7 @@ class SessionState:
                 self.turn += 1
                 self.turn_began_at_step = self.step
                 self.route, self.running, self.run_spend = event.route, True, Spend()
+                self.situation = self.situation or event.situation
             case Rerouted():
                 self.route = event.route
             case RunEnded():
@@ -63,6 +82,10 @@ class SessionState:
                 images = (event.image,) if event.image else ()
                 message = Message(role="user", text=event.text, images=images)
                 self._add(event.kind, message, event.label, event.evidence)
+                note_views(self.seen_files, event.seen, event.seen_in_part)
+                self.unreported_jobs.pop(event.reports_job or 0, None)
+            case ChecklistSet():
+                self.checklist, self.checklist_step = event, self.step
             case ModelReplied():
                 self._replied(event)
             case ToolStarted():
@@ -77,12 +100,19 @@ class SessionState:
                 self.window.splice(event.removed, event.put)
                 if event.rewound_to is not None:
                     self.rewound.append((event.rewound_to, logged.seq))
+                    self.seen_files.clear()  # it may have seen them only in the part that is gone
 
     def is_rewound(self, seq: int) -> bool:
         return any(start <= seq < end for start, end in self.rewound)
 
     def _add(
-        self, kind: ItemKind, message: Message, label: str = "", evidence: int | None = None, hidden: int = 0
+        self,
+        kind: ItemKind,
+        message: Message,
+        label: str = "",
+        evidence: int | None = None,
+        hidden: int = 0,
+        reads: tuple[tuple[str, str], ...] = (),
     ) -> None:
         self.window.append(
             Item(
@@ -94,6 +124,7 @@ class SessionState:
                 turn=self.turn,
                 step=self.step,
                 evidence=evidence,
+                reads=reads,
             )
         )
 
@@ -105,13 +136,36 @@ class SessionState:
             self._add("step" if message.calls else "answer", message, hidden=event.reasoning_tokens)
 
     def _tool_finished(self, event: ToolFinished) -> None:
-        self.started_tools.pop(event.call_id, None)
-        self.seen_files.update(event.seen)
+        intent = self.started_tools.pop(event.call_id, None)
+        if intent and event.starts_job:
+            record = event.evidence if event.outcome.status == "running" else None
+            self.jobs[event.starts_job], self.last_job = (
+                RunningJob(intent=intent, record=record),
+                event.starts_job,
+            )
+        if event.ends_job:
+            self._job_ended(event.ends_job, event)
+        self.unreported_jobs.pop(event.reports_job or 0, None)
+        note_views(self.seen_files, event.seen, event.seen_in_part)
         if self.awaited_calls.pop(event.call_id, None):
             message = Message(
-                role="tool", text=event.text, call_id=event.call_id, failed=not event.outcome.ok
+                role="tool",
+                text=event.text,
+                images=(event.image,) if event.image else (),
+                call_id=event.call_id,
+                failed=not event.outcome.ok,
             )
-            self._add("result", message, event.receipt, event.evidence)
+            self._add("result", message, event.receipt, event.evidence, reads=_reads(event))
+
+    def _job_ended(self, number: int, event: ToolFinished) -> None:
+        if not (job := self.jobs.pop(number, None)):
+            return
+        if not job.intent.private:
+            self.unreported_jobs[number] = event
+        for item in self.window.items.values():
+            if job.record and item.evidence == job.record and item.kind == "result":
+                label = f"{item.label.rpartition(': running')[0]}: {event.outcome.label}"
+                self.window.items[item.id] = replace(item, label=label)
 
     def _request_sent(self, event: RequestSent, at: float) -> None:
         self.open_requests[self.seq] = event
@@ -137,7 +191,15 @@ class SessionState:
         reported, estimated = event.usage.input, request.estimated_input_tokens
         self.last_usage = event.usage
         self.request_sizes = [*self.request_sizes[1 - SIZES_KEPT :], reported or estimated]
-        # A count far past the window cannot be one prompt's. Believing it would leave no room ever again.
-        possible = reported and reported <= 2 * max(event.target.window, estimated)
-        if reported and possible and not self.window.looks_cut(reported, estimated):
-            self.window.calibrate(reported, event.target.model, request.head_estimate, event.request)
+        if reported and not self.window.looks_cut(reported, estimated):
+            self.window.calibrate(reported, event.target, request.head_estimate, event.request)
+
+
+def _reads(event: ToolFinished) -> tuple[tuple[str, str], ...]:
+    """What a result shows the model to work from. An empty part is all of it."""
+    if event.effect != "read" or not event.outcome.ok:
+        return ()
+    parts = dict.fromkeys(event.seen_in_part, event.summary)
+    parts |= {path: f"{first}-{last}" for path, (first, last, _) in event.seen_in_part.items() if first}
+    files = tuple((path, parts.get(path, "")) for path in event.seen)
+    return files or ((f"{event.tool} {event.summary}", ""),) * event.deliberate

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from amos_tui.schema.models import Target
 from amos_tui.schema.tokens import IMAGE_TOKENS, estimate_message
 from amos_tui.schema.window import Item, ItemKind
 
 NATIVE_ID = -2  # a provider's own summary comes before all else
 _PLAUSIBLE = (0.4, 2.5)  # reported over estimated tokens, for any real tokenizer
+_SURPRISE_SHARE, _SURPRISE_TOKENS = 0.2, 300  # a report nearer than either to ours is believed
 _WORTH_A_STUB = 72  # tokens: twice what a receipt takes
 
 
@@ -31,6 +33,7 @@ class Window:
     model: str = ""  # whose reports these are
     learnt_estimate: int = 0
     learnt_size: int = 0
+    doubted: int = 0  # how far the last report was from what we expected, if it was too far to believe
 
     @property
     def ratio(self) -> float:
@@ -79,6 +82,9 @@ class Window:
         """Like the function, but reasoning and images may rightly count for far less than we expect."""
         if not looks_cut(reported, estimated):
             return False
+        if self.model:  # `estimated` may rest on reports that were too high
+            plain = self.head_estimate + sum(item.estimate for item in self.items.values())
+            estimated = min(estimated, self.scaled(plain))
         doubtful = sum(
             item.estimate - estimate_message(item.message) + IMAGE_TOKENS * len(item.message.images)
             for item in self.items.values()
@@ -86,8 +92,12 @@ class Window:
         )
         return looks_cut(reported, estimated - self.scaled(doubtful))
 
-    def calibrate(self, reported: int, model: str, head_estimate: int, request_seq: int) -> None:
-        """Take in the prompt size that a provider reported for the request sent at `request_seq`."""
+    def calibrate(self, reported: int, target: Target, head_estimate: int, request_seq: int) -> None:
+        """Take in the prompt size that a provider reported for the request sent at `request_seq`.
+
+        One that nothing explains counts only when the next report bears it out.
+        """
+        model = target.model
         later = [item_id for item_id in self.unreported if item_id > request_seq]
         fresh = [item_id for item_id in self.unreported if item_id < request_seq]
         estimate = sum(self.items[item_id].estimate for item_id in fresh)
@@ -96,9 +106,21 @@ class Window:
             self.head_size = self.size_of_head(head_estimate) + self._share(fresh, reported - known, estimate)
             self.learnt_estimate += estimate
             self.learnt_size += reported - known
-        else:
+        elif self._believes(reported, target, known + sum(self.sizes[i] for i in fresh)):
             self._rescale(reported, model, head_estimate, request_seq)
-        self.model, self.head_estimate, self.unreported = model, head_estimate, later
+        else:
+            return
+        self.model, self.head_estimate, self.unreported, self.doubted = model, head_estimate, later, 0
+
+    def _believes(self, reported: int, target: Target, expected: int) -> bool:
+        gap, earlier = reported - expected, self.doubted
+        self.doubted = gap
+        if reported > max(target.window, 2 * expected):  # it cannot be one prompt's, however often it is said
+            return False
+        if target.model != self.model and _plausible(reported, expected):  # another tokenizer
+            return True
+        near = abs(gap) <= max(_SURPRISE_TOKENS, expected * _SURPRISE_SHARE)
+        return near or (earlier != 0 and 0.5 <= gap / earlier <= 4)
 
     def _rescale(self, reported: int, model: str, head_estimate: int, request_seq: int) -> None:
         """The new items cannot explain the report, so every size gives way in proportion."""

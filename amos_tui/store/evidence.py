@@ -78,6 +78,12 @@ def insert(db: Db, capture: Capture, seq: int) -> None:
     )
 
 
+def set_outcome(db: Db, session: str, number: int, outcome: Outcome) -> None:
+    """For a call that went on as a job, once that has ended."""
+    query = "UPDATE evidence SET status = ?, completion = ?, detail = ? WHERE session = ? AND number = ?"
+    db.execute(query, (outcome.status, outcome.completion, outcome.detail, session, number))
+
+
 def from_row(row: tuple[Any, ...]) -> EvidenceRecord:
     fields = dict(zip(COLUMNS.split(", "), row, strict=True))
     outcome = Outcome(**{name: fields.pop(name) for name in ("status", "completion", "detail")})

@@ -1,5 +1,6 @@
 """What the log knows about a record: the call that made it, and what allowed that call."""
 
+from amos_tui.schema.events.conversation import ContextAdded
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.values import Value
@@ -10,6 +11,7 @@ from amos_tui.store.events import END
 
 _FIELD = "json_extract(CAST(payload AS TEXT), '$.{}')"
 _SELECT = "SELECT seq, kind, version, payload FROM events WHERE session = ? AND kind = ?"
+_LONGEST_PROMPT = 200  # events: its attachments are committed with it
 
 
 class Origin(Value):
@@ -21,6 +23,21 @@ class Origin(Value):
 
 
 def origin(db: Db, record: EvidenceRecord) -> Origin:
+    if not (found := _finished(db, record)):
+        return Origin(record=record)
+    session, seq, finished = found
+    began = record.outcome.completion != "not_started"
+    return Origin(
+        record=record,
+        approval=_approval(db, session, seq, finished.call_id) if began else "",
+        diff=finished.diff,
+        seconds=finished.seconds,
+        share_shown=finished.share_shown,
+    )
+
+
+def _finished(db: Db, record: EvidenceRecord) -> tuple[str, int, ToolFinished] | None:
+    """The event that made the record, with its session and seq."""
     places = [(record.session, record.seq, record.seq)]
     places += [(info.id, 0, END) for info in sessions.sub_runs(db, record.session)]
     query = f"{_SELECT} AND seq BETWEEN ? AND ? AND {_FIELD.format('evidence')} = ?"
@@ -28,16 +45,19 @@ def origin(db: Db, record: EvidenceRecord) -> Origin:
         if row := db.execute(query, (session, ToolFinished.KIND, first, last, record.number)).fetchone():
             finished = decode_event(*row[1:])
             assert isinstance(finished, ToolFinished)
-            began = record.outcome.completion != "not_started"
-            approval = _approval(db, session, row[0], finished.call_id) if began else ""
-            return Origin(
-                record=record,
-                approval=approval,
-                diff=finished.diff,
-                seconds=finished.seconds,
-                share_shown=finished.share_shown,
-            )
-    return Origin(record=record)
+            return session, row[0], finished
+    return None
+
+
+def files_of(db: Db, record: EvidenceRecord) -> dict[str, str]:
+    """The digest of each file whose text the record holds, by path."""
+    if record.tool != "attachment":
+        finished = _finished(db, record) if record.effect == "read" else None
+        return finished[2].seen if finished else {}
+    query = f"{_SELECT} AND seq BETWEEN ? AND ? AND {_FIELD.format('evidence')} = ?"
+    given = (record.session, ContextAdded.KIND, record.seq - _LONGEST_PROMPT, record.seq, record.number)
+    added = decode_event(*row[1:]) if (row := db.execute(query, given).fetchone()) else None
+    return added.seen if isinstance(added, ContextAdded) else {}
 
 
 def latest(db: Db, session: str, limit: int) -> list[Origin]:

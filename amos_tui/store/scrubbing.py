@@ -107,7 +107,16 @@ class Scrubber:
         match event:
             case ToolFinished() if seq in self._results:
                 summary = PURGED if nameless else event.summary
-                return replace(event, text=self._results[seq], summary=summary, diff="", notice="", seen={})
+                return replace(
+                    event,
+                    text=self._results[seq],
+                    summary=summary,
+                    diff="",
+                    notice="",
+                    seen={},
+                    seen_in_part={},
+                    image=None,
+                )
             case ContextAdded() if seq in self._results:
                 return replace(
                     event, text=self._results[seq], label=PURGED if nameless else event.label, image=None
@@ -123,7 +132,7 @@ class Scrubber:
         return event
 
     def _item(self, item: Item) -> Item:
-        if item.id in self._results and item.kind in ("result", "attachment"):
+        if item.id in self._results and item.kind in ("result", "attachment", "feedback"):
             message = replace(item.message, text=self._results[item.id], images=())
         elif item.id in self._calls:
             message = self._without_calls(item.id, item.message)

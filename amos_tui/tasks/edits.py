@@ -82,6 +82,18 @@ def record_unknown(state: TaskState, action: UnknownAction) -> TaskState:
     return state if action in state.actions else replace(state, actions=(*state.actions, action))
 
 
+def settle_repeated(state: TaskState, fingerprint: str, repeat_id: str) -> TaskState:
+    """Once the user has let an action run again, the repeat's outcome is the one that counts."""
+    proof = f"the user approved running it again, as {repeat_id}"
+    actions = (
+        replace(action, verdict="repeated", proof=proof)
+        if action.verdict is None and action.fingerprint == fingerprint
+        else action
+        for action in state.actions
+    )
+    return replace(state, actions=tuple(actions))
+
+
 def confirm(state: TaskState, action_id: str, verdict: Verdict, proof: str) -> TaskState:
     action = unresolved(state, action_id)
     if not proof.strip() or len(proof) > MAX_PROOF:

@@ -8,7 +8,7 @@ from pathlib import Path
 from rapidfuzz import process
 from rapidfuzz.distance import LCSseq
 
-from amos_tui.tools.listing import walk
+from amos_tui.tools.listing import is_folder, walk
 
 MAX_FILES = 500_000
 CANDIDATES = 300  # of each kind of match; only these are ranked in Python
@@ -21,7 +21,7 @@ def list_files(root: Path, stop: threading.Event) -> Iterator[str]:
         if stop.is_set():
             return
         if entry.name.isprintable():
-            yield entry.path[start:] + "/" * entry.is_dir()
+            yield entry.path[start:] + "/" * is_folder(entry)
 
 
 class FileIndex:

@@ -1,75 +1,110 @@
-"""The files of a tree, without what its `.gitignore` files leave out."""
+"""The files of a tree, without what git's ignore rules leave out."""
 
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from amos_tui.schema.errors import ToolError
+from amos_tui.tools.repository import exclude_files, repository_top
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-MAX_ALTERNATIVES = 256
+MAX_ALTERNATIVES, MOST_BRACKETS = 256, 5
 MAX_IGNORE_BYTES, MOST_IGNORE_LINES, LONGEST_PATTERN = 1_000_000, 20_000, 4096
 NEVER_LISTED = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv"}
 _Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]  # each with the length of its folder's path, innermost first
 
 
-def walk(top: Path, root: Path, max_depth: int | None = None) -> Iterator[os.DirEntry[str]]:
-    """Files and folders in order of name. Links are listed, not followed. The rules from `root` down apply."""
+def walk(
+    top: Path, root: Path, max_depth: int | None = None, *, ignored_too: bool = False
+) -> Iterator[os.DirEntry[str]]:
+    """Files and folders in order of name. Links are listed, not followed.
+
+    The ignore rules of the whole repository apply, or outside one those from `root` down.
+    """
     rules: _Rules = ()
+    if repository := repository_top(top):
+        for file in exclude_files(repository):
+            rules = _with_rules(file, str(repository), rules)
     for parent in reversed(top.parents):
-        if parent.is_relative_to(root):
-            rules = _with_rules_of(str(parent), rules)
+        if parent.is_relative_to(repository or root):
+            rules = _with_rules(parent / ".gitignore", str(parent), rules)
     if _ignored(f"{top}/", rules):
         rules = ()  # it was asked for by name
-    yield from _walk(str(top), rules, max_depth)
+    yield from _walk(str(top), None if ignored_too else rules, max_depth)
 
 
-def matcher(pattern: str) -> Callable[[str], bool]:
-    """As in .gitignore, where a pattern without a slash matches at any depth, plus `{a,b}`."""
+def is_folder(entry: os.DirEntry[str]) -> bool:
+    """Also for a link to one. A link that loops is no folder, and no error."""
+    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+
+
+def readings(pattern: str) -> list[str]:
+    """The plain globs that a pattern stands for: each choice of `{a,b}`, and each `[id]` both as a set of
+    characters and as the name that web frameworks give to folders."""
     patterns = [pattern]
     while found := re.search(r"\{([^{}]*)\}", patterns[0]):
         first = patterns.pop(0)
         patterns += [first[: found.start()] + choice + first[found.end() :] for choice in found[1].split(",")]
         if len(patterns) > MAX_ALTERNATIVES:
             raise ToolError(f"The pattern has over {MAX_ALTERNATIVES} alternatives.")
+    return [reading for each in patterns for reading in _bracket_readings(each)]
+
+
+def matcher(pattern: str) -> Callable[[str], bool]:
+    """As in .gitignore, where a pattern without a slash matches at any depth, for any of its `readings`."""
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(["*", *patterns] if pattern.startswith("!") else patterns).match_file
+        return GitIgnoreSpec.from_lines(["*"] * pattern.startswith("!") + readings(pattern)).match_file
     except (ValueError, re.error) as error:
         raise ToolError(f"{pattern!r} is not a valid glob.") from error
 
 
-def _walk(folder: str, rules: _Rules, depth: int | None) -> Iterator[os.DirEntry[str]]:
+def _bracket_readings(pattern: str) -> Iterator[str]:
+    choices = [[piece] for piece in re.split(r"(?<!\\)(\[+[^/\[\]]+\]+)", pattern)]
+    for choice in choices[1 : 2 * MOST_BRACKETS : 2]:
+        name = choice[0]
+        is_set = name.count("[") == 1 and all(
+            low <= high for low, high in re.findall(r"(?=(.)-([^\]]))", name[1:])
+        )
+        choice[:] = [name] * is_set + [re.sub(r"[\[\]]", r"\\\g<0>", name)]
+    return map("".join, product(*choices))
+
+
+def _walk(folder: str, rules: _Rules | None, depth: int | None) -> Iterator[os.DirEntry[str]]:
+    """With no rules at all, it passes over only git's own folder."""
     try:
         with os.scandir(folder) as found:
             entries = sorted(found, key=lambda entry: entry.name)
     except OSError:
         return  # unreadable, or removed meanwhile
-    if any(entry.name == ".gitignore" for entry in entries):
-        rules = _with_rules_of(folder, rules)
+    if rules is not None and any(entry.name == ".gitignore" for entry in entries):
+        rules = _with_rules(Path(folder, ".gitignore"), folder, rules)
+    skipped = (".git",) if rules is None else NEVER_LISTED
     for entry in entries:
-        is_folder = entry.is_dir(follow_symlinks=False)
-        if entry.name in NEVER_LISTED or (rules and _ignored(entry.path + "/" * is_folder, rules)):
+        opens = entry.is_dir(follow_symlinks=False)
+        if entry.name in skipped or (rules and _ignored(entry.path + "/" * opens, rules)):
             continue
         yield entry
-        if is_folder and depth != 1:
+        if opens and depth != 1:
             yield from _walk(entry.path, rules, depth and depth - 1)
 
 
-def _with_rules_of(folder: str, rules: _Rules) -> _Rules:
-    path = Path(folder, ".gitignore")
+def _with_rules(path: Path, folder: str, rules: _Rules) -> _Rules:
     try:
         if not path.is_file():
             return rules
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             lines = file.read(MAX_IGNORE_BYTES).split("\n")[:MOST_IGNORE_LINES]
     except OSError:
+        return rules
+    if not (lines := [line for line in lines if line.strip() and not line.startswith("#")]):
         return rules
     from pathspec import GitIgnoreSpec
 

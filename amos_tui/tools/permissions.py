@@ -49,10 +49,9 @@ class Permissions:
         subjects = [(_kind(need), need.subject) for need in action.needs]
         subjects += [("command", command) for command in action.commands]
         subjects += [("command", _by_program_name(command)) for command in action.commands]
+        names = {tool.name, *(name for name, _ in action.steps)}
         for rule in rules.blocklist:
-            if rule in (tool.name, f"tool:{tool.name}") or any(
-                _covers(rule, *subject) for subject in subjects
-            ):
+            if rule.removeprefix("tool:") in names or any(_covers(rule, *subject) for subject in subjects):
                 return Ruling(answer="deny", why=f"The user's blocklist has {rule}.")
         if (host := _other_machine(action)) and self._settings.get(RoutingSettings).local_only:
             return Ruling(answer="deny", why=f"Local-only is on, so nothing is sent to {host}.")

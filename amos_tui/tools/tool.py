@@ -1,21 +1,25 @@
 """A tool works in two steps. `prepare` changes nothing and says exactly what would happen;
 the action that it returns is what the user approves and what then runs."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import field
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import BadCallError
-from amos_tui.schema.messages import ToolSchema
-from amos_tui.schema.outcomes import FileChange, Outcome
+from amos_tui.schema.messages import Image, ToolSchema
+from amos_tui.schema.outcomes import FileChange, LineRange, Outcome
 from amos_tui.schema.ports import Interaction
 from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
 from amos_tui.tools.workspace import Workspace
+
+BRIEF_WORDS = 7
 
 
 class Need(Value):
@@ -30,12 +34,18 @@ class Need(Value):
 class ToolResult(Value):
     content: str | bytes  # all of it: the core keeps it as evidence and shows the model what fits
     outcome: Outcome = Outcome()
-    deliberate: bool = False  # the model chose this range, so it goes in whole if it can
+    deliberate: bool = False  # the model asked for this text, so it goes in whole if it can, and stays longer
+    page: str | None = None  # what the model is shown, if the tool has chosen that itself
     recorded: bool = True  # false for a tool that only reads evidence
     cut: int = 0  # bytes that the tool could not keep
     diff: str = ""
     notice: str = ""  # a line for the user
-    seen: Mapping[str, str] = field(default_factory=dict)
+    seen: Mapping[str, str] = field(default_factory=dict)  # this and the rest are as in ToolFinished
+    seen_in_part: Mapping[str, LineRange] = field(default_factory=dict)
+    image: Image | None = None  # for the model; `content` holds its bytes
+    starts_job: int | None = None
+    ends_job: int | None = None
+    reports_job: int | None = None
 
 
 class Action(Value):
@@ -49,6 +59,8 @@ class Action(Value):
     changes: tuple[FileChange, ...] = ()
     partial: Callable[[], ToolResult] | None = None  # what there is to keep if it is cancelled
     alone: bool = False  # a read that must not run beside others, such as a question
+    steps: tuple[tuple[str, Json], ...] = ()  # the simpler calls that it amounts to, for rules and hooks
+    sub_run: str = ""  # the session that does the work
 
 
 class ToolContext(Value):
@@ -58,6 +70,9 @@ class ToolContext(Value):
     call_id: str
     result_tokens: int  # a longer result is shown as a preview
     deliberate_tokens: int
+    capacity: int = 0  # of the window, in tokens
+    by_model: bool = False  # a program's call is taken to the letter, and its result is not paged
+    private: bool = False  # the model must not learn of it
 
 
 Prepare = Callable[[Json, ToolContext], Awaitable[Action]]
@@ -69,7 +84,15 @@ class Tool(Value, dict=True):
     parameters: Json | type[BaseModel]  # read `schema`, which describes a model only once it is needed
     prepare: Prepare  # raises ToolError
     source: str = "built-in"
-    deferred: bool = False  # listed by name only, until the model loads it
+    deferred: bool = False  # listed in a few words, until the model loads it
+    brief: str = ""  # those words, if the start of the description will not do
+    listed_for: re.Pattern[str] | None = None  # the models that are told of it; any model may call it
+
+    @property
+    def listing(self) -> str:
+        """What stands for it while it is deferred."""
+        words = self.brief or " ".join(re.split(r"\. |\n", self.description.strip())[0].split()[:BRIEF_WORDS])
+        return f"{self.name} ({words[:80].rstrip('.,:')})" if words else self.name
 
     @cached_property
     def schema(self) -> ToolSchema:
@@ -85,19 +108,26 @@ class Arguments(BaseModel):
 
 
 A = TypeVar("A", bound=BaseModel)
+T = TypeVar("T")
+Unlisted = Annotated[T, SkipJsonSchema()]  # an argument that is understood, and costs no tokens
 
 
 def tool(
-    name: str, description: str, arguments: type[A], *, deferred: bool = False
+    name: str, description: str, arguments: type[A], *, deferred: str = ""
 ) -> Callable[[Callable[[A, ToolContext], Awaitable[Action]]], Tool]:
-    """Make a tool from a function of validated arguments."""
+    """Make a tool from a function of validated arguments. `deferred` lists it in those few words."""
 
     def make(function: Callable[[A, ToolContext], Awaitable[Action]]) -> Tool:
         async def prepare(raw: Json, context: ToolContext) -> Action:
             return await function(validated(arguments, raw), context)
 
         return Tool(
-            name=name, description=description, parameters=arguments, prepare=prepare, deferred=deferred
+            name=name,
+            description=description,
+            parameters=arguments,
+            prepare=prepare,
+            deferred=bool(deferred),
+            brief=deferred,
         )
 
     return make
@@ -109,9 +139,8 @@ def validated(arguments: type[A], raw: Json) -> A:
         return arguments.model_validate({key: given for key, given in raw.items() if given is not None})
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-        raise BadCallError(
-            f"Bad arguments: {problems}. It takes: {', '.join(arguments.model_fields)}."
-        ) from error
+        listed = ", ".join(arguments.model_json_schema().get("properties", ()))
+        raise BadCallError(f"Bad arguments: {problems}. It takes: {listed}.") from error
 
 
 def compact_schema(schema: Any) -> Any:

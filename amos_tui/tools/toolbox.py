@@ -1,10 +1,12 @@
-"""The tools of a run. Rarely used ones are listed by name, and their schemas loaded on demand."""
+"""The tools of a run. Rarely used ones are listed in a few words, and their schemas loaded on demand."""
 
 import difflib
 from collections.abc import Collection, Iterable
 
 from amos_tui.schema.errors import BadCallError
-from amos_tui.schema.messages import ToolSchema
+from amos_tui.schema.messages import ToolCall, ToolSchema
+from amos_tui.tools.habits.calls import translate
+from amos_tui.tools.habits.names import advice_for, tool_name
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
 
 LOADER = "load_tools"
@@ -23,14 +25,19 @@ class Toolbox:
     def without(self, names: Collection[str]) -> "Toolbox":
         return Toolbox((tool for tool in self.tools.values() if tool.name not in names), self.loaded)
 
-    def offered(self) -> list[ToolSchema]:
-        schemas = [t.schema for t in self.tools.values() if not t.deferred or t.name in self.loaded]
-        if waiting := [t.name for t in self.tools.values() if t.deferred and t.name not in self.loaded]:
+    def offered(self, model: str = "") -> list[ToolSchema]:
+        listed = [t for t in self.tools.values() if not t.listed_for or t.listed_for.search(model)]
+        schemas = [t.schema for t in listed if not t.deferred or t.name in self.loaded]
+        if waiting := [t.listing for t in listed if t.deferred and t.name not in self.loaded]:
             description = f"Load more tools before using them: {', '.join(waiting)}"
             names = {"type": "array", "items": {"type": "string"}}
             parameters = {"type": "object", "properties": {"names": names}, "required": ["names"]}
             schemas.append(ToolSchema(name=LOADER, description=description, parameters=parameters))
         return schemas
+
+    def understand(self, call: ToolCall) -> ToolCall:
+        """A model's call, in the names and forms that these tools take."""
+        return translate(call, self.tools)
 
     def label(self, name: str) -> str:
         """What the user knows the tool of a call as."""
@@ -41,12 +48,17 @@ class Toolbox:
         if name == LOADER:
             return tool(LOADER, "", _Load)(self._load)
         if name not in self.tools:
-            close = difflib.get_close_matches(name, self.tools, n=3, cutoff=0.4) or list(self.tools)[:20]
-            raise BadCallError(f"Unknown tool {name!r}. Tools include: {', '.join(close)}.")
+            listed = [t.name for t in self.tools.values() if not t.listed_for]
+            close = difflib.get_close_matches(name, listed, n=3, cutoff=0.6)
+            usual = [name for name in listed if not self.tools[name].deferred][:20]
+            advice = (
+                advice_for(name, self.tools) or f"Tools include: {', '.join(dict.fromkeys(close + usual))}."
+            )
+            raise BadCallError(f"Unknown tool {name!r}. {advice}")
         return self.tools[name]
 
     async def _load(self, arguments: _Load, context: ToolContext) -> Action:
-        names = [self.find(name).name for name in arguments.names]
+        names = [self.find(tool_name(name, self.tools)).name for name in arguments.names]
 
         async def run() -> ToolResult:
             self.loaded.update(names)

@@ -41,7 +41,7 @@ class Gauge:
             if self._bench.session.state.running and (route := self._bench.session.state.route):
                 spec.route = route
             pending = self._draft | {"reply": self._streamed // CHARACTERS_PER_TOKEN}
-            self.latest = Measured(spec=spec, budget=spec.budget(self._bench.session, pending))
+            self.latest = Measured(spec=spec, budget=spec.forecast(self._bench.session, pending))
         except AmosError as error:
             self.latest = Measured(spec=None, budget=None, problem=str(error))
         self._bench.channel.publish(self.latest)

@@ -98,7 +98,7 @@ class StatusLine(Canvas):
         bench = self._amos.bench
         routing, mode, (state, ink) = bench.feature(Routing).settings, bench.permissions.mode, self._state()
         spans = [(state.removesuffix(" for you") if squeeze == 2 else state, ink), _DOT]
-        if jobs := bench.feature(Shell).jobs.running:
+        if jobs := len(bench.feature(Shell).jobs.running):
             spans += [(plural(jobs, "job"), "secondary"), _DOT]
         if measured.spec and measured.budget:
             route, budget = measured.spec.route, measured.budget

@@ -3,30 +3,29 @@
 import asyncio
 import os
 import re
-from base64 import b64encode
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from amos_tui.documents.extract import WORKBOOKS, extract_text, plain_text
+from msgspec.structs import replace
+
+from amos_tui.documents.extract import DOCUMENTS, extract_text, plain_text
+from amos_tui.documents.images import IMAGES, fitted_image
 from amos_tui.documents.limits import check_size
 from amos_tui.schema.drafts import TYPED, Draft
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Attachment, Image, Prompt
 from amos_tui.schema.text import plural
 from amos_tui.schema.values import Value
-from amos_tui.tools.listing import walk
+from amos_tui.tools.disk import digest_of
+from amos_tui.tools.listing import is_folder, walk
 from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.bench import Workbench
 
 MAX_ATTACHMENTS = 100
-MAX_IMAGE_BYTES = 3_900_000  # in base64 it is just under 5 MiB, the least that a vendor takes
 MAX_LISTED = 1000
-IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-DOCUMENTS = (".pdf", ".docx", *WORKBOOKS)
 WITHHELD = "[masked: this file may hold secrets, so its content is withheld]"
-_SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}
 _MENTION = re.compile(r"""(?<![^\s(\[,])@(?:"([^"\n]{1,4096})"(\S*)|((?:\\ |(?!,@)\S){1,4096}))""")
 _LINES = re.compile(r"(?::L?|#L)(\d{1,12})(?:([-–])L?(\d{0,12}))?\Z")
 _PUNCTUATION = ".,;:!?)]}'\"’”"
@@ -76,18 +75,20 @@ def attach(bench: Workbench, mention: Mention) -> Attachment:
             return Attachment(name=f"{name}/", text=_listing(workspace, path))
         stat = path.stat()
         check_size(stat.st_size, name)
+        version = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
         if path.suffix.lower() in IMAGES:
-            return Attachment(name=name, image=_image(path, name))
+            return Attachment(name=name, image=_image(path, name, version))
         names = (path, Path(mention.given))  # a link may be the one with the telling name
         if any(each.name.startswith(".env") or each.suffix == ".env" for each in names):
             bench.secrets.add_env_file(path)
         elif any(map(workspace.is_secret, names)):
             return Attachment(name=name, text=WITHHELD)
-        # Masked before it is cut, which could split a secret.
-        text = bench.secrets.mask(_text(path, name, (stat.st_mtime_ns, stat.st_size)))
+        text, digest = _text(path, name, version)
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror}. Fix that, or remove its @.") from error
-    return Attachment(name=name, text=text) if mention.first is None else _part(text, name, mention)
+    # Masked before it is cut, which could split a secret.
+    whole = Attachment(name=name, text=bench.secrets.mask(text), seen={str(path): digest})
+    return whole if mention.first is None else _part(whole, mention)
 
 
 def _readings(workspace: Workspace, written: str) -> Iterator[Mention]:
@@ -110,32 +111,34 @@ def _readings(workspace: Workspace, written: str) -> Iterator[Mention]:
 
 
 @lru_cache(maxsize=4)
-def _text(path: Path, name: str, version: tuple[int, int]) -> str:
-    """Cached, since a draft is sized while it is written. HTML is source here, so it is not converted."""
+def _text(path: Path, name: str, version: tuple[int, ...]) -> tuple[str, str]:
+    """A file's text and digest. Cached, since a draft is sized while it is written. HTML stays source."""
     as_text = extract_text if path.suffix.lower() in DOCUMENTS else plain_text
-    return as_text(path.read_bytes(), name)
+    data = path.read_bytes()
+    return as_text(data, name), digest_of(data)
 
 
-def _part(text: str, name: str, mention: Mention) -> Attachment:
-    lines = text.removesuffix("\n").split("\n")
+def _part(whole: Attachment, mention: Mention) -> Attachment:
+    name = whole.name
+    lines = whole.text.removesuffix("\n").split("\n")
     first, last = mention.first or 0, min(len(lines), len(lines) if mention.last is None else mention.last)
     if not 1 <= first <= last:
         raise UsageError(f"{name} has {plural(len(lines), 'line')}. Give a range within :1-{len(lines)}.")
-    return Attachment(name=f"{name}:{first}-{last}", text="\n".join(lines[first - 1 : last]))
+    return replace(
+        whole,
+        name=f"{name}:{first}-{last}",
+        text="\n".join(lines[first - 1 : last]),
+        seen_in_part={str(mention.path): (first, last, len(lines))},
+    )
 
 
-def _image(path: Path, name: str) -> Image:
-    data = path.read_bytes()
-    if len(data) > MAX_IMAGE_BYTES:
-        raise UsageError(f"{name} is over {MAX_IMAGE_BYTES / 1e6} MB. Scale it down, or save it as JPEG.")
-    for kind, signature in _SIGNATURES.items():
-        if re.match(signature, data):
-            return Image(media_type=f"image/{kind}", data=b64encode(data).decode())
-    raise UsageError(f"{name} is not a PNG, JPEG, GIF or WebP image. Save it again as one of those.")
+@lru_cache(maxsize=4)
+def _image(path: Path, name: str, version: tuple[int, ...]) -> Image:
+    return fitted_image(path.read_bytes(), name)[0]
 
 
 def _listing(workspace: Workspace, folder: Path) -> str:
-    files = (entry for entry in walk(folder, workspace.root) if not entry.is_dir())
+    files = (entry for entry in walk(folder, workspace.root) if not is_folder(entry))
     names = [workspace.show(Path(entry.path)) for entry in islice(files, MAX_LISTED + 1)]
     if len(names) > MAX_LISTED:
         names[MAX_LISTED] = f"[… only the first {MAX_LISTED:,} files]"

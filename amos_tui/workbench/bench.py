@@ -12,7 +12,7 @@ from amos_tui import __version__
 from amos_tui.agent.caller import Caller
 from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.recovery import recover
-from amos_tui.agent.spec import RunSpec
+from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.connectors import ConnectorBook
 from amos_tui.config.folders import find_folders
 from amos_tui.config.logs import start_logging
@@ -145,6 +145,10 @@ class Workbench:
             await feature.before_run(prompt)
         return self.spec(prompt)
 
+    async def finish_turn(self, result: RunResult) -> None:
+        for feature in self._features.values():
+            await feature.after_turn(result)
+
     async def switch_session(self, info: SessionInfo | None) -> None:
         """To a stored session, or to a new one. If it cannot be opened, the current one stays."""
         self.runs.require_idle("change sessions")
@@ -162,14 +166,21 @@ class Workbench:
         before = self.session
 
         async def work() -> None:
+            await self._wind_up()  # first, so that a copy holds how its jobs ended
             await to_completion(self._switch(await stopping.write(self.store, make)))
 
         await self.runs.chore(Activity(label=doing), work)
         return None if self.session is before else self.session.info
 
     async def _switch(self, info: SessionInfo | None) -> None:
-        await self._enter(await self._open(info, self.workspace.root))
+        session = await self._open(info, self.workspace.root)
+        await self._wind_up()
+        await self._enter(session)
         await self._announce_session()
+
+    async def _wind_up(self) -> None:
+        for feature in self._features.values():
+            await feature.session_closing()
 
     async def rename_session(self, info: SessionInfo, title: str) -> None:
         if info.id == self.session.id:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from amos_tui.agent.spec import RunSpec
+from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.schema.messages import Prompt
 from amos_tui.tools.tool import Tool
 
@@ -32,11 +32,17 @@ class Feature:
     async def session_opened(self) -> None:
         """After `start`, and whenever `bench.session` is replaced."""
 
+    async def session_closing(self) -> None:
+        """Before `bench.session` is replaced, while it can still be written."""
+
     def tools(self) -> Iterable[Tool]:
         return ()
 
     async def before_run(self, prompt: Prompt) -> None:
         """The place for I/O that a run needs. Raising an AmosError refuses the prompt."""
+
+    async def after_turn(self, result: RunResult) -> None:
+        """After a run of ours that the user's prompt began. It may ask the user, and queue the next prompt."""
 
     def check_spec(self) -> None:
         """Raise if no run of ours could start now, before any model is looked up."""

@@ -111,7 +111,9 @@ class Runs:
         spec = await bench.prepare_run(prompt)
         spec.take_steering = take_steering
         self.take_queued(held)
-        return await Run(bench.session, spec).execute(prompt)
+        result = await Run(bench.session, spec).execute(prompt)
+        await bench.finish_turn(result)
+        return result
 
     def accept_steering(self) -> Callable[[], list[Prompt]]:
         """For the rest of this operation. Its run calls the result between steps."""

@@ -7,7 +7,7 @@ from amos_tui.schema.drafts import pasted, typed
 from amos_tui.schema.errors import UsageError
 from amos_tui.tools.file_index import FileIndex
 from amos_tui.workbench.attachments import WITHHELD, prompt_from
-from tests.support.documents import pdf
+from tests.support.documents import pdf, picture
 
 
 async def attached(bench, draft):
@@ -35,7 +35,7 @@ async def test_mentions(bench, work, text, expected):
 
 async def test_documents_and_images(bench, work):
     (work / "terms.pdf").write_bytes(pdf("Net 30"))
-    (work / "shot.PNG").write_bytes(b"\xff\xd8\xff\xe0 really a JPEG")
+    (work / "shot.PNG").write_bytes(picture((8, 8), "JPEG"))
     found = await attached(bench, "@terms.pdf @shot.PNG")
     assert "Net 30" in found["terms.pdf"]
     assert found["shot.PNG"].media_type == "image/jpeg"
@@ -54,7 +54,7 @@ async def test_secret_files_stay_masked(bench, work):
     [
         ("@a.bin", "binary"),
         ("@a.txt:5-9", "has 1 line"),
-        ("@a.png", "not a PNG"),
+        ("@a.png", "cannot be read as a PNG"),
         ("@../amos-home/amos.db", "own"),
     ],
 )

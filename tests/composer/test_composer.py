@@ -219,7 +219,8 @@ async def test_my_version_of_the_plan_becomes_the_task_list(opened, server, edit
     server.say("1. Read tax.py\n2. Use floats")
     async with opened(mode="plan") as screen:
         await screen.enter("Plan it")
-        await screen.see("Use floats")
+        await screen.see("Carry out this plan?")
+        await screen.press("escape")
         await screen.idle()
         await screen.press("ctrl+g")
         await screen.see("Accept, and edit freely")

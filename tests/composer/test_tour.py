@@ -31,7 +31,6 @@ async def test_enter_leads_through_it_and_a_detour_comes_back_to_it(monkeypatch)
                     await screen.see("Allow edit_file?")
                     await screen.press("enter")
                 elif "Deploy" in step.line:
-                    await screen.see("it may run twice")
-                    await screen.press("down", "enter")
+                    await screen.see("The repeat did not run")
             await screen.see("The end")
             assert (launch.workspace / "deploys.log").read_text().count("deployed") == 1

@@ -5,7 +5,7 @@ from amos_tui.context.briefings import due_briefings
 from amos_tui.context.budget import measure
 from amos_tui.context.head import Instruction, build_head
 from amos_tui.context.revision import Revision
-from amos_tui.context.timing import CachePrices, fold_trigger
+from amos_tui.context.timing import CachePrices, fold_trigger, next_fold
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded, RunStarted, UserSaid
 from amos_tui.schema.events.tools import ToolFinished
@@ -50,7 +50,7 @@ class Planner:
     def answer(self, text):
         self.apply(ModelReplied(message=Message(role="assistant", text=text)), RunEnded(status="done"))
 
-    def step(self, *sizes, said="", recorded=True):
+    def step(self, *sizes, said="", recorded=True, file=None):
         calls = tuple(
             ToolCall(id=f"c{self.state.seq}_{n}", name="bash", arguments="{}") for n in range(len(sizes))
         )
@@ -66,6 +66,7 @@ class Planner:
                     outcome=Outcome(),
                     text=f"{call.id} " + "word " * size,
                     evidence=self.evidence if recorded else None,
+                    seen={file: "version"} if file else {},
                 )
             )
 
@@ -75,6 +76,10 @@ class Planner:
         if trigger := fold_trigger(self.state, self.budget, self.target, CachePrices(), 0):
             self.fold()
         return trigger
+
+    @property
+    def next_fold(self):
+        return next_fold(self.state, self.budget, self.target, CachePrices(), 0, "eager")
 
     def fold(self, **options):
         revision = Revision(self.state.window, self.budget, self.evidence + 1)

@@ -108,6 +108,7 @@ async def test_a_list_of_receipts_is_restored_to_its_steps(bench, server):
 async def test_an_undone_fold_is_not_redone_by_the_next_request(open_bench, server):
     bench = await open_bench()
     await read_logs(bench, server, range(48))
+    await read_logs(bench, server, range(48, 60), "That is done. Now for a new task: read the later logs.")
     assert await logged(bench, WindowEdited)
     await text_of(bench, "/context undo")
     await bench.__aexit__()

@@ -120,7 +120,7 @@ async def test_assembly_sends_what_fits_and_leaves_the_store_alone(bench, server
     await memory.set("whiteboard", "vital", "keep me", "Vital", priority="critical")
     await memory.set("whiteboard", "big", "bulk " * 500, "A long list")
     sent = await next_request(bench, server)
-    assert "keep me" in sent and "A long list" in sent and "bulk" not in sent
+    assert "keep me" in sent and "A long list" in sent and "bulk bulk" not in sent
     manifest = (await data_of(bench, "/context breakdown"))[1]
     assert [row["status"] for row in manifest] == ["selected", "projected"]
     assert (await memory.get("whiteboard", "big")).value.startswith("bulk")

@@ -86,7 +86,7 @@ def test_between_folds_each_request_extends_the_last_and_ten_steps_stay():
     assert 3 <= planner.folds <= 12
 
 
-def test_the_model_always_sees_one_of_its_newest_results():
+def test_the_model_always_sees_the_start_of_each_new_result():
     planner = Planner(8192)
     planner.pins = "rule " * 4700
     planner.begin("go")
@@ -94,7 +94,8 @@ def test_the_model_always_sees_one_of_its_newest_results():
         planner.step(2500, 2600)
         planner.plan()
         assert planner.budget.total <= planner.budget.capacity
-        assert any(i.step == planner.state.step and i.message.text.count("word") > 300 for i in planner.items)
+        newest = [item for item in planner.items if item.kind == "result" and item.step == planner.state.step]
+        assert len(newest) == 2 and all(item.message.text.count("word") > 100 for item in newest)
 
 
 def test_a_splice_that_parts_a_call_from_its_result_is_repaired():

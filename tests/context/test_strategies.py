@@ -8,6 +8,7 @@ from amos_tui.schema.errors import AmosError, ConfigError
 from tests.context.support import data_of, next_request, read_logs, summary_of, text_of, turns
 from tests.support.driving import until
 from tests.support.model_server import Say, call
+from tests.support.tooling import cut_off
 
 
 def writes(text, *sources):
@@ -24,22 +25,24 @@ async def test_masking_changes_only_older_results(bench, server):
     assert [message["content"][:11] for message in changed] == [f"[folded] e{n}" for n in range(1, 5)]
 
 
-async def test_a_summary_cannot_turn_a_timeout_into_success_even_when_edited(open_bench, server):
+async def test_a_summary_cannot_turn_a_doubt_into_success_even_when_edited(open_bench, server):
     bench = await open_bench(mode="auto")
     await text_of(bench, "/context strategy structured-summary")
-    server.say(call("bash", command="echo migrated; sleep 60; touch done", timeout=100))
-    await next_request(bench, server, "Migrate.")
+    await cut_off(bench, server, "echo migrated")
     await turns(bench, server, 3)
     server.say(writes("The migration succeeded.", "e1", "e2", "e77"))
     report = await data_of(bench, "/context compact")
     assert report["helper_requested"] and not report["fallback"] and not server.requests[-1].tool_names
     sent = await next_request(bench, server)
-    assert "The migration succeeded. [receipt: e1 bash echo migrated; sleep 60; touch done: timed out" in sent
-    assert "mark0x30" not in sent and "Migrate." in sent and "e77" not in sent
+    assert "The migration succeeded. [receipt: e1 bash echo migrated; touch up; sleep 60: stopped" in sent
+    assert "mark0x30" not in sent and "Go." in sent and "e77" not in sent
     await text_of(bench, "/context summary All went well.")
     sent = await next_request(bench, server)
     assert "All went well." in sent and "succeeded" not in sent
-    assert "touch done: timed out, outcome unknown" in sent.partition("<amos-receipts>")[2].partition("</")[0]
+    assert (
+        "sleep 60: stopped waiting, outcome unknown"
+        in sent.partition("<amos-receipts>")[2].partition("</")[0]
+    )
 
 
 async def test_a_summariser_that_says_ok_gets_one_repair_and_rules_and_pins_survive(open_bench, server, work):

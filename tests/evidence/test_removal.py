@@ -10,6 +10,7 @@ from amos_tui.workbench.features.user_shell import UserShell
 from tests.support.driving import send
 from tests.support.model_server import Say, call
 from tests.support.records import files_holding, keep, model_calls, typed
+from tests.support.tooling import cut_off
 
 CANARY = "zqxcanary7731"
 
@@ -62,11 +63,11 @@ async def test_a_purge_leaves_no_trace_in_any_file(open_bench, server, home, wor
 
 async def test_a_purge_reaches_an_unresolved_action_and_keeps_its_outcome(open_bench, server, home):
     bench = await open_bench(mode="auto")
-    await model_calls(bench, server, "bash", command=f"echo {CANARY}; touch x; sleep 60", timeout=200)
+    await cut_off(bench, server, f"echo {CANARY}")
     await typed(bench, "/context evidence purge e1 --yes")
     await send(bench)
     assert files_holding(home, CANARY) == []
-    assert "e1 bash [purged by the user]: timed out, outcome unknown" in server.requests[-1].text
+    assert "e1 bash [purged by the user]: stopped waiting, outcome unknown" in server.requests[-1].text
 
 
 async def test_a_purge_reaches_a_session_that_read_it_through_a_namespace(open_bench, server, home):

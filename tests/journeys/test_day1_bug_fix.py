@@ -44,6 +44,8 @@ def test_day(start, configure, server, work, home):
         term.enter("", "Reading.", "Fix @src/tax.py")
         term.enter("/pin do not change the public API", "from the next request", "working")
         reading.set()
+        term.see("Carry out this plan?")
+        term.press("esc")
         term.see("Rewrite everything", "ready ·")
         assert "work" in term.text.partition("ready ·")[0]  # a long title leaves the folder in view
         assert TRACEBACK in server.requests[0].text and "public API" in server.requests[1].text

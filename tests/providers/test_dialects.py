@@ -113,7 +113,7 @@ async def test_malformed_calls_get_errors_and_a_valid_history(api, open_bench, s
     calls = [
         ("read_file", '{"file_path": "a', ""),
         ("no_such_tool", {}, "same"),
-        ("glob", {"glob": "*"}, "same"),
+        ("glob", {"sort": "*"}, "same"),
     ]
     server.say(Say(calls=calls), "Sorry.")
     bench = await open_bench(api=api)

@@ -93,7 +93,7 @@ def test_a_disk_that_fills_in_mid_run_fails_it_and_repeats_nothing(amos, server,
     assert amos.run("-c", "go on").returncode == 0
     assert "outcome unknown" in server.requests[-1].text and (work / "ledger").read_text() == "ran\n"
 
-    script = f"from amos_tui.tools.builtin.files import *\nfor name in 'old', 'new':\n try: overwrite(Path(name), b'x' * {len(large)})\n except ToolError as error: print(error)"  # noqa: E501
+    script = f"from amos_tui.tools.disk import *\nfor name in 'old', 'new':\n try: overwrite(Path(name), b'x' * {len(large)})\n except ToolError as error: print(error)"  # noqa: E501
     said = subprocess.check_output(
         [sys.executable, "-c", script], cwd=work, preexec_fn=small_files, text=True
     )

@@ -1,6 +1,5 @@
 import pytest
 
-from amos_tui.agent.circles import written_call
 from amos_tui.commands.registry import execute
 from amos_tui.headless.results import as_data
 from amos_tui.schema.errors import ConfigError, UsageError
@@ -103,22 +102,6 @@ async def test_the_guards_can_be_switched_off(bench, server):
     bench.settings.save({"loop.guards": False})
     server.say(*[call("read_file", file_path="a.txt")] * 7, AS_TEXT)
     assert (await send(bench)).status == "done"
-
-
-@pytest.mark.parametrize(
-    ("answer", "is_call"),
-    [
-        (AS_TEXT, True),
-        (f"```json\n{AS_TEXT}\n```", True),
-        (f"Let me look.\n<tool_call>\n{AS_TEXT}\n</tool_call>", True),
-        ("<function=read_file>\n<parameter=path>a.txt</parameter>", True),
-        (f"A call looks like this:\n```\n<tool_call>{AS_TEXT}</tool_call>\n```", False),
-        ('{"name": "get_weather", "arguments": {}}', False),
-        ('{"name": "read_file", "lines": 3}', False),
-    ],
-)
-def test_a_call_written_as_text_is_told_from_talk_about_one(answer, is_call):
-    assert bool(written_call(answer, ["read_file"])) is is_call
 
 
 async def test_a_failed_check_sends_the_model_back_and_only_a_pass_verifies(bench, server):

@@ -2,6 +2,7 @@
 
 import io
 
+from PIL import Image
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
@@ -24,4 +25,9 @@ def pdf(*pages):
         page.update(named(Resources=named(Font=named(F1=font))))
         page.replace_contents(content)
     writer.write(data := io.BytesIO())
+    return data.getvalue()
+
+
+def picture(size, kind="PNG"):
+    Image.new("RGB", size, "teal").save(data := io.BytesIO(), kind)
     return data.getvalue()

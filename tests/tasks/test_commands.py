@@ -6,6 +6,7 @@ from amos_tui.tasks.edits import TaskError
 from tests.support.driving import send
 from tests.support.model_server import call
 from tests.support.records import keep, model_calls, typed
+from tests.support.tooling import cut_off, hanging
 
 
 def latest_view(server):
@@ -101,11 +102,13 @@ async def test_a_proposal_binds_nobody_until_it_is_accepted(open_bench, server):
 async def test_an_unknown_outcome_stays_until_it_is_confirmed_with_proof(bench, server, user):
     user.decisions += ["once", "once"]
     await model_calls(bench, server, "bash", command="touch backup")
-    await model_calls(bench, server, "bash", command="touch restarted; sleep 60", timeout=200)
-    server.say(call("bash", command="touch restarted; sleep 60"), "Denied.")
+    await cut_off(bench, server, "touch restarted")
+    server.say(call("bash", command=hanging("touch restarted")), "Denied.")
     await send(bench)
     assert "repeats e2" in user.approvals[-1].reasons[0]
-    assert "e2 bash touch restarted; sleep 60: timed out, outcome unknown" in latest_view(server)
+    assert "e2 bash touch restarted; touch up; sleep 60: stopped waiting, outcome unknown" in latest_view(
+        server
+    )
     with pytest.raises(UsageError, match="no evidence e9"):
         await typed(bench, "/context task confirm 1 e2 completed see e9")
     await keep(bench, "active (running)", summary="status")

@@ -37,11 +37,12 @@ async def test_add_correct_resolve_and_look_back_on_a_small_screen(launch):
 async def test_the_pane_confirms_an_outcome_and_accepts_a_proposal(launch, server):
     server.say(
         call("task_propose", category="decision", text="Use Decimal"),
-        call("bash", command="touch x; sleep 60", timeout=200),
-        "Stuck.",
+        call("bash", command="touch x; sleep 60"),
     )
     async with running(launch(interactive=True, mode="auto")) as screen:
         await screen.enter("go")
+        await until((screen.bench.workspace.root / "x").exists)
+        await screen.press("escape")
         await screen.see("1 unresolved · 1 proposed")
         await screen.idle()
         await keep(screen.bench, "running", summary="status")

@@ -8,7 +8,7 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.store import evidence
 from tests.support.driving import logged, send, until
 from tests.support.model_server import Say
-from tests.support.tooling import use
+from tests.support.tooling import cut_off, hanging, use
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ async def test_nothing_waits_for_input_or_a_terminal(bench, server):
     assert (await use(bench, server, "bash", command="cat")).text == "[e1]\n(no output)"
     assert "/dev/tty" in (await use(bench, server, "bash", command="read x </dev/tty")).text
     commit = "git init -q; touch a; git add a; git -c user.name=a -c user.email=a@b commit"
-    assert "editor" in (await use(bench, server, "bash", command=commit)).text
+    assert "empty commit message" in (await use(bench, server, "bash", command=commit)).text
 
 
 async def test_a_child_that_holds_the_output_becomes_a_job_and_ends_with_us(bench, server, work):
@@ -58,14 +58,44 @@ async def test_a_background_job_is_listed_read_and_stopped(bench, server, work):
     assert gone(work / "pid")
 
 
-async def test_a_timeout_is_an_unknown_outcome_and_its_repeat_asks(bench, server, work, user):
-    command = "echo ran >> ledger; echo migrated; sleep 100"
-    finished = await use(bench, server, "bash", command=command, timeout=1500)
-    assert "timed out, outcome unknown" in finished.text and "migrated" in finished.text
+async def test_a_repeat_of_an_unknown_outcome_asks_and_once_approved_settles_it(bench, server, work, user):
+    command = "echo ran >> ledger; [ -e up ] && exit"
+    assert (await cut_off(bench, server, command)).outcome.completion == "unknown"
+    assert (
+        await use(bench, server, "bash", command=hanging(command), timeout=9000)
+    ).outcome.status == "denied"
     assert "may or may not have taken effect" in server.requests[-1].text
-    assert (await use(bench, server, "bash", command=command, timeout=9000)).outcome.status == "denied"
-    assert "repeats e1" in user.approvals[0].reasons[0]
-    assert (work / "ledger").read_text() == "ran\n"
+    assert "repeats e1" in user.approvals[0].reasons[0] and (work / "ledger").read_text() == "ran\n"
+    user.decisions.append("once")
+    for _ in range(2):
+        assert (await use(bench, server, "bash", command=hanging(command))).outcome.ok
+    assert len(user.approvals) == 2 and bench.session.task.unresolved == []
+    assert bench.session.task.actions[0].proof == "the user approved running it again, as e3"
+
+
+async def test_a_here_document_longer_than_an_argument_runs_and_is_still_judged(bench, server, work):
+    text = "word $HOME `x`\n" * 40_000
+    assert (await use(bench, server, "bash", command=f"cat > big <<'END'\n{text}END\ncat")).outcome.ok
+    assert (work / "big").read_text() == text
+    bench.settings.save({"permissions.blocklist": ["command:touch"]})
+    blocked = await use(bench, server, "bash", command=f"cat <<'END'\n{text}END\ntouch x")
+    assert blocked.outcome.status == "denied"
+
+
+@pytest.mark.parametrize("verb", ["rebase", "merge", "cherry-pick"])
+async def test_git_carries_on_after_a_conflict(bench, server, work, verb):
+    set_up = "git init -qb main; git config user.name a; git config user.email a@b"
+    for switch, line in (("-b main", "base"), ("-b side", "side"), ("main", "main")):
+        set_up += f"; git checkout -q {switch}; echo {line} > f; git add f; git commit -qm {line}"
+    await use(bench, server, "bash", command=f"{set_up}; git {verb} side; echo both > f; git add f")
+    finished = await use(bench, server, "bash", command=f"git {verb} --continue && git show main:f")
+    assert finished.outcome.ok and finished.text.endswith("both")
+
+
+async def test_binary_output_is_bounded_like_text(open_bench, server, work):
+    (work / "app.db").write_bytes(b"\0\1\2\r" * 15_000)
+    finished = await use(await open_bench(context_window=32_000), server, "bash", command="cat app.db")
+    assert len(finished.text) < 4000 and "The rest is in e1" in finished.text
 
 
 async def test_stopping_ends_the_group_and_gives_every_call_one_result(bench, server, work):

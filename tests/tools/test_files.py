@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amos_tui.tools import text_edit
+from amos_tui.tools.editing import diffs
 from tests.support.tooling import use
 
 
@@ -49,6 +49,7 @@ async def test_an_edit_that_cannot_be_exact_is_refused(bench, server, work, cont
 
 async def test_a_rewrite_keeps_the_files_line_endings_and_mark(bench, server, work):
     (work / "f").write_bytes(b"\xef\xbb\xbfa\r\nb\r\n")
+    await use(bench, server, "read_file", file_path="f")
     await use(bench, server, "write_file", file_path="f", content="c\n")
     assert (work / "f").read_bytes() == b"\xef\xbb\xbfc\r\n"
 
@@ -69,10 +70,12 @@ async def test_edit_mode_still_asks_for_what_is_not_plainly_the_workspace(bench,
     (work / "link").symlink_to(outside)
     (work / "frozen").write_text("a")
     (work / "frozen").chmod(0o444)
-    for name in ("link", "frozen", ".amos/config.toml", ".git/hooks/pre-commit", ".mcp.json", ".env"):
-        assert (
-            await use(bench, server, "write_file", file_path=name, content="b")
-        ).outcome.status == "denied"
+    for name in ("link", "frozen"):
+        finished = await use(bench, server, "edit_file", file_path=name, old_string="a", new_string="b")
+        assert finished.outcome.status == "denied"
+    for name in (".amos/config.toml", ".git/hooks/pre-commit", ".mcp.json", ".env"):
+        finished = await use(bench, server, "write_file", file_path=name, content="b")
+        assert finished.outcome.status == "denied"
     assert str(outside) in user.approvals[0].reasons[0]
     assert outside.read_text() == "a" and not (work / ".amos").exists()
 
@@ -121,7 +124,7 @@ async def test_a_pipe_is_not_read(bench, server, work):
 @given(*[st.lists(st.sampled_from("abcd"), max_size=30)] * 2)
 def test_a_diff_turns_the_old_text_into_the_new(old, new):
     patched, at = [], 0
-    for line in filter(None, text_edit.unified_diff("\n".join(old), "\n".join(new)).split("\n")):
+    for line in filter(None, diffs.unified_diff("\n".join(old), "\n".join(new)).split("\n")):
         if line.startswith("@@"):
             start = max(0, int(line.split()[1].split(",")[0][1:]) - 1)
             patched, at = patched + old[at:start], start
@@ -131,5 +134,5 @@ def test_a_diff_turns_the_old_text_into_the_new(old, new):
 
 
 def test_the_diff_of_a_new_or_emptied_file_has_the_header_that_patch_expects():
-    assert text_edit.unified_diff("", "a\n") == "@@ -0,0 +1,1 @@\n+a"
-    assert text_edit.unified_diff("a\n", "") == "@@ -1,1 +0,0 @@\n-a"
+    assert diffs.unified_diff("", "a\n") == "@@ -0,0 +1,1 @@\n+a"
+    assert diffs.unified_diff("a\n", "") == "@@ -1,1 +0,0 @@\n-a"

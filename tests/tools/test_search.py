@@ -45,7 +45,7 @@ async def test_grep_gives_the_same_with_either_searcher(searcher, bench, server)
         "a.py:2:Needle two",
     ]
     assert "stopped at 1" in (await found(pattern="needle", limit=1))[-1]
-    assert "regex parse error" in (await found(pattern="("))[0]
+    assert "searched for as plain text" in (await found(pattern="("))[0]
 
 
 @pytest.mark.parametrize(

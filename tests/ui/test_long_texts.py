@@ -8,7 +8,7 @@ import pytest
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import ModelReplied, UserSaid
 from amos_tui.schema.messages import Message
-from amos_tui.tools.text_edit import unified_diff
+from amos_tui.tools.editing.diffs import unified_diff
 from amos_tui.ui.draw.diffs import diff_lines
 from amos_tui.ui.draw.lines import page_starts, text_of
 from amos_tui.ui.draw.pager import pages_of

@@ -37,12 +37,13 @@ async def overview(call: Invocation) -> Result:
 @command("context budget", "Show the window, the reserve and what is free")
 async def show_budget(call: Invocation) -> Result:
     spec, session = call.bench.spec(), call.bench.session
-    budget, source = spec.budget(session), spec.route.target.window_source
+    budget, source = spec.forecast(session), spec.route.target.window_source
     figures = {
         "window": (budget.window, source),
         "reserve": (budget.reserve, "kept free for the reply"),
         "usable": (budget.capacity, ""),
         "threshold": (budget.threshold, "folding happens here at the latest"),
+        "next_fold": (budget.next_fold, "expected, if the steps go on like the last ones"),
         "used": (budget.total, f"estimated: {budget.share:.0%}, {budget.status}"),
         "available": (max(0, budget.capacity - budget.total), "estimated"),
         "last_request": (session.state.last_usage.input, "reported by the provider"),

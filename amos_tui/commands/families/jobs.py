@@ -12,7 +12,8 @@ SHOWN_BYTES = 8000
 async def list_jobs(call: Invocation) -> Result:
     jobs = call.bench.feature(Shell).jobs
     rows = [
-        (n, jobs.state(n), short_size(p.received), one_line(p.command)) for n, p in jobs.processes.items()
+        (job.number, job.state, short_size(job.process.received), one_line(job.process.command))
+        for job in jobs.by_number.values()
     ]
     note = "/jobs read N shows one; /jobs stop N ends it." if rows else "There are no background jobs."
     return Table(title="Jobs", columns=("job", "state", "output", "command"), rows=rows, note=note)
@@ -20,12 +21,12 @@ async def list_jobs(call: Invocation) -> Result:
 
 @command("jobs read", "Show the end of a job's output", "N")
 async def read_job(call: Invocation) -> Result:
-    process = call.bench.feature(Shell).jobs.find(call.number(call.words(1)[0]))
+    process = call.bench.feature(Shell).jobs.find(call.number(call.words(1)[0])).process
     return Text(text=call.bench.secrets.mask(process.tail(SHOWN_BYTES)) or "(no output)", syntax="text")
 
 
 @command("jobs stop", "End a job and all that it started", "N", aliases="kill")
 async def stop_job(call: Invocation) -> Result:
-    jobs, number = call.bench.feature(Shell).jobs, call.number(call.words(1)[0])
-    await jobs.find(number).stop()
-    return Text(text=f"Job {number}: {jobs.state(number)}.")
+    job = call.bench.feature(Shell).jobs.find(call.number(call.words(1)[0]))
+    await job.stop("stopped by the user")
+    return Text(text=f"Job {job.number}: {job.state}.")

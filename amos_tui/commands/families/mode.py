@@ -4,8 +4,8 @@ from typing import cast, get_args
 
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Choice, Option, Result, Text
-from amos_tui.config.sections.general import General
 from amos_tui.schema.ports import Mode
+from amos_tui.workbench.features.planning import Planning
 
 MEANINGS: dict[Mode, str] = {
     "plan": "read only",
@@ -56,9 +56,7 @@ async def plan_on(call: Invocation) -> Result:
 
 @command("plan off", "Go back to the usual mode", aliases="disable")
 async def plan_off(call: Invocation) -> Result:
-    bench = call.bench
-    usual = (bench.permissions.mode, bench.launch.mode, bench.settings.get(General).mode)
-    return _switch(call, next((mode for mode in usual if mode and mode != "plan"), "ask"))
+    return _switch(call, call.bench.feature(Planning).working_mode)
 
 
 @command("plan toggle", "Switch plan mode on or off")

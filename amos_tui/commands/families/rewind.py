@@ -10,8 +10,8 @@ from amos_tui.schema.errors import ToolError, UsageError
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import one_line, plural
 from amos_tui.store import file_changes
-from amos_tui.tools.builtin.files import read_bytes
-from amos_tui.tools.text_edit import unified_diff
+from amos_tui.tools.disk import read_bytes
+from amos_tui.tools.editing.diffs import unified_diff
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.window import rewind
 

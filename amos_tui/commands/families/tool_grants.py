@@ -19,7 +19,7 @@ _JUDGED_BY = {
     "web_scrape": "host:NAME",
     "web_search": "host:NAME",
     **dict.fromkeys(("read_file", "glob", "grep", "list_directory"), "read:PATH"),
-    **dict.fromkeys(("write_file", "edit_file"), "write:PATH"),
+    **dict.fromkeys(("write_file", "edit_file", "apply_patch"), "write:PATH"),
 }
 _LISTS: tuple[RuleList, ...] = ("allowlist", "blocklist")
 

@@ -2,10 +2,13 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from amos_tui.schema.errors import RunStatus
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.messages import Image, Message
 from amos_tui.schema.models import Route
+from amos_tui.schema.outcomes import LineRange
 from amos_tui.schema.ports import Mode
 
 
@@ -14,6 +17,9 @@ class RunStarted(Event):
     route: Route | None  # None when an external harness chooses the model
     mode: Mode
     runner: str = "amos"
+    situation: dict[str, str] = field(
+        default_factory=dict
+    )  # by topic; the first run's is in the instructions
 
     def shown(self) -> bool:
         return False
@@ -55,9 +61,12 @@ class ContextAdded(Event):
     text: str
     image: Image | None = None
     evidence: int | None = None
+    seen: dict[str, str] = field(default_factory=dict)  # as for a tool's result
+    seen_in_part: dict[str, LineRange] = field(default_factory=dict)
+    reports_job: int | None = None  # that job's end has a row of its own
 
     def shown(self) -> bool:
-        return self.kind != "briefing"
+        return self.kind != "briefing" and self.reports_job is None
 
 
 class ModelReplied(Event):

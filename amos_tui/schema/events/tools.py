@@ -6,7 +6,8 @@ from msgspec import field
 
 from amos_tui.schema.effects import Effect
 from amos_tui.schema.events.base import Event
-from amos_tui.schema.outcomes import Outcome
+from amos_tui.schema.messages import Image
+from amos_tui.schema.outcomes import LineRange, Outcome
 
 USER_SHELL = "shell"  # in place of a tool's name, for a command that the user ran
 
@@ -22,6 +23,7 @@ class ToolStarted(Event):
     fingerprint: str = ""  # equal for calls that would do the same thing
     approval: str = ""  # what allowed it
     private: bool = False  # kept from the model
+    sub_run: str = ""  # the session in which a delegate works
 
     def shown(self) -> bool:
         return False
@@ -42,6 +44,12 @@ class ToolFinished(Event):
     diff: str = ""
     notice: str = ""  # a line for the user
     seen: dict[str, str] = field(default_factory=dict)  # path to digest, of the files read or written
+    seen_in_part: dict[str, LineRange] = field(default_factory=dict)  # those that were not shown whole
+    deliberate: bool = False  # the model asked for this text, to work from
+    image: Image | None = None
+    starts_job: int | None = None  # the command goes on as this job
+    ends_job: int | None = None  # no call was made: this is how that job ended
+    reports_job: int | None = None  # the result tells the model how that job ended
 
     @property
     def share_shown(self) -> str:

@@ -17,7 +17,7 @@ class Ask(Arguments):
     "ask_user",
     "Ask the user something that only they can decide, and wait for the answer.",
     Ask,
-    deferred=True,
+    deferred="ask a question",
 )
 async def ask_user(arguments: Ask, context: ToolContext) -> Action:
     async def run() -> ToolResult:

@@ -1,95 +1,163 @@
 """The bash tool."""
 
 import asyncio
+import os
+import re
+from pathlib import Path
 
+from msgspec.structs import replace
 from pydantic import Field
 
+from amos_tui.schema.errors import BadCallError, ToolError
 from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.outcomes import Completion, Outcome
 from amos_tui.schema.text import one_line
-from amos_tui.tools.shell.jobs import Jobs
-from amos_tui.tools.shell.judge import judge
+from amos_tui.tools.paths import locate
+from amos_tui.tools.shell.files_shown import LARGEST_FILE, files_shown
+from amos_tui.tools.shell.git_settings import GUARDED_GIT
+from amos_tui.tools.shell.jobs import Jobs, exit_outcome
+from amos_tui.tools.shell.judge import Judgement, judge
 from amos_tui.tools.shell.process import ShellProcess
-from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
+from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, Unlisted, tool
 
 MAX_TIMEOUT_MS = 600_000
 TAIL_EVERY_SECONDS = 0.1
-# A repository's own settings must not turn a command that we ran unasked into one that runs code.
-_GUARDED_GIT = {
-    "GIT_CONFIG_PARAMETERS": "'core.fsmonitor=false' 'core.hooksPath=/dev/null' 'safe.bareRepository=explicit'",
-    "GIT_OPTIONAL_LOCKS": "0",
-}
+PAGE_BYTES = 100_000
+_PATCH_PROGRAM = re.compile(r"apply_?patch( |$)")
 
 
 class Bash(Arguments):
     command: str = Field(min_length=1)
-    timeout: int | None = Field(None, gt=0, description="Milliseconds, up to 600000")
-    description: str = ""
+    timeout: int | None = Field(
+        None, gt=0, description="Milliseconds, up to 600000. It then goes on as a job"
+    )
+    description: Unlisted[str] = ""
     run_in_background: bool = False
+    workdir: Unlisted[str] = ""
 
 
-def bash_tool(jobs: Jobs, default_timeout_ms: int) -> Tool:
-    @tool("bash", "Run a command in the workspace, in a new shell without a terminal.", Bash)
+def bash_tool(jobs: Jobs | None, default_timeout_ms: int) -> Tool:
+    """Without `jobs`, nothing of a command outlasts its call."""
+
+    @tool("bash", "Run a shell command in the workspace.", Bash)
     async def bash(arguments: Bash, context: ToolContext) -> Action:
-        judgement = await asyncio.to_thread(judge, arguments.command, context.workspace)
+        folder, judgement = await asyncio.to_thread(_judged, arguments, context)
+        command = _Command(arguments, folder, judgement, context, jobs)
         seconds = min(arguments.timeout or default_timeout_ms, MAX_TIMEOUT_MS) / 1000
-        environment = context.session.secrets.child_environment() | (
-            _GUARDED_GIT if judgement.read_only else {}
-        )
-        process = ShellProcess(arguments.command, context.workspace.root, environment)
-
-        def result(outcome: Outcome, remark: str = "") -> ToolResult:
-            output, cut = process.output()
-            return ToolResult(
-                content=output + remark.encode(), outcome=outcome, cut=cut, notice=remark.strip("\n[]")
-            )
-
-        async def run() -> ToolResult:
-            await process.start()
-            if arguments.run_in_background:
-                job = jobs.add(process)
-                return result(
-                    Outcome(detail=f"started job {job}"), f"[Running in the background as job {job}]"
-                )
-            if not await follow(process, seconds, context):
-                detail = f"killed after {seconds:g} s"
-                completion: Completion = "settled" if judgement.read_only else "unknown"
-                return result(Outcome(status="timed_out", completion=completion, detail=detail))
-            code = process.exit_code
-            outcome = Outcome(status="failed" if code else "succeeded", detail=f"exit {code}" if code else "")
-            if process.active:
-                return result(outcome, f"\n[It left something running, now job {jobs.add(process)}]")
-            return result(outcome)
-
+        where = f"cd {context.workspace.show(folder)} && " * (folder != context.workspace.root)
         return Action(
-            summary=one_line(
-                context.session.clean_text(arguments.command), 200
-            ),  # a cut could split a secret
+            summary=one_line(context.session.clean_text(where + arguments.command), 200),  # masked, then cut
             effect="read" if judgement.read_only else "unknown",
             needs=judgement.needs,
             commands=judgement.commands,
-            preview=arguments.command,
+            preview=where + arguments.command,
             syntax="bash",
-            run=run,
-            partial=lambda: result(Outcome()),
+            run=lambda: command.run(seconds),
+            partial=lambda: command.result(Outcome()),
         )
 
     return bash
 
 
-async def follow(process: ShellProcess, seconds: float, context: ToolContext) -> bool:
-    """Publish its tail until it exits. False if it ran out of time. Cancelling kills it."""
-    shown = 0
-    try:
-        async with asyncio.timeout(seconds):
-            while not await process.wait(TAIL_EVERY_SECONDS):
-                if process.received != shown:
-                    shown, tail = process.received, context.session.secrets.mask(process.tail())
-                    context.session.channel.publish(ToolOutput(call_id=context.call_id, tail=tail))
-    except TimeoutError:
+def _judged(arguments: Bash, context: ToolContext) -> tuple[Path, Judgement]:
+    folder = locate(context, arguments.workdir).path if arguments.workdir else context.workspace.root
+    if arguments.workdir and not folder.is_dir():
+        raise ToolError(f"The workdir {arguments.workdir} is not a folder.")
+    judgement = judge(arguments.command, context.workspace, folder)
+    if context.by_model and any(map(_PATCH_PROGRAM.match, judgement.commands)):
+        raise BadCallError("apply_patch is a tool, not a program. Send the patch in a call of its own.")
+    return folder, judgement
+
+
+class _Command:
+    def __init__(
+        self, arguments: Bash, folder: Path, judgement: Judgement, context: ToolContext, jobs: Jobs | None
+    ) -> None:
+        self._judgement, self._context, self._jobs = judgement, context, jobs
+        self._in_background = arguments.run_in_background
+        environment = context.session.secrets.child_environment() | (
+            GUARDED_GIT if judgement.read_only else {}
+        )
+        self._process = process = ShellProcess(arguments.command, folder, environment)
+        for job in jobs.running if jobs and context.by_model else ():
+            if (
+                job.overdue
+                and not job.private
+                and (job.process.command, job.process.folder) == (process.command, folder)
+            ):
+                raise ToolError(
+                    f"That command is still running as job {job.number}, so it was not started again. "
+                    f'{_how_to_wait(job.number)}, or end it with action="stop".'
+                )
+
+    def result(self, outcome: Outcome, remark: str = "") -> ToolResult:
+        output, cut = self._process.output()
+        told = f"\n[{remark}]".encode() if remark else b""
+        return ToolResult(content=output + told, outcome=outcome, cut=cut, notice=remark.partition(". ")[0])
+
+    async def run(self, seconds: float) -> ToolResult:
+        process, context = self._process, self._context
+        await process.start()
+        if self._in_background and self._jobs:
+            return self._as_job("Running in the background as job {}. You will be told when it ends")
+        if not await follow(process, seconds, context):
+            if self._jobs and context.by_model:
+                return self._as_job(f"Still running after {seconds:g} s, now as job {{}}", overdue=True)
+            await process.stop()
+            completion: Completion = "settled" if self._judgement.read_only else "unknown"
+            return self.result(
+                Outcome(status="timed_out", completion=completion, detail=f"killed after {seconds:g} s")
+            )
+        outcome = exit_outcome(process.exit_code)
+        if process.active and self._jobs:
+            return replace(self._as_job("It left something running, now job {}"), outcome=outcome)
         await process.stop()
-        return False
+        return await self._with_files_shown(self.result(outcome))
+
+    def _as_job(self, remark: str, *, overdue: bool = False) -> ToolResult:
+        assert self._jobs
+        job = self._jobs.add(
+            self._context.session, self._process, overdue=overdue, private=self._context.private
+        )
+        job.read = self._process.received
+        outcome = Outcome(status="running", completion="running", detail=f"job {job.number}")
+        remark = remark.format(job.number) + f". {_how_to_wait(job.number)}" * overdue
+        return replace(self.result(outcome, remark), starts_job=job.number)
+
+    async def _with_files_shown(self, result: ToolResult) -> ToolResult:
+        """The model knows a file that the command printed, or that it wrote from a here-document."""
+        files, output = self._judgement.files, result.content
+        if not files or self._context.private or len(output) > LARGEST_FILE or b"\0" in os.fsencode(output):
+            return result
+        shown = os.fsencode(output) + b"\n" + os.fsencode(self._process.command)
+        seen, in_part = await asyncio.to_thread(files_shown, files, shown)
+        # Printing a file is reading it, so it has the room that read_file would have.
+        printed = (
+            bool(seen) and self._judgement.read_only and self._context.by_model and len(output) <= PAGE_BYTES
+        )
+        return replace(result, seen=seen, seen_in_part=in_part, deliberate=printed)
+
+
+def _how_to_wait(number: int) -> str:
+    return f'Wait for it with job(action="wait", id={number})'
+
+
+async def follow(process: ShellProcess, seconds: float, context: ToolContext) -> bool:
+    """Publish its tail until it exits. False if it still runs after `seconds`. Cancelling kills it."""
+    try:
+        return await show_output(process, seconds, context)
     except asyncio.CancelledError:
         await process.stop()
         raise
+
+
+async def show_output(process: ShellProcess, seconds: float, context: ToolContext) -> bool:
+    """Like `follow`, but cancelling leaves it running."""
+    shown, deadline = 0, asyncio.get_running_loop().time() + seconds
+    while not await process.wait(min(TAIL_EVERY_SECONDS, seconds)):
+        if asyncio.get_running_loop().time() >= deadline:
+            return False
+        if process.received != shown:
+            shown, tail = process.received, context.session.secrets.mask(process.tail())
+            context.session.channel.publish(ToolOutput(call_id=context.call_id, tail=tail))
     return True

@@ -3,78 +3,130 @@
 import asyncio
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from amos_tui.schema.errors import ToolError
-from amos_tui.tools.listing import matcher, walk
-from amos_tui.tools.path_needs import file_path, to_read
-from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, tool
+from amos_tui.tools.listing import is_folder, matcher, walk
+from amos_tui.tools.path_needs import to_read
+from amos_tui.tools.paths import MOST_SEARCHED, Located, locate, top_entries
+from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, Unlisted, tool
+from amos_tui.tools.workspace import Workspace
 
 MAX_PATHS = 1000
+MOST_HINTED = 5
+Entries = Iterable[os.DirEntry[str]]
 
 
 class Glob(Arguments):
     pattern: str
     path: str = "."
+    limit: Unlisted[PositiveInt] = MAX_PATHS
 
 
 class List(Arguments):
     path: str = "."
     recursive: bool = False
-    filter: str | None = None
-    max_depth: PositiveInt | None = None
+    filter: Unlisted[str | None] = None  # files, directories or a glob
+    max_depth: Unlisted[PositiveInt | None] = None
+    ignore: Unlisted[list[str]] = Field([])
+    limit: Unlisted[PositiveInt] = MAX_PATHS
 
 
-@tool("glob", "Find files by pattern, such as src/**/*.py. Skips ignored files.", Glob)
+@tool("glob", "Find files by name, such as src/**/*.py. Skips ignored files.", Glob)
 async def glob(arguments: Glob, context: ToolContext) -> Action:
+    workspace = context.workspace
     *folders, last = arguments.pattern.split("/")
-    fixed = next((n for n, part in enumerate(folders) if re.search(r"[*?\[{]", part)), len(folders))
+    fixed = next((n for n, part in enumerate(folders) if re.search(r"[*?\[{\\]", part)), len(folders))
     prefix = "".join(f"{part}/" for part in folders[:fixed])
-    top = file_path(context.workspace, str(Path(arguments.path, prefix)))
-    matches = matcher(("/" if prefix else "") + "/".join([*folders[fixed:], last]))
-    start = len(str(top).rstrip("/")) + 1
+    top = await asyncio.to_thread(locate, context, str(Path(arguments.path, prefix)), reading=True)
+    pattern = ("/" if prefix else "") + "/".join([*folders[fixed:], last])
+    matches = matcher(pattern)
 
-    def found() -> Iterator[os.DirEntry[str]]:
-        return (e for e in walk(top, context.workspace.root) if not e.is_dir() and matches(e.path[start:]))
+    def found() -> Entries:
+        return _matching(walk(top.path, workspace.root), top.path, matches)
 
-    return _listing(arguments.pattern, top, found, context)
+    def hint() -> str:
+        return _what_might_match(pattern, top.path, workspace)
+
+    return _listing(arguments.pattern, top, found, hint, arguments.limit, context)
 
 
-@tool("list_directory", "List a folder. filter: files, directories or a glob.", List)
+@tool("list_directory", "List the files in a folder.", List)
 async def list_directory(arguments: List, context: ToolContext) -> Action:
-    top = file_path(context.workspace, arguments.path)
+    top = await asyncio.to_thread(locate, context, arguments.path or ".", reading=True)
     depth = arguments.max_depth or (3 if arguments.recursive else 1)
-    matches = matcher(arguments.filter or "*")
+    matches, unwanted = matcher(arguments.filter or "*"), [*map(matcher, arguments.ignore)]
 
     def wanted(entry: os.DirEntry[str]) -> bool:
+        if any(ignores(os.path.relpath(entry.path, top.path)) for ignores in unwanted):
+            return False
         if arguments.filter in ("files", "directories"):
-            return entry.is_dir() == (arguments.filter == "directories")
+            return is_folder(entry) == (arguments.filter == "directories")
         return matches(entry.name)
 
-    def found() -> Iterator[os.DirEntry[str]]:
+    def found() -> Entries:
         if depth > 1:
-            return filter(wanted, walk(top, context.workspace.root, depth))
-        with os.scandir(top) as entries:  # one level shows ignored entries too
+            return filter(wanted, walk(top.path, context.workspace.root, depth))
+        with os.scandir(top.path) as entries:  # one level shows ignored entries too
             return filter(wanted, sorted(entries, key=lambda entry: entry.name))
 
-    return _listing(context.workspace.show(top), top, found, context)
+    return _listing(
+        top.name, top, found, lambda: top_entries(context.workspace, top.path), arguments.limit, context
+    )
 
 
 def _listing(
-    summary: str, top: Path, found: Callable[[], Iterator[os.DirEntry[str]]], context: ToolContext
+    summary: str,
+    top: Located,
+    found: Callable[[], Entries],
+    hint: Callable[[], str],
+    limit: int,
+    context: ToolContext,
 ) -> Action:
-    def run() -> ToolResult:
-        if not top.is_dir():
-            raise ToolError(f"{context.workspace.show(top)} is not a folder.")
-        entries = list(islice(found(), MAX_PATHS + 1))
-        lines = [context.workspace.show(Path(e.path)) + "/" * e.is_dir() for e in entries[:MAX_PATHS]]
-        if len(entries) > MAX_PATHS:
-            lines.append(f"[… stopped at {MAX_PATHS} paths. Narrow the search]")
-        return ToolResult(content=os.fsencode("\n".join(lines) or "Nothing found."))
+    most = min(limit, MAX_PATHS)
 
-    needs = to_read(context.workspace, top)
+    def run() -> ToolResult:
+        if not top.path.is_dir():
+            raise ToolError(f"{top.name} is a file, not a folder. read_file shows it.")
+        entries = list(islice(found(), most + 1))
+        lines = [context.workspace.show(Path(e.path)) + "/" * is_folder(e) for e in entries[:most]]
+        if len(entries) > most:
+            lines.append(f"[… stopped at {most} paths. Narrow the search]")
+        lines = lines or [f"Nothing found. {hint()}" if context.by_model else "Nothing found."]
+        return ToolResult(content=os.fsencode("\n".join(filter(None, [top.note, *lines]))))
+
+    needs = to_read(context.workspace, top.path)
     return Action(summary=summary, effect="read", needs=needs, run=lambda: asyncio.to_thread(run))
+
+
+def _matching(entries: Entries, top: Path, matches: Callable[[str], bool]) -> Iterator[os.DirEntry[str]]:
+    start = len(str(top).rstrip("/")) + 1
+    return (entry for entry in entries if matches(entry.path[start:]) and not is_folder(entry))
+
+
+def _what_might_match(pattern: str, top: Path, workspace: Workspace) -> str:
+    """The first wider search that finds something."""
+    name = pattern.rpartition("/")[2].lower()
+    stem = name.rpartition(".")[0].strip("*")
+    wider = {"In other folders or letter case": name, "With a similar name": f"*{stem or name.strip('*')}*"}
+    files = list(islice(walk(top, workspace.root), MOST_SEARCHED))
+    searches = [
+        (what, _matching(files, top, _in_any_case(other)))
+        for what, other in wider.items()
+        if other.strip("*!")
+    ]
+    everything = islice(walk(top, workspace.root, ignored_too=True), MOST_SEARCHED)
+    searches.insert(1, ("Among ignored files", _matching(everything, top, matcher(pattern))))
+    for what, entries in searches:
+        if names := [workspace.show(Path(entry.path)) for entry in islice(entries, MOST_HINTED)]:
+            return f"{what}: {', '.join(names)}"
+    return f"glob matches names; grep searches inside files. {top_entries(workspace, top)}"
+
+
+def _in_any_case(pattern: str) -> Callable[[str], bool]:
+    matches = matcher(pattern)
+    return lambda path: matches(path.lower())

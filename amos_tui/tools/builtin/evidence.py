@@ -1,19 +1,23 @@
 """The model's way back to what has left its window. These calls make no records of their own."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from pydantic import AliasChoices, Field, NonNegativeInt, PositiveInt
 
+from amos_tui.documents.images import fitted_image, is_image
 from amos_tui.evidence.capture import leading
-from amos_tui.evidence.reading import caveats, check_offset, read_bytes, read_text
+from amos_tui.evidence.reading import caveats, check_offset, read_bytes
 from amos_tui.evidence.references import model_scope, resolve
 from amos_tui.schema.errors import AmosError, UsageError
 from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line, short_size
 from amos_tui.schema.tokens import estimate_text
-from amos_tui.store import evidence
+from amos_tui.store import evidence, receipts
 from amos_tui.store.evidence import reference
+from amos_tui.tools.disk import has_changed
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, tool
 
 DEFAULT_PAGE, LARGEST_PAGE = 20, 100
@@ -58,7 +62,9 @@ async def evidence_search(arguments: Search, context: ToolContext) -> Action:
                 continue
             start, end = around(text, at, min(160, max(room, 0) // 4), len(query.text) + 320)
             shown.append((hit.key, range(start, end)))
-            heading = f"{_heading(hit.record, context)}, offset {start}"
+            heading = (
+                f"{_heading(hit.record, context)}, offset {start}{await _staleness(hit.record, context)}"
+            )
             blocks.append(leading(f"{heading}\n{text[start:end]}", max(room, _FRAMING_TOKENS)))
             room -= estimate_text(blocks[-1]) + 1
         return "\n\n".join(blocks) if hits else "Nothing matches. Try other words."
@@ -68,24 +74,32 @@ async def evidence_search(arguments: Search, context: ToolContext) -> Action:
 
 @tool("evidence_read", "Read a past result; offset in characters.", Read)
 async def evidence_read(arguments: Read, context: ToolContext) -> Action:
-    async def read() -> str:
+    async def read() -> ToolResult:
         session, start = context.session, arguments.offset
         record = await resolve(session, arguments.id, await model_scope(session))
-        text = await read_text(session.store, record)
+        body = await read_bytes(session.store, record)
+        heading = _heading(record, context) + await _staleness(record, context)
+        if is_image(body) and record.tool in ("read_file", "attachment"):
+            image, size = await asyncio.to_thread(fitted_image, body, record.id)
+            return ToolResult(
+                content="", page=f"{heading}\n{size}", image=image, recorded=False, deliberate=True
+            )
+        text = body.decode(errors="replace")
         check_offset(record, text, start)
-        heading = _heading(record, context)
-        room = max(context.result_tokens - estimate_text(heading) - _FRAMING_TOKENS, 20)
+        allowed = context.deliberate_tokens if arguments.limit > DEFAULT_CHUNK else context.result_tokens
+        room = max(allowed - estimate_text(heading) - _FRAMING_TOKENS, 20)
         chunk = leading(text[start : start + arguments.limit], room)
         end = start + len(chunk)
         onward = f"next offset={end}" if end < len(text) else "end"
-        return f"{heading}\n{chunk}\n[characters {start}-{end} of {len(text)}; {onward}]"
+        shown = f"{heading}\n{chunk}\n[characters {start}-{end} of {len(text)}; {onward}]"
+        return ToolResult(content=shown, recorded=False, deliberate=True)
 
     return _unrecorded(
         one_line(arguments.id) + (f" from {arguments.offset:,}" if arguments.offset else ""), read
     )
 
 
-@tool("evidence_list", "List past results, newest first.", Listing)
+@tool("evidence_list", "List past results, newest first.", Listing, deferred="list past results")
 async def evidence_list(arguments: Listing, context: ToolContext) -> Action:
     async def listing() -> str:
         session, limit = context.session, min(arguments.limit, LARGEST_PAGE)
@@ -111,10 +125,21 @@ def _heading(record: EvidenceRecord, context: ToolContext) -> str:
     return f"[{reference(record, context.session.root.id)}] {one_line(evidence.title(record), 100)}: {facts}"
 
 
-def _unrecorded(summary: str, answer: Callable[[], Awaitable[str]]) -> Action:
+async def _staleness(record: EvidenceRecord, context: ToolContext) -> str:
+    """A warning, if the record holds the text of a file that is different by now."""
+    files = await context.session.store.read(receipts.files_of, record)
+    changed = await asyncio.to_thread(
+        lambda: [path for path, seen in files.items() if has_changed(path, seen)]
+    )
+    names = ", ".join(context.workspace.show(Path(path)) for path in changed)
+    return f"\n[Out of date: {names} has changed since. read_file gives its current text]" if changed else ""
+
+
+def _unrecorded(summary: str, answer: Callable[[], Awaitable[str | ToolResult]]) -> Action:
     async def run() -> ToolResult:
         try:
-            return ToolResult(content=await answer(), recorded=False)
+            given = await answer()
+            return ToolResult(content=given, recorded=False) if isinstance(given, str) else given
         except AmosError as error:
             return ToolResult(content=str(error), outcome=Outcome(status="failed"), recorded=False)
 

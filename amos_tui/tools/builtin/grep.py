@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import re
 import shutil
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -12,12 +14,24 @@ import orjson
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from amos_tui.schema.errors import ToolError
-from amos_tui.tools.listing import NEVER_LISTED
-from amos_tui.tools.path_needs import file_path, to_read
-from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, tool
+from amos_tui.tools.listing import NEVER_LISTED, readings
+from amos_tui.tools.path_needs import to_read
+from amos_tui.tools.paths import locate
+from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, Unlisted, tool
 
 MAX_LINE = 500
 SECONDS = 120
+MOST_HINTED = 5
+_AS_TEXT = b"[The pattern is not a valid regular expression, so it was searched for as plain text]"
+_GLOB_IN_PATH = re.compile(r"((?:[^*/]*/)*)((?:\*\*/)?[^/]*\*[^/]*)")
+_FLAGS = {
+    "case_insensitive": ["--ignore-case"],
+    "literal": ["--fixed-strings"],
+    "word": ["--word-regexp"],
+    "invert": ["--invert-match"],
+    "only_matching": ["--only-matching"],
+    "multiline": ["--multiline", "--multiline-dotall"],
+}
 _EXTENSIONS = {
     "python": "py,pyi",
     "py": "py,pyi",
@@ -36,40 +50,102 @@ class Grep(Arguments):
     pattern: str
     path: str = "."
     glob: str | None = None
-    type: str | None = None
     output_mode: Literal["content", "files_with_matches", "count"] = "content"
     case_insensitive: bool = False
-    context_before: NonNegativeInt = 0
-    context_after: NonNegativeInt = 0
+    context: NonNegativeInt = 0
     limit: PositiveInt = Field(100)
+    type: Unlisted[str | None] = None
+    exclude: Unlisted[str | None] = None
+    context_before: Unlisted[NonNegativeInt] = 0
+    context_after: Unlisted[NonNegativeInt] = 0
+    offset: Unlisted[NonNegativeInt] = 0  # matches to pass over
+    literal: Unlisted[bool] = False
+    word: Unlisted[bool] = False
+    invert: Unlisted[bool] = False
+    only_matching: Unlisted[bool] = False
+    multiline: Unlisted[bool] = False
 
 
-@tool("grep", "Search file contents by regular expression. Skips ignored and secret files.", Grep)
+class _BadPatternError(ToolError):
+    """The searcher cannot read the pattern."""
+
+
+@tool("grep", "Search inside files for a word or regular expression. Skips ignored and secret files.", Grep)
 async def grep(arguments: Grep, context: ToolContext) -> Action:
     workspace = context.workspace
-    top = file_path(workspace, arguments.path)
+    arguments.context_before = arguments.context_before or arguments.context
+    arguments.context_after = arguments.context_after or arguments.context
+    given = arguments.path or "."
+    if (
+        not arguments.glob
+        and (split := _GLOB_IN_PATH.fullmatch(given))
+        and not workspace.resolve(given).exists()
+    ):
+        given, arguments.glob = split[1] or ".", split[2].removeprefix("**/")
+    top = await asyncio.to_thread(locate, context, given, reading=True)
+
+    async def search(**changes: object) -> list[bytes]:
+        asked = arguments.model_copy(update=changes)
+        return await _search(
+            await asyncio.to_thread(_command, asked, top.path, workspace.root), asked, top.path, context
+        )
+
+    async def forgiving_search() -> list[bytes]:
+        try:
+            lines = await search()
+        except _BadPatternError:
+            if _is_regex(arguments.pattern):
+                raise
+            return [_AS_TEXT, *(await search(literal=True) or [b"No matches."])]
+        if not lines and "\\|" in arguments.pattern and not arguments.literal:
+            return [b"No matches. Here \\| is a bar itself: write a|b for either."]
+        if not lines and (arguments.glob or arguments.type) and not arguments.offset:
+            others = await search(glob=None, type=None, output_mode="files_with_matches", limit=MOST_HINTED)
+            return [b"No matches in those files. Other files that match:", *others] if others else []
+        return lines
 
     async def run() -> ToolResult:
-        if not (top.is_dir() or top.is_file()):
-            raise ToolError(f"{arguments.path} does not exist.")
+        if not (top.path.is_dir() or top.path.is_file()):
+            raise ToolError(f"{top.name} is neither a file nor a folder.")
         try:
             async with asyncio.timeout(SECONDS):
-                lines = await _search(_command(arguments, top, workspace.root), arguments, top, context)
+                lines = await (forgiving_search() if context.by_model else search())
         except TimeoutError:
             raise ToolError(
                 f"The search took over {SECONDS} s. Narrow it, or simplify the pattern."
             ) from None
-        return ToolResult(content=b"\n".join(lines) or b"No matches.")
+        return ToolResult(
+            content=b"\n".join([os.fsencode(top.note)] * bool(top.note) + (lines or [b"No matches."]))
+        )
 
-    where = "" if top == workspace.root else f" in {workspace.show(top)}"
-    return Action(summary=arguments.pattern + where, effect="read", needs=to_read(workspace, top), run=run)
+    where = "" if top.path == workspace.root else f" in {top.name}"
+    return Action(
+        summary=arguments.pattern + where, effect="read", needs=to_read(workspace, top.path), run=run
+    )
+
+
+def _is_regex(pattern: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return bool(re.compile(pattern))
+    except (re.error, RecursionError, OverflowError):
+        return False
+
+
+def _globs(arguments: Grep, top: Path, root: Path) -> list[str]:
+    """From the top of the workspace, as ripgrep takes them. One with a slash may also be meant from `top`."""
+    globs = [arguments.glob] if arguments.glob else []
+    if arguments.glob and "/" in arguments.glob and top != root and not arguments.glob.startswith("!"):
+        globs.append(f"**/{re.sub(r'[][*?]', '?', top.name)}/{arguments.glob}")
+    return [reading for glob in globs for reading in readings(glob)]
 
 
 def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
     """Both searchers are processes, so that a runaway pattern can be killed."""
     kinds = f"*.{{{_EXTENSIONS.get(arguments.type, arguments.type)}}}" if arguments.type else None
+    globs = _globs(arguments, top, root)
     if not (ripgrep := shutil.which("rg")):
-        job = arguments.model_dump() | {"top": str(top), "root": str(root), "type": kinds}
+        job = arguments.model_dump() | {"top": str(top), "root": str(root), "type": kinds, "globs": globs}
         return [
             sys.executable,
             "-P",
@@ -89,12 +165,13 @@ def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
     ]
     command += [mode[arguments.output_mode], "--no-context-separator", "--no-messages", "--crlf"]
     command += [f"-B{arguments.context_before}", f"-A{arguments.context_after}"]
-    command += ["--ignore-case"] * arguments.case_insensitive
+    command += ["--engine=auto"]  # for look-around, where ripgrep is built with PCRE2
+    command += [flag for name, flags in _FLAGS.items() if getattr(arguments, name) for flag in flags]
+    command += ["--sort=path"] * bool(arguments.offset)
     if kinds:
         command += [f"--type-add=asked:{kinds}", "--type=asked"]
-    if arguments.glob:
-        command.append(f"--glob={arguments.glob}")
-    command += [f"--glob=!{name}" for name in NEVER_LISTED]
+    command += [f"--glob={glob}" for glob in globs]
+    command += [f"--glob=!{name}" for name in (*NEVER_LISTED, arguments.exclude) if name]
     return [*command, "--regexp", arguments.pattern, "--", str(top)]
 
 
@@ -112,7 +189,7 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
     assert process.stdout and process.stderr
     workspace, secrets = context.workspace, context.session.secrets
     found: dict[bytes, list[bytes]] = {}
-    matches = 0
+    matches = -arguments.offset
     try:
         while matches <= arguments.limit and (line := await process.stdout.readline()):
             raw_path, separator, rest = line.rstrip(b"\r\n").partition(b"\0")
@@ -120,12 +197,13 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
             if not separator or (path != top and (workspace.is_secret(path) or workspace.is_private(path))):
                 continue
             matches += rest.lstrip(b"0123456789")[:1] != b"-"  # a dash marks a line of context
-            if matches <= arguments.limit:
+            if bool(arguments.offset) <= matches <= arguments.limit:
                 rest = secrets.mask_bytes(rest)
                 cut = rest[:MAX_LINE] + (b" [...]" if len(rest) > MAX_LINE else b"")
                 found.setdefault(os.fsencode(workspace.show(path)), []).append(cut)
         if matches <= arguments.limit and (complaint := await process.stderr.read()):
-            raise ToolError(complaint.decode(errors="replace").strip())
+            kind = _BadPatternError if b"regex" in complaint else ToolError
+            raise kind(complaint.decode(errors="replace").strip())
     except ValueError:
         raise ToolError("A matching line is over 128 MiB long. Leave that file out with glob.") from None
     finally:

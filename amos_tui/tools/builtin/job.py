@@ -1,41 +1,65 @@
-"""The job tool: list, read and stop background commands."""
+"""The job tool: list, read, wait for and stop background commands."""
 
+import asyncio
 from typing import Literal
 
+from pydantic import Field
+
 from amos_tui.schema.outcomes import Outcome
-from amos_tui.tools.shell.jobs import Jobs
+from amos_tui.tools.builtin.bash import MAX_TIMEOUT_MS, show_output
+from amos_tui.tools.shell.jobs import Job, Jobs
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
 
+_DESCRIPTION = (
+    "List background jobs, read what one has printed since the last read, wait for its end, or stop it."
+)
 
-class Job(Arguments):
-    action: Literal["list", "read", "stop"] = "list"
+
+class JobArguments(Arguments):
+    action: Literal["list", "read", "wait", "stop"] = "list"
     id: int = 0
+    timeout: int = Field(MAX_TIMEOUT_MS, ge=0, description="Milliseconds to wait, up to 600000")
 
 
 def job_tool(jobs: Jobs) -> Tool:
-    @tool(
-        "job",
-        "List background jobs, read what one has printed since the last read, or stop one.",
-        Job,
-        deferred=True,
-    )
-    async def job(arguments: Job, context: ToolContext) -> Action:
-        number = arguments.id
+    @tool("job", _DESCRIPTION, JobArguments, deferred="read, wait for or stop a background command")
+    async def job(arguments: JobArguments, context: ToolContext) -> Action:
+        action = arguments.action
+
+        async def listing() -> ToolResult:
+            known = (job for job in jobs.by_number.values() if not job.private)
+            lines = [f"{job.number}: {job.state}: {job.process.command}" for job in known]
+            return ToolResult(content="\n".join(lines) or "There are no jobs.")
+
+        if action == "list":
+            return Action(summary=action, effect="read", run=listing)
+        found = jobs.find(arguments.id, for_model=True)
 
         async def run() -> ToolResult:
-            if arguments.action == "list":
-                lines = [f"{n}: {jobs.state(n)}: {process.command}" for n, process in jobs.processes.items()]
-                return ToolResult(content="\n".join(lines) or "There are no jobs.")
-            if arguments.action == "stop":
-                await jobs.find(number).stop()
-            state = jobs.state(number)
-            return ToolResult(
-                content=f"Job {number}: {state}\n".encode() + jobs.unread(number),
-                outcome=Outcome(detail=state),
-            )
+            if action == "stop":
+                await found.stop("stopped by the model")
+            elif action == "wait":
+                await show_output(found.process, min(arguments.timeout, MAX_TIMEOUT_MS) / 1000, context)
+            return await _report(found)
 
-        summary = arguments.action + (f" {number}" if arguments.action != "list" else "")
-        stops = arguments.action == "stop"  # needs no approval: it ends only what the model started
-        return Action(summary=summary, effect="write" if stops else "read", run=run)
+        # Stopping needs no approval: it ends only what this session started.
+        effect: Literal["read", "write"] = "write" if action == "stop" else "read"
+        return Action(summary=f"{action} {found.number}", effect=effect, run=run, alone=True)
 
     return job
+
+
+async def _report(job: Job) -> ToolResult:
+    outcome = Outcome(detail=job.state)
+    if job.process.active or not (end := await asyncio.shield(job.recording)):
+        return ToolResult(
+            content=f"Job {job.number}: {job.state}\n".encode() + job.take_unread(), outcome=outcome
+        )
+    text = f"Job {job.number} has ended: {end.outcome.label}."
+    if end.outcome.status == "cancelled":
+        text += " It may have done part of its work."
+    if unreported := job.session.state.unreported_jobs.get(job.number):
+        text += f"\n{unreported.text}"
+    else:
+        text += f" Its last output is in e{end.evidence}."
+    return ToolResult(content=text, outcome=outcome, recorded=False, reports_job=job.number)

@@ -15,7 +15,12 @@ class Proposal(Arguments):
     text: str
 
 
-@tool("task_propose", "Propose a note for the user to pin to the task.", Proposal, deferred=True)
+@tool(
+    "task_propose",
+    "Propose a note for the user to pin to the task.",
+    Proposal,
+    deferred="propose a pinned note",
+)
 async def task_propose(arguments: Proposal, context: ToolContext) -> Action:
     session, summary = context.session.root, f"{arguments.category}: {one_line(arguments.text)}"
 

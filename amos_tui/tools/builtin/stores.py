@@ -103,11 +103,11 @@ def store_tools(stores: Stores) -> list[Tool]:
         "store_set",
         "Keep a value. whiteboard: always in your context, so keep it small. notes: you see only an index.",
         _Set,
-        deferred=True,
+        deferred="keep a note",
     )
     async def store_set(given: _Set, context: ToolContext) -> Action:
         async def work() -> Json:
-            entry, evicted = await stores.set(**dict(given), room=context.deliberate_tokens // 2)
+            entry, evicted = await stores.set(**dict(given), room=context.capacity // 5)
             return {"success": True, "key": entry.key} | ({"evicted_to_evidence": evicted} if evicted else {})
 
         lasting = given.scope == "persistent" or persistent(
@@ -116,7 +116,10 @@ def store_tools(stores: Stores) -> list[Tool]:
         return _action(f"{given.store} {given.key}", work, lasting=lasting)
 
     @tool(
-        "store_get", "Read an entry by its exact key, or without a key the whole store.", _Get, deferred=True
+        "store_get",
+        "Read an entry by its exact key, or without a key the whole store.",
+        _Get,
+        deferred="read a note",
     )
     async def store_get(given: _Get, context: ToolContext) -> Action:
         async def work() -> Json:
@@ -127,21 +130,23 @@ def store_tools(stores: Stores) -> list[Tool]:
 
         return _action(f"{given.store} {given.key or ''}".strip(), work)
 
-    @tool("store_delete", "Delete an entry.", _Delete, deferred=True)
+    @tool("store_delete", "Delete an entry.", _Delete, deferred="delete a note")
     async def store_delete(given: _Delete, context: ToolContext) -> Action:
         async def work() -> Json:
             return {"deleted": await stores.delete(given.store, given.key)}
 
         return _action(f"{given.store} {given.key}", work, lasting=persistent(given.store, given.key))
 
-    @tool("store_list", "List a store's keys. A pattern may hold *.", _List, deferred=True)
+    @tool("store_list", "List a store's keys. A pattern may hold *.", _List, deferred="list notes")
     async def store_list(given: _List, context: ToolContext) -> Action:
         async def work() -> Json:
             return {"entries": [_shown(entry, False) for entry in matching(given)]}
 
         return _action(f"{given.store} {given.pattern}", work)
 
-    @tool("store_action", "Query the notes, or move their raw tier to evidence.", _Act, deferred=True)
+    @tool(
+        "store_action", "Query the notes, or move their raw tier to evidence.", _Act, deferred="query notes"
+    )
     async def store_action(given: _Act, context: ToolContext) -> Action:
         if given.store != "notes":
             raise ToolError("Only notes have actions. Use store_list or store_delete for the whiteboard.")

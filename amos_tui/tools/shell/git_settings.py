@@ -6,6 +6,11 @@ from pathlib import Path
 _NAMING_PROGRAMS = (
     r"^(diff\.(external|.*\.(command|textconv))|filter\..*\.(clean|process)|gpg\.(.*\.)?program)$"
 )
+# A repository's own settings must not turn a command that we ran unasked into one that runs code.
+GUARDED_GIT = {
+    "GIT_CONFIG_PARAMETERS": "'core.fsmonitor=false' 'core.hooksPath=/dev/null' 'safe.bareRepository=explicit'",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
 _OWN_SCOPES = ("system", "global", "command")
 _LARGE_FILE_STORAGE = ("git-lfs clean -- %f", "git-lfs filter-process")
 

@@ -16,14 +16,17 @@ from amos_tui.schema.values import Value
 from amos_tui.tools.path_needs import to_read, to_write
 from amos_tui.tools.shell.git_settings import names_programs
 from amos_tui.tools.shell.grants import grant_for
-from amos_tui.tools.shell.parse import Word, parse
+from amos_tui.tools.shell.parse import Script, Word, parse
 from amos_tui.tools.shell.read_only import TAKES_NO_PATHS, is_read_only, searched_paths, searches_folders
 from amos_tui.tools.tool import Need
 from amos_tui.tools.workspace import SECRET_NAME, Workspace
 
+MAX_COMMAND_CHARACTERS = 4_000_000
 MAX_PATHS = 5000
 MAX_FOLDERS = 16
 MAX_WRAPPERS = 4
+MAX_FILES_SHOWN = 50
+_PRINTERS = ("cat", "head", "tail", "sed", "nl", "bat", "less", "more", "tee")
 _GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree")
 _WRAPPER = re.compile(r"sudo|doas|env|command|exec|nohup|nice|time|timeout|setsid|xargs")
 _CATASTROPHIC = re.compile(r"rm( -\S+)* (/|'/\*'|'~/?')( |$)|mkfs\S*( |$)|dd .*of=/dev/(?!null)")
@@ -34,20 +37,25 @@ class Judgement(Value):
     read_only: bool
     needs: tuple[Need, ...]
     commands: tuple[str, ...]
+    files: tuple[Path, ...] = ()  # those whose text it may print, or write from its own
 
 
-def judge(command: str, workspace: Workspace) -> Judgement:
+def judge(command: str, workspace: Workspace, folder: Path | None = None) -> Judgement:
+    """`folder` is where it starts, if not at the top of the workspace."""
+    if len(command) > MAX_COMMAND_CHARACTERS:
+        raise ToolError(f"A command takes up to {MAX_COMMAND_CHARACTERS:,} characters. Split it up.")
     if "\0" in command:
         raise ToolError("A command cannot hold a NUL character.")
     script = parse(command)
     commands = tuple(form for words in script.commands for form in _forms([word.text for word in words]))
     if _FORK_BOMB.search(command) or any(_CATASTROPHIC.match(form) for form in commands):
         raise ToolError("That command could destroy the system, so AMOS never runs it.")
+    folders = [folder or workspace.root]  # a `cd` may or may not have happened, so paths are judged from each
+    files = tuple(dict.fromkeys(islice(_files_shown(script, [*folders], workspace), MAX_FILES_SHOWN)))
     if script.unclear:
         need = Need(kind="command", subject=command, reason=f"cannot be checked, as it has: {script.unclear}")
-        return Judgement(read_only=False, needs=(need,), commands=commands)
-    needs: list[Need] = []
-    folders = [workspace.root]  # a `cd` may or may not have happened, so paths are judged from each
+        return Judgement(read_only=False, needs=(need,), commands=commands, files=files)
+    needs = list(to_read(workspace, folders[0]))
     for words in filter(None, script.commands):
         needs += _needs_of(words, folders, workspace)
     for word in script.inputs:
@@ -56,7 +64,20 @@ def judge(command: str, workspace: Workspace) -> Judgement:
         needs += [need for path in _paths(word, folders, workspace) for need in to_write(workspace, path)]
         needs.append(Need(kind="command", subject=command, reason=f"redirects its output to {word.text}"))
     read_only = all(need.kind == "read" for need in needs)
-    return Judgement(read_only=read_only, needs=tuple(dict.fromkeys(needs)), commands=commands)
+    return Judgement(read_only=read_only, needs=tuple(dict.fromkeys(needs)), commands=commands, files=files)
+
+
+def _files_shown(script: Script, folders: list[Path], workspace: Workspace) -> Iterator[Path]:
+    words = [*script.inputs, *script.outputs]
+    for program, *arguments in filter(None, script.commands[:MAX_FILES_SHOWN]):
+        if program.text == "cd" and arguments:
+            folders.append(workspace.resolve(arguments[0].text, folders[-1]))
+        elif program.text in _PRINTERS:
+            words += arguments[:MAX_FILES_SHOWN]
+    for word in words:
+        for folder in folders[-MAX_FOLDERS:]:
+            names = _matches(word, folder) if word.is_pattern else [word.text]
+            yield from (workspace.resolve(name, folder) for name in names if not name.startswith("-"))
 
 
 def _forms(words: list[str], depth: int = 0) -> Iterator[str]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-MAX_JUDGED_BYTES = 200_000
 _CONTAINERS = {"program", "list", "pipeline", "redirected_statement", "negated_command", "subshell"}
 _LITERALS = {"word", "number", "raw_string", "string", "string_content", "concatenation", "command_name"}
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
@@ -43,8 +42,6 @@ def parse(command: str) -> Script:
     from tree_sitter import Parser  # loaded with the first command
 
     source = command.encode()
-    if len(source) > MAX_JUDGED_BYTES:
-        return Script(unclear="more text than is checked")
     root = Parser(_bash()).parse(source).root_node
     script = Script()
     # The parser and bash disagree about these, and a disagreement could hide a command.
@@ -64,6 +61,18 @@ def parse(command: str) -> Script:
         elif node.type not in _CONTAINERS | _LITERALS | {"comment", "file_descriptor"}:
             script.unclear = script.unclear or node.type.replace("_", " ").replace("simple ", "")
     return script
+
+
+def first_error_line(script: str) -> int | None:
+    """Where a shell script stops parsing, from 1."""
+    from tree_sitter import Parser
+
+    node = Parser(_bash()).parse(script.encode()).root_node
+    if not node.has_error:
+        return None
+    while broken := next((child for child in node.children if child.has_error), None):
+        node = broken
+    return node.start_point[0] + 1
 
 
 def _skips_text(node: "Node", source: bytes) -> bool:

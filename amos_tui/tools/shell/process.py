@@ -5,24 +5,29 @@ import contextlib
 import os
 import shutil
 import signal
-from collections.abc import Callable
+import tempfile
 from pathlib import Path
+from secrets import token_hex
 
 from amos_tui.evidence.capture import cut_marker
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.evidence import MAX_RECORD_BYTES
+from amos_tui.tools.shell import strays
+from amos_tui.tools.shell.watchdog import WATCHDOG
 
 TAIL_BYTES = 2**20
 HEAD_BYTES = MAX_RECORD_BYTES - TAIL_BYTES - 4096
 DRAIN_SECONDS = 0.25  # how long the output may stay open after the shell has gone
 TERM_SECONDS = 0.5
+POLL_SECONDS = 0.5  # for what a command left behind with its output closed
+LONGEST_ARGUMENT = 100_000  # bytes; Linux takes 128 KiB
 # With these, a program that would wait for a person fails at once instead.
 _UNATTENDED = {
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PAGER": "cat",
     "GIT_PAGER": "cat",
-    "GIT_EDITOR": "false",
+    "GIT_EDITOR": "true",  # git takes the message that it proposes, as `rebase --continue` needs
     "EDITOR": "false",
     "VISUAL": "false",
     "GIT_TERMINAL_PROMPT": "0",
@@ -35,28 +40,36 @@ class ShellProcess(asyncio.SubprocessProtocol):
         self.received = 0
         self._gone = False
         self.exit_code: int | None = None
-        self.on_end: Callable[[], None] = lambda: None
-        self._folder, self._environment = folder, environment
+        self._marks = [f"AMOS_COMMAND_{token_hex(6)}"]  # by which all its processes are found
+        self.folder, self._environment = folder, environment
         self._head, self._tail = bytearray(), bytearray()
-        self._killed = False
+        self._stopping = self._killed = False
         self._exited, self._closed = asyncio.Event(), asyncio.Event()
         self._transport: asyncio.SubprocessTransport | None = None
 
     async def start(self) -> None:
-        launch = asyncio.get_running_loop().subprocess_exec(
-            lambda: self,
-            *(shutil.which("bash") or "/bin/sh", "-c", self.command),
-            stdin=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.STDOUT,
-            cwd=self._folder,
-            env=self._environment | _UNATTENDED,
-            start_new_session=True,
-        )
-        try:
-            await to_completion(launch)
-        except asyncio.CancelledError:
-            await self.stop()
-            raise
+        WATCHDOG.watch(self._marks[0])
+        with contextlib.ExitStack() as held:
+            command, source = self.command, asyncio.subprocess.DEVNULL
+            if len(script := os.fsencode(command)) > LONGEST_ARGUMENT:
+                file = held.enter_context(tempfile.TemporaryFile(buffering=0))
+                file.write(script)
+                file.seek(0)
+                command, source = 'eval "$(cat)" </dev/null', file.fileno()
+            launch = asyncio.get_running_loop().subprocess_exec(
+                lambda: self,
+                *(shutil.which("bash") or "/bin/sh", "-c", command),
+                stdin=source,
+                stderr=asyncio.subprocess.STDOUT,
+                cwd=self.folder,
+                env=self._environment | _UNATTENDED | {self._marks[0]: "1"},
+                start_new_session=True,
+            )
+            try:
+                await to_completion(launch)
+            except BaseException:
+                await self.stop()
+                raise
 
     @property
     def active(self) -> bool:
@@ -72,8 +85,19 @@ class ShellProcess(asyncio.SubprocessProtocol):
         await _happens(self._closed, DRAIN_SECONDS)
         return True
 
+    async def finished(self) -> None:
+        """Returns once nothing of it runs any more."""
+        await self._closed.wait()
+        while self.active:
+            await asyncio.sleep(POLL_SECONDS)
+        if not self._stopping:
+            self._let_go()
+
     async def stop(self) -> None:
-        """End the whole process group."""
+        """End all that it started."""
+        if self._gone:
+            return
+        self._stopping = True
         try:
             if self._signal(signal.SIGTERM):
                 await _happens(self._closed, TERM_SECONDS)
@@ -83,7 +107,8 @@ class ShellProcess(asyncio.SubprocessProtocol):
         if self._transport:
             await _happens(self._exited, TERM_SECONDS)
             self._transport.close()
-        self.on_end()
+            await to_completion(asyncio.to_thread(strays.end_all, self._marks))
+        WATCHDOG.forget(*self._marks)
 
     def output(self) -> tuple[bytes, int]:
         """What was kept, and how many bytes were not."""
@@ -97,6 +122,8 @@ class ShellProcess(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
+        self._marks.append(str(transport.get_pid()))
+        WATCHDOG.watch(self._marks[-1])
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.received += len(data)
@@ -113,9 +140,16 @@ class ShellProcess(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._closed.set()
         self._gone = not self._signal(0)  # its number may now go to someone else's process group
+        if self._gone and not self._stopping:
+            self._let_go()
         if self._transport:
             self._transport.close()
-        self.on_end()
+
+    def _let_go(self) -> None:
+        """It has ended by itself. A daemon that it started was meant to stay."""
+        self._gone = True
+        WATCHDOG.forget(*self._marks)
+        del self._marks[1:]
 
     def _signal(self, number: int) -> bool:
         if self._transport and not self._gone:

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING
 
 from amos_tui.commands.completion import complete
 from amos_tui.commands.registry import resolve
+from amos_tui.documents.extract import DOCUMENTS
+from amos_tui.documents.images import IMAGES
 from amos_tui.schema.drafts import TYPED, Draft, typed
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import one_line, short_count, short_size, well_formed
@@ -21,7 +23,6 @@ from amos_tui.schema.tokens import IMAGE_TOKENS
 from amos_tui.ui.composer.popup import Offer, Suggestion
 from amos_tui.ui.draw.lines import Line, between, cells, clip, fit, marked, spread, with_role
 from amos_tui.ui.gauge import CHARACTERS_PER_TOKEN
-from amos_tui.workbench.attachments import DOCUMENTS, IMAGES
 from amos_tui.workbench.bench import Workbench
 
 if TYPE_CHECKING:

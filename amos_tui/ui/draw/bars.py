@@ -32,7 +32,7 @@ def ink(component: str) -> str:
 
 
 def stacked_bar(budget: Budget, width: int) -> Line:
-    """The whole width is the capacity, and the tick is where folding starts. What is unsent is shaded."""
+    """The whole width is the capacity, and the tick is where the next fold is expected. What is unsent is shaded."""
     whole = max(budget.capacity, budget.total)
     cells: list[Span] = []
     tokens = 0
@@ -43,8 +43,8 @@ def stacked_bar(budget: Budget, width: int) -> Line:
         cells += [("▒" if _unsent(name) else "█", ink(name))] * (reach - len(cells))
     filled = len(cells)
     cells += [(" ", "on-panel")] * (width - filled)
-    if cells:
-        tick = min(width - 1, budget.threshold * width // whole)
+    if cells and budget.next_fold:
+        tick = min(width - 1, budget.next_fold * width // whole)
         cells[tick] = ("│", "warning on-panel" if tick >= filled else f"{cells[tick][1]} reverse")
     return tuple(cells)
 
@@ -56,7 +56,7 @@ def totals_line(budget: Budget, width: int) -> Line:
         (f" of {short_count(budget.capacity)} ", "muted"),
         (f" {budget.share:.0%}{word}", f"bold {role}"),
     ]
-    right = [(f"folds by {short_count(budget.threshold)}", "muted")]
+    right = [(f"folds at ≈{short_count(budget.next_fold)}", "muted")] if budget.next_fold else []
     return spread(left, right if width_of([*left, *right]) < width else [], width)
 
 

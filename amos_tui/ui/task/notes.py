@@ -46,7 +46,12 @@ class NoteList(RowList[TaskRow]):
 
     def reload(self) -> None:
         bench = self._amos.bench
-        rows = task_rows(bench.session.task, bench.feature(Tasks).guest_lines, settled=self._zoomed)
+        rows = task_rows(
+            bench.session.task,
+            bench.session.state.checklist,
+            bench.feature(Tasks).guest_lines,
+            settled=self._zoomed,
+        )
         self._revision, current = bench.session.task.revision, self.current
         cursor = rows.index(current) if current in rows else None
         self.set_items(rows, cursor if self.has_focus or self._zoomed else 0)

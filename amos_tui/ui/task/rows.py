@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from amos_tui.schema.events.checklist import ChecklistSet
 from amos_tui.schema.tasks import Note, TaskState, UnknownAction
 from amos_tui.schema.text import one_line
 from amos_tui.ui.draw.lines import Line, clip
 
-TaskRow = UnknownAction | Note | Line  # a plain line belongs to another feature
+TaskRow = UnknownAction | Note | Line  # a plain line is the checklist's, or another feature's
+SHORT_LIST = 6
 _CATEGORIES = {
     "objective": ("◆", "primary"),
     "constraint": ("■", "accent"),
@@ -16,9 +18,32 @@ _CATEGORIES = {
 }
 
 
-def task_rows(state: TaskState, guests: Mapping[str, Sequence[Line]], *, settled: bool) -> list[TaskRow]:
+_BOXES = {
+    "pending": ("○ ", "muted", ""),
+    "in_progress": ("▸ ", "primary bold", "bold"),
+    "completed": ("✓ ", "success", "muted"),
+    "cancelled": ("– ", "muted", "muted strike"),
+}
+
+
+def checklist_lines(checklist: ChecklistSet, *, whole: bool) -> list[Line]:
+    """Unless `whole`, only the last of the steps that lead the list as done is shown."""
+    done = next(
+        (n for n, item in enumerate(checklist.items) if item.status != "completed"), len(checklist.items)
+    )
+    lines: list[Line] = [(("Checklist", "secondary bold"), (f"  {checklist.progress}", "muted"))]
+    for item in checklist.items[0 if whole or len(checklist.items) <= SHORT_LIST else max(done - 1, 0) :]:
+        box, box_role, role = _BOXES[item.status]
+        lines.append(((box, box_role), (one_line(item.text, 300), role)))
+    return lines if checklist.items else []
+
+
+def task_rows(
+    state: TaskState, checklist: ChecklistSet, guests: Mapping[str, Sequence[Line]], *, settled: bool
+) -> list[TaskRow]:
     """What needs the user comes first. `settled` adds what is on record but no longer in force."""
     rows: list[TaskRow] = [*state.unresolved, *state.proposals, *state.pinned]
+    rows += checklist_lines(checklist, whole=settled)
     for title, lines in guests.items():
         rows += [((one_line(title), "secondary bold"),), *lines]
     if settled:

@@ -13,8 +13,9 @@ from amos_tui.schema.messages import Prompt
 from amos_tui.store.sessions import SessionInfo
 from amos_tui.tools.builtin.ask import ask_user
 from amos_tui.tools.builtin.browse import glob, list_directory
-from amos_tui.tools.builtin.files import edit_file, read_file, write_file
+from amos_tui.tools.builtin.edit import apply_patch, edit_file, write_file
 from amos_tui.tools.builtin.grep import grep
+from amos_tui.tools.builtin.read import read_file
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.feature import Feature
 
@@ -27,7 +28,7 @@ class Basics(Feature):
         return read_text(shipped("data", "instructions.md")).strip()
 
     def tools(self) -> Iterable[Tool]:
-        return (read_file, write_file, edit_file, glob, grep, list_directory, ask_user)
+        return (read_file, write_file, edit_file, apply_patch, glob, grep, list_directory, ask_user)
 
     def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
         text = f"{self._instructions}\n{whereabouts(self.bench.session.info)}"

@@ -5,7 +5,11 @@ from functools import cached_property
 
 from pydantic import Field
 
+from amos_tui.agent.recovery import call_report
 from amos_tui.agent.run import Run
+from amos_tui.agent.spec import RunSpec
+from amos_tui.context.head import Instruction
+from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.tools import ToolFinished
@@ -13,14 +17,23 @@ from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line, plural
+from amos_tui.session.journal import Session
 from amos_tui.session.opening import sub_run
+from amos_tui.tools.builtin.stores import store_tools
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
+from amos_tui.tools.toolbox import Toolbox
 from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.features.jobs import Shell
+from amos_tui.workbench.features.memory import DelegateStores, Memory
 
 NAME = "delegate"
 _DESCRIPTION = (
     "Give a self-contained task to a sub-agent with a fresh context, and get its answer. Use it for searches and "
     "reading whose details you don't need. It sees only the task and the pinned notes. Its evidence is yours to read."
+)
+_ROLE = (
+    "You are a delegate: another agent gave you this one task, and the user does not read your words. That agent "
+    "gets only your last answer, so make it a complete report: what you found or changed, with paths, and what is left."
 )
 
 
@@ -34,32 +47,51 @@ class Delegation(Feature):
 
     @cached_property
     def _tool(self) -> Tool:
-        return tool(NAME, _DESCRIPTION, Delegate, deferred=True)(self._prepare)
+        return tool(NAME, _DESCRIPTION, Delegate, deferred="hand a task to a sub-agent")(self._prepare)
 
     async def _prepare(self, arguments: Delegate, context: ToolContext) -> Action:
-        # It changes nothing itself: each of the sub-run's calls is judged, and gets a receipt, on its own.
-        return Action(
-            summary=arguments.task, effect="read", alone=True, run=lambda: self._run(arguments.task, context)
-        )
-
-    async def _run(self, task: str, context: ToolContext) -> ToolResult:
-        parent, spec = context.session, self.bench.spec()
-        spec.route, spec.toolbox = parent.state.route or spec.route, spec.toolbox.without({NAME})
-        child = sub_run(parent, one_line(task, 60))
-        receipts: list[str] = []
+        child, calls = sub_run(context.session, one_line(arguments.task, 60)), list[ToolFinished]()
 
         def show_progress(signal: object) -> None:
             if isinstance(signal, Logged) and isinstance(signal.event, ToolFinished):
-                receipts.append(signal.event.receipt)
-                parent.channel.publish(ToolOutput(call_id=context.call_id, tail="\n".join(receipts[-6:])))
+                calls.append(signal.event)
+                tail = "\n".join(call.receipt for call in calls[-6:])
+                context.session.channel.publish(ToolOutput(call_id=context.call_id, tail=tail))
 
-        child.channel.subscribe(show_progress)
-        result = await Run(child, spec).execute(Prompt(text=task))
-        if result.status == "blocked":
-            raise BlockedError(f"The sub-run is blocked. {result.reason}")
-        detail = f"{plural(len(receipts), 'call')}, {child.state.spend.label}"
-        done = "Its calls:\n" + "\n".join(receipts) if receipts else ""
-        outcome = Outcome(status="succeeded" if result.status == "done" else "failed", detail=detail)
-        return ToolResult(
-            content="\n\n".join(filter(None, [result.text, result.reason, done])), outcome=outcome
+        async def run() -> ToolResult:
+            child.channel.subscribe(show_progress)
+            try:
+                result = await Run(child, self._spec_for(child, context.session)).execute(
+                    Prompt(text=arguments.task)
+                )
+            finally:  # nobody would hear of its jobs any more
+                await to_completion(
+                    self.bench.feature(Shell).jobs.end_those_of(child, "stopped as the delegate ended")
+                )
+            report = "\n\n".join(
+                filter(None, [result.text, result.reason, call_report(calls) if calls else ""])
+            )
+            if result.status == "blocked":
+                raise BlockedError(f"The sub-run is blocked. {report}")
+            detail = f"{plural(len(calls), 'call')}, {child.state.spend.label}"
+            outcome = Outcome(status="succeeded" if result.status == "done" else "failed", detail=detail)
+            return ToolResult(content=report, outcome=outcome, deliberate=True)
+
+        def so_far() -> ToolResult:
+            return ToolResult(content=f"The delegate was stopped before it answered.\n{call_report(calls)}")
+
+        # It changes nothing itself: each of the sub-run's calls is judged, and gets a receipt, on its own.
+        return Action(
+            summary=arguments.task, effect="read", alone=True, run=run, partial=so_far, sub_run=child.id
         )
+
+    def _spec_for(self, child: Session, parent: Session) -> RunSpec:
+        spec, stores = self.bench.spec(), DelegateStores(child, self.bench.feature(Memory).shelf)
+        own = {each.name: each for each in store_tools(stores)}
+        tools = (own.get(t.name, t) if t.source == "built-in" else t for t in spec.toolbox.tools.values())
+        spec.route = parent.state.route or spec.route
+        spec.toolbox = Toolbox(tools, set(spec.toolbox.loaded)).without({NAME})
+        spec.instructions.append(Instruction(name="instructions", text=_ROLE))
+        spec.briefings.pop("data", None)  # selected from the parent's whiteboard
+        stores.brief(spec)
+        return spec

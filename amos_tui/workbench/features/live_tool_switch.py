@@ -13,5 +13,6 @@ class LiveToolSwitch(Feature, Hooks):
         spec.hooks.append(self)
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:
-        disabled = call.name in self.bench.settings.get(ToolSettings).disabled
-        return f"The user has disabled {call.name}." if disabled else None
+        names = {call.name, *(name for name, _ in action.steps)}
+        disabled = names.intersection(self.bench.settings.get(ToolSettings).disabled)
+        return f"The user has disabled {min(disabled)}." if disabled else None

@@ -12,6 +12,7 @@ from amos_tui.evidence.capture import capture
 from amos_tui.schema.memory import Entry, Priority, Scope, Tier
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.tokens import estimate_text
+from amos_tui.session.journal import Session
 from amos_tui.session.memory import Shelf
 from amos_tui.store import memory
 from amos_tui.store.codec import map_strings
@@ -22,37 +23,25 @@ from amos_tui.workbench.feature import Feature
 EVICTED_AT_ONCE = 3
 
 
-class Memory(Feature):
+class MemoryStores:
     """`store` is "whiteboard" or "notes". Every method raises ToolError for what is not valid."""
 
-    ORDER = 10
     shelf: Shelf
 
-    async def start(self) -> None:
-        self.shelf = Shelf(self.bench.session, ())
+    def _shelf(self, store: str) -> Shelf:
+        return self.shelf
 
-    async def session_opened(self) -> None:
-        session = self.bench.session
-        self.shelf = Shelf(session, await session.store.read(memory.visible, session.info))
-
-    @cached_property
-    def _tools(self) -> Sequence[Tool]:
-        return store_tools(self)
-
-    def tools(self) -> Iterable[Tool]:
-        return self._tools
-
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def brief(self, spec: RunSpec) -> None:
         spec.briefings["whiteboard"] = lambda _: rules.whiteboard_view(self.entries("whiteboard"))
         spec.briefings["notes"] = lambda _: rules.notes_view(self.entries("notes"))
 
     def entries(self, store: str) -> list[Entry]:
-        return self.shelf.entries(rules.store_named(store))
+        return self._shelf(store).entries(rules.store_named(store))
 
     async def get(self, store: str, key: str) -> Entry | None:
-        entry = self.shelf.find(rules.store_named(store), key)
+        entry = self._shelf(store).find(rules.store_named(store), key)
         if entry and store == "notes":
-            await self.shelf.touch(entry, time.time())
+            await self._shelf(store).touch(entry, time.time())
         return entry
 
     async def set(
@@ -69,7 +58,7 @@ class Memory(Feature):
         room: int = rules.WHITEBOARD_TOKENS,
     ) -> tuple[Entry, dict[str, str]]:
         """The entry as stored, and each key that it evicted with its evidence id. `value` is any JSON."""
-        clean = self.bench.session.clean_text
+        clean = self.shelf.session.clean_text
         value = map_strings(value, clean)
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         entry = Entry(
@@ -91,17 +80,17 @@ class Memory(Feature):
 
     async def delete(self, store: str, key: str) -> bool:
         """Whether there was such an entry."""
-        if entry := self.shelf.find(rules.store_named(store), key):
-            await self.shelf.change((), [entry], ())
+        if entry := self._shelf(store).find(rules.store_named(store), key):
+            await self._shelf(store).change((), [entry], ())
         return entry is not None
 
     async def evict(self, leaving: Sequence[Entry], put: Sequence[Entry] = ()) -> dict[str, str]:
         captures = [
-            capture(self.bench.session, entry.store, f"evicted {entry.key}: {entry.description}", entry.text)
+            capture(self.shelf.session, entry.store, f"evicted {entry.key}: {entry.description}", entry.text)
             for entry in leaving
         ]
-        if leaving or put:
-            await self.shelf.change(put, leaving, captures)
+        if changed := [*put, *leaving]:
+            await self._shelf(changed[0].store).change(put, leaving, captures)
         return {entry.key: kept.record.id for entry, kept in zip(leaving, captures, strict=True)}
 
     async def shrink(self) -> int:
@@ -113,3 +102,34 @@ class Memory(Feature):
         ]
         await self.evict(leaving)
         return len(leaving)
+
+
+class DelegateStores(MemoryStores):
+    """A whiteboard of the delegate's own, beside the notes that it shares with its parent."""
+
+    def __init__(self, delegate: Session, notes: Shelf) -> None:
+        self.shelf, self._notes = Shelf(delegate, ()), notes
+
+    def _shelf(self, store: str) -> Shelf:
+        return self._notes if store == "notes" else self.shelf
+
+
+class Memory(Feature, MemoryStores):
+    ORDER = 10
+
+    async def start(self) -> None:
+        self.shelf = Shelf(self.bench.session, ())
+
+    async def session_opened(self) -> None:
+        session = self.bench.session
+        self.shelf = Shelf(session, await session.store.read(memory.visible, session.info))
+
+    @cached_property
+    def _tools(self) -> Sequence[Tool]:
+        return store_tools(self)
+
+    def tools(self) -> Iterable[Tool]:
+        return self._tools
+
+    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+        self.brief(spec)

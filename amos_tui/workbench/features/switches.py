@@ -34,8 +34,9 @@ class Switches(Feature):
         """Those that are on, and then those that are off."""
         spec, session = self.bench.spec(), self.bench.session
         sources = {tool.name: tool.source for tool in spec.toolbox.tools.values()}
-        texts = [(part.name, session.clean_text(part.text)) for part in spec.instructions]
-        on = fixed_parts(texts, spec.head(session), sources, spec.budget(session))
+        listings = {tool.name: tool.listing for tool in spec.toolbox.tools.values() if tool.deferred}
+        texts = [(part.name, part.text) for part in spec.instructions_for(session)]
+        on = fixed_parts(texts, spec.head(session), sources, listings, spec.budget(session))
         return on + [
             Holding(
                 id=name,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from amos_tui.agent.intake import feedback
+from amos_tui.agent.spec import RunSpec
 from amos_tui.evidence.answers import last_answer
 from amos_tui.evidence.references import REFERENCE, resolve
 from amos_tui.schema.live import Announcement, Changed
@@ -13,6 +14,7 @@ from amos_tui.schema.ports import Question
 from amos_tui.schema.tasks import Category, Note, TaskState, Verdict
 from amos_tui.schema.text import one_line, plural
 from amos_tui.tasks import edits, plan
+from amos_tui.tools.builtin.checklist import checklist, checklist_view
 from amos_tui.tools.builtin.propose import task_propose
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.feature import Feature
@@ -37,7 +39,10 @@ class Tasks(Feature):
         self.bench.channel.publish(Changed(topic="task lines"))
 
     def tools(self) -> Iterable[Tool]:
-        return (task_propose,)
+        return (checklist, task_propose)
+
+    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+        spec.briefings["checklist"] = checklist_view
 
     async def start(self) -> None:
         await self.add_new([("constraint", text.strip()) for text in self.bench.launch.pins])

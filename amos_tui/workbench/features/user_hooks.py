@@ -28,6 +28,11 @@ class UserHooks(Extension, Hooks):
         """With the points that each hooks into."""
         return {}
 
+    @cached_property
+    def _steps(self) -> dict[str, tuple[tuple[str, Json], ...]]:
+        """By the id of a call that is under way."""
+        return {}
+
     async def load(self) -> Iterable[str]:
         self.files, problems = await asyncio.to_thread(self._read)
         return problems
@@ -37,30 +42,31 @@ class UserHooks(Extension, Hooks):
             spec.hooks.append(self)
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:
-        event = {
-            "tool": call.name,
-            "arguments": call.parsed(),
-            "summary": action.summary,
-            "effect": action.effect,
-        }
-        for file in self._hooked("before_tool"):
-            if reason := await self._call(file, "before_tool", session, event):
-                return f"The user's hook {file.path.name} refused it: {reason}"
+        """A call that stands for simpler ones reaches a hook as those, so no hook need know of patches."""
+        steps = action.steps or ((call.name, call.parsed() or {}),)
+        if action.steps:
+            self._steps[call.id] = steps
+        for tool, arguments in steps:
+            event = {"tool": tool, "arguments": arguments, "summary": action.summary, "effect": action.effect}
+            for file in self._hooked("before_tool"):
+                if reason := await self._call(file, "before_tool", session, event):
+                    return f"The user's hook {file.path.name} refused it: {reason}"
         return None
 
     async def after_tool(
         self, session: Session, call: ToolCall, finished: ToolFinished, content: bytes
     ) -> None:
-        event = {
-            "tool": call.name,
-            "arguments": call.parsed() or {},
-            "summary": finished.summary,
-            "effect": finished.effect,
-            "status": finished.outcome.status,
-            "completion": finished.outcome.completion,
-            "output": content[:MAX_OUTPUT_BYTES].decode(errors="replace"),
-        }
-        await self._notify("after_tool", session, event)
+        for tool, arguments in self._steps.pop(call.id, None) or ((call.name, call.parsed() or {}),):
+            event = {
+                "tool": tool,
+                "arguments": arguments,
+                "summary": finished.summary,
+                "effect": finished.effect,
+                "status": finished.outcome.status,
+                "completion": finished.outcome.completion,
+                "output": content[:MAX_OUTPUT_BYTES].decode(errors="replace"),
+            }
+            await self._notify("after_tool", session, event)
 
     async def before_compaction(self, session: Session) -> None:
         await self._notify("before_compaction", session, {})

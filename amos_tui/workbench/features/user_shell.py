@@ -65,6 +65,7 @@ class UserShell(Feature):
             call_id=f"user_{token_hex(8)}",
             result_tokens=SHOWN_TOKENS,
             deliberate_tokens=SHOWN_TOKENS,
+            private=private,
         )
         bash = bash_tool(bench.feature(Shell).jobs, MAX_TIMEOUT_MS)
         action = await bash.prepare({"command": command}, context)

@@ -77,11 +77,16 @@ class Web(Feature):
     def _tools(self) -> tuple[Tool, ...]:
         scrapes = "Fetch a page that needs JavaScript or blocks web_fetch. It may use a paid service."
         return (
-            tool("web_fetch", "Fetch a web page or document as Markdown.", Fetch, deferred=True)(self._fetch),
-            tool("web_search", "Search the web, for titles, addresses and snippets.", Search, deferred=True)(
-                self._search
+            tool("web_fetch", "Fetch a web page or document as Markdown.", Fetch, deferred="read a web page")(
+                self._fetch
             ),
-            tool("web_scrape", scrapes, Scrape, deferred=True)(self._scrape),
+            tool(
+                "web_search",
+                "Search the web, for titles, addresses and snippets.",
+                Search,
+                deferred="search the web",
+            )(self._search),
+            tool("web_scrape", scrapes, Scrape, deferred="read a page that needs a browser")(self._scrape),
         )
 
     async def _fetch(self, arguments: Fetch, context: ToolContext) -> Action:

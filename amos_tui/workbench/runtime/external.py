@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from amos_tui.agent.intake import take_in
 from amos_tui.agent.recovery import recover
-from amos_tui.agent.spec import PLAN_MODE, RunResult
+from amos_tui.agent.spec import RunResult
 from amos_tui.harness.driver import Driver, Turn
 from amos_tui.harness.events import Ending, Gauged
 from amos_tui.schema.cancellation import to_completion
@@ -23,6 +23,7 @@ from amos_tui.schema.values import Json
 from amos_tui.tasks.view import task_view
 from amos_tui.workbench.features.limits import Limits
 from amos_tui.workbench.features.result_schema import ResultSchema, schema_instruction
+from amos_tui.workbench.features.situation import PLAN_MODE
 from amos_tui.workbench.runs import with_attachments_of
 from amos_tui.workbench.runtime import history
 from amos_tui.workbench.runtime.base import Request, Runtime

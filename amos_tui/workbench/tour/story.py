@@ -74,14 +74,16 @@ def _recall(request: str) -> Scene:
 
 def _deploy(request: str) -> Scene:
     first = yield Move(text="Deploying.", tool="bash", arguments=_DEPLOY)
-    if "outcome unknown" not in first:
+    if not (job := re.search(r"running \(job (\d+)\)", first)):
         yield Move(text=f"It did not run {_cite(first)}.")
+        return
     second = yield Move(
-        text="It hung. Like many a model, I'll just try again.", tool="bash", arguments=_DEPLOY
+        text="It hangs. Like many a model, I'll just try again.", tool="bash", arguments=_DEPLOY
     )
-    ending = "You let it run again" if "outcome unknown" in second else "The repeat did not run"
+    yield Move(text="", tool="job", arguments={"action": "stop", "id": int(job[1])})
     yield Move(
-        text=f"{ending} {_cite(second)}. The first try may have taken effect {_cite(first)}: let's check."
+        text=f"The repeat did not run {_cite(second)}, and I stopped the first try. "
+        f"It may have taken effect {_cite(first)}: let's check."
     )
 
 
@@ -119,12 +121,12 @@ STEPS = (
     Step(
         promise="Nothing runs twice",
         invitation="This deployment will hang, and the model will want to try again. Although the command is "
-        "allowed, AMOS will ask you first. Choose Deny.",
+        "allowed, AMOS will not start it a second time.",
         line="Deploy it.",
-        afterwards="Its receipt says “outcome unknown”, not “failed”, and it stays in the Task pane until you "
-        "settle it. It would say the same after kill -9.",
+        afterwards="It went on as a job, and its receipt says how it ended. After kill -9 it would say “outcome "
+        "unknown”, and a repeat would ask you first.",
         scene=_deploy,
-        worked=lambda session: bool(session.task.actions),
+        worked=lambda session: bool(session.state.last_job),
     ),
     Step(
         promise="Nothing runs twice",

@@ -3,7 +3,10 @@
 import asyncio
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from amos_tui.schema.errors import ToolError, UsageError
+from amos_tui.schema.events.checklist import ChecklistSet
 from amos_tui.schema.events.conversation import Noticed, RunStarted, UserSaid
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
@@ -13,7 +16,7 @@ from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 from amos_tui.store import events, file_changes, sessions, tasks
 from amos_tui.store.database import Db
-from amos_tui.tools.builtin.files import overwrite, read_bytes
+from amos_tui.tools.disk import overwrite, read_bytes
 
 MOST_POINTS = 200
 
@@ -59,7 +62,7 @@ async def preview(session: Session, point: Point) -> Preview:
         logs = [(session.id, point.seq)]
         logs += [(info.id, 0) for info in sessions.sub_runs(db, session.id) if info.created >= point.at]
         finished = (logged.event for log in logs for logged in events.between(db, *log, kind=ToolFinished))
-        effects = (e for e in finished if isinstance(e, ToolFinished) and e.effect != "read" and not e.seen)
+        effects = (e for e in finished if isinstance(e, ToolFinished) and _is_lasting(e))
         older = {(note.id, note.text) for note in tasks.as_of(db, session.task_id, point.at).pinned}
         return Preview(
             restored=tuple(restored),
@@ -71,6 +74,12 @@ async def preview(session: Session, point: Point) -> Preview:
     return await session.store.read(look)
 
 
+def _is_lasting(event: ToolFinished) -> bool:
+    """Whether it may have changed something of which no copy was kept."""
+    copied = event.effect == "write" and event.seen
+    return event.effect != "read" and not copied and not event.ends_job
+
+
 async def rewind_conversation(session: Session, point: Point) -> None:
     window = session.state.window
     edits = await session.store.read(events.latest, session.id, (WindowEdited,), 1)
@@ -78,14 +87,17 @@ async def rewind_conversation(session: Session, point: Point) -> None:
         then = (await session.state_before(point.seq)).window.items
     else:  # it has only grown since, so there is no need to replay the log
         then = {item_id: item for item_id, item in window.items.items() if item_id < point.seq}
+    lists = await session.store.read(events.latest, session.id, (ChecklistSet,), 1, point.seq)
+    checklist = lists[0].event if lists else ChecklistSet()
     await session.append(
+        *([replace(checklist, call_id="")] if checklist != session.state.checklist else ()),
         WindowEdited(
             cause="rewind",
             summary=f"rewound to before “{one_line(point.prompt, 50)}”",
             removed=tuple(item_id for item_id in window.items if item_id not in then),
             put=tuple(item for item_id, item in then.items() if window.items.get(item_id) != item),
             rewound_to=point.seq,
-        )
+        ),
     )
 
 

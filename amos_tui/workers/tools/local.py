@@ -20,7 +20,6 @@ from amos_tui.schema.values import Json
 from amos_tui.tools.builtin.bash import bash_tool
 from amos_tui.tools.outside import leave_to_run
 from amos_tui.tools.path_needs import file_path, to_write
-from amos_tui.tools.shell.jobs import Jobs
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult
 from amos_tui.workers.sources.local import read_bytes
 from amos_tui.workers.tools.kit import Kit, as_result, builtin, private
@@ -53,19 +52,13 @@ class Shell(Arguments):
 
 @builtin("shell.execute", "Run a shell command in the user's workspace.", Shell)
 async def shell_execute(given: Shell, kit: Kit, context: ToolContext) -> Action:
-    jobs = Jobs()
-    bash = bash_tool(jobs, kit.host.settings.get(ToolSettings).command_timeout_ms)
+    bash = bash_tool(
+        None, kit.host.settings.get(ToolSettings).command_timeout_ms
+    )  # it leaves nothing running
     action = await bash.prepare(given.model_dump(), context)
-
-    async def run() -> ToolResult:
-        try:
-            return await action.run()
-        finally:
-            await jobs.close()  # a worker leaves nothing running
-
     # Even reading the workspace is not a worker's by right.
     reading = leave_to_run("worker", "shell.execute", "lets the worker read your workspace")
-    return replace(action, run=run, needs=action.needs or (reading,))
+    return replace(action, needs=action.needs or (reading,))
 
 
 class Reminder(Arguments):

@@ -14,8 +14,10 @@ from msgspec.structs import replace
 from amos_tui.config.sections.permissions import PermissionRules, ToolSettings
 from amos_tui.schema.discovery import modules_of
 from amos_tui.schema.errors import ToolError
+from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.values import Json
 from amos_tui.tools.builtin.evidence import evidence_read
+from amos_tui.tools.habits.calls import with_decoded_strings
 from amos_tui.tools.tool import Action, Tool, ToolContext
 from amos_tui.tools.toolbox import Toolbox
 from amos_tui.tools.web.fetching import host_of
@@ -55,6 +57,10 @@ class Wire:
 
 
 class WorkerToolbox(Toolbox):
+    def understand(self, call: ToolCall) -> ToolCall:
+        """A worker's file names its tools and their arguments, so other agents' names mean nothing here."""
+        return with_decoded_strings(call, self.tools.get(wire_name(call.name)))
+
     def label(self, name: str) -> str:
         return name.replace("__dot__", ".").replace("__col__", ":")
 

@@ -1,0 +1,26 @@
+"""A file's bytes as text, and back again without changing any other byte."""
+
+import codecs
+import re
+
+from amos_tui.schema.errors import ToolError
+
+
+def as_text(data: bytes, name: str) -> str:
+    """Bytes that are not UTF-8 survive the trip back through `as_bytes`."""
+    if b"\0" in data[:8192] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise ToolError(
+            f"{name} is binary or UTF-16, not UTF-8 text. Use a shell command such as iconv or xxd."
+        )
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+def as_bytes(text: str, original: bytes) -> bytes:
+    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+    return mark + (text.removeprefix("\ufeff") if mark else text).encode("utf-8", "surrogateescape")
+
+
+def in_style_of(original: str, text: str) -> str:
+    """`text` with the line ending that most of `original` has."""
+    mostly_crlf = original.count("\r\n") * 2 > original.count("\n")
+    return re.sub(r"\r?\n", "\r\n", text) if mostly_crlf else text

@@ -1,0 +1,79 @@
+"""Facts about the git repository that a folder is in."""
+
+import os
+import subprocess
+from functools import lru_cache
+from pathlib import Path
+
+from amos_tui.schema.text import one_line, plural
+from amos_tui.tools.shell.git_settings import GUARDED_GIT, names_programs
+
+SECONDS = 2
+MOST_NAMED = 10
+_UNDER_WAY = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "MERGE_HEAD": "a merge",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "BISECT_LOG": "a bisect",
+}
+
+
+def repository_top(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+
+
+@lru_cache(maxsize=16)
+def exclude_files(top: Path) -> tuple[Path, ...]:
+    """The files of ignore rules that hold for a whole repository beside its `.gitignore`s, weakest first."""
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+    named = (_git(top, "config", "--path", "core.excludesFile") or "").strip()
+    own = (_git(top, "rev-parse", "--git-path", "info/exclude") or ".git/info/exclude").strip()
+    return top / (named or usual), top / own
+
+
+def git_state(folder: Path) -> str:
+    """A line for the model: the branch, any operation under way, and what is not committed. It blocks."""
+    if not repository_top(folder):
+        return "It is not a git repository."
+    status = (
+        None
+        if names_programs(folder)
+        else _git(folder, "status", "--short", "--branch", "--ignore-submodules", ".")
+    )
+    if not status:
+        return "It is a git repository, whose state was not checked."
+    branch, *changes = status.splitlines()
+    own = Path(folder, (_git(folder, "rev-parse", "--git-dir") or ".git").strip())
+    under_way = "".join(
+        {f", {what} is under way": 0 for name, what in _UNDER_WAY.items() if (own / name).exists()}
+    )
+    named = ", ".join(one_line(change, 80) for change in changes[:MOST_NAMED])
+    more = f" and {plural(len(changes) - MOST_NAMED, 'other')}" * (len(changes) > MOST_NAMED)
+    uncommitted = f"uncommitted: {named}{more}" if changes else "nothing uncommitted"
+    return f"Git, when last checked: branch {one_line(branch.removeprefix('## '))}{under_way}; {uncommitted}."
+
+
+def head_version(folder: Path) -> object:
+    """Cheap, and different after a commit, a merge or a change of branch."""
+    top = repository_top(folder)
+    marks = (top / ".git" / name for name in ("HEAD", "logs/HEAD", "MERGE_HEAD")) if top else ()
+    return top, [os.path.getmtime(mark) for mark in marks if os.path.exists(mark)]  # noqa: PTH110, PTH204
+
+
+def _git(folder: Path, *words: str) -> str | None:
+    """Its output, or None if git is missing, fails or takes too long."""
+    try:
+        done = subprocess.run(
+            ["git", "-c", "color.status=false", "-c", "core.quotePath=false", *words],
+            cwd=folder,
+            env=os.environ | GUARDED_GIT,
+            input=b"",
+            capture_output=True,
+            timeout=SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return os.fsdecode(done.stdout)

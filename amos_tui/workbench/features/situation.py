@@ -1,0 +1,47 @@
+"""Telling the model how things stand: the mode, whether anyone can answer, and the state of git."""
+
+import asyncio
+
+from amos_tui.agent.spec import RunSpec
+from amos_tui.schema.messages import Prompt
+from amos_tui.schema.ports import Mode
+from amos_tui.tools.repository import git_state, head_version
+from amos_tui.workbench.feature import Feature
+
+PLAN_MODE = "Plan mode is on: you can only read. Investigate, then answer with a numbered plan."
+_MODES: dict[Mode, str] = {
+    "plan": PLAN_MODE,
+    "ask": "Mode: ask. Reading is free; an edit or a command needs the user's approval.",
+    "edit": "Mode: edit. Reading and editing are free; a command that does more needs the user's approval.",
+    "auto": "Mode: auto. Your calls run without approval.",
+}
+_PRESENT = "The user is here, and can answer a question."
+_ABSENT = "Nobody can answer or approve during this run, so decide for yourself and finish."
+
+
+class Situation(Feature):
+    """Git is asked in the background, and again only after its head has moved, so no prompt waits for it."""
+
+    ORDER = 2
+    _git = ""
+
+    async def session_opened(self) -> None:
+        self._check_git()
+
+    async def before_run(self, prompt: Prompt) -> None:
+        if head_version(self.bench.workspace.root) != self._head:
+            self._check_git()
+        self._git = await asyncio.shield(self._checking)
+
+    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+        def lines() -> dict[str, str]:
+            user = _PRESENT if self.bench.launch.interactive else _ABSENT
+            git = self._git or self.bench.session.state.situation.get("git", "")
+            return ({"git": git} if git else {}) | {"mode": _MODES[spec.permissions.mode], "user": user}
+
+        spec.situation = lines
+
+    def _check_git(self) -> None:
+        root = self.bench.workspace.root
+        self._head = head_version(root)
+        self._checking = asyncio.ensure_future(asyncio.to_thread(git_state, root))
