@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePath
+from typing import Annotated
+
+from pydantic import Field
 
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.values import Value
@@ -17,6 +20,8 @@ from amos_tui.tools.workspace import Workspace
 
 RELATIVE = "Paths are relative to the workspace."
 MOST_SEARCHED, MOST_SUGGESTED, MOST_LISTED = 50_000, 3, 12
+FilePath = Annotated[str, Field(description="Relative path, such as README.md")]
+FolderPath = Annotated[str, Field(description="Relative folder. Default: .")]
 
 
 class Located(Value):

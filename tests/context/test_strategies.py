@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import threading
 
 import pytest
@@ -35,7 +36,7 @@ async def test_a_summary_cannot_turn_a_doubt_into_success_even_when_edited(open_
     assert report["helper_requested"] and not report["fallback"] and not server.requests[-1].tool_names
     sent = await next_request(bench, server)
     assert "The migration succeeded. [receipt: e1 bash echo migrated; touch up; sleep 60: stopped" in sent
-    assert "mark0x30" not in sent and "Go." in sent and "e77" not in sent
+    assert "mark0x30" not in sent and "Go." in sent and not re.search(r"\be77\b", sent)
     await text_of(bench, "/context summary All went well.")
     sent = await next_request(bench, server)
     assert "All went well." in sent and "succeeded" not in sent

@@ -64,6 +64,7 @@ async def test_brackets_are_a_name_or_a_set(bench, server, work, pattern):
         ("src/*.PY", "In other folders or letter case: src/deep/main.py"),
         ("*.log", "Among ignored files: out/run.log"),
         ("main.rs", "With a similar name: src/deep/main.py"),
+        ("quince", "is in the text of: src/deep/main.py"),
         ("*.go", "The workspace holds: .gitignore, src/"),
     ],
 )

@@ -34,7 +34,7 @@ def staged(tmp_path, home, monkeypatch):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks) * 0.2))
     for module in (run, opening):
         monkeypatch.setattr(module, "token_hex", lambda size: f"{next(ids):a>{2 * size}}")
-    monkeypatch.setattr(basics, "whereabouts", lambda info: "Workspace: ~/billing")
+    monkeypatch.setattr(basics, "whereabouts", lambda info: "The system is Linux.")
     monkeypatch.setattr(time, "time", lambda: time.mktime((2027, 1, 4, 10, 30, 0, 0, 0, -1)))
     shutil.copytree(shipped("data", "tour", "project"), work := tmp_path / "user" / "billing")
     shutil.copy(shipped("data", "tour", "config.toml"), home)

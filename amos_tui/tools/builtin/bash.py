@@ -39,7 +39,11 @@ class Bash(Arguments):
 def bash_tool(jobs: Jobs | None, default_timeout_ms: int) -> Tool:
     """Without `jobs`, nothing of a command outlasts its call."""
 
-    @tool("bash", "Run a shell command in the workspace.", Bash)
+    @tool(
+        "bash",
+        "Run a shell command. Use it to run programs, and to rename (mv), copy (cp) or delete (rm) files.",
+        Bash,
+    )
     async def bash(arguments: Bash, context: ToolContext) -> Action:
         folder, judgement = await asyncio.to_thread(_judged, arguments, context)
         command = _Command(arguments, folder, judgement, context, jobs)

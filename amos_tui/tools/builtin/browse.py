@@ -4,31 +4,34 @@ import asyncio
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from pydantic import Field, PositiveInt
 
 from amos_tui.schema.errors import ToolError
+from amos_tui.tools.disk import read_bytes
 from amos_tui.tools.listing import is_folder, matcher, walk
 from amos_tui.tools.path_needs import to_read
-from amos_tui.tools.paths import MOST_SEARCHED, Located, locate, top_entries
+from amos_tui.tools.paths import MOST_SEARCHED, FolderPath, Located, locate, top_entries
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, Unlisted, tool
 from amos_tui.tools.workspace import Workspace
 
 MAX_PATHS = 1000
 MOST_HINTED = 5
+MOST_OPENED, LARGEST_OPENED = 2000, 200_000  # for a hint
 Entries = Iterable[os.DirEntry[str]]
 
 
 class Glob(Arguments):
     pattern: str
-    path: str = "."
+    path: FolderPath = "."
     limit: Unlisted[PositiveInt] = MAX_PATHS
 
 
 class List(Arguments):
-    path: str = "."
+    path: FolderPath = "."
     recursive: bool = False
     filter: Unlisted[str | None] = None  # files, directories or a glob
     max_depth: Unlisted[PositiveInt | None] = None
@@ -36,7 +39,7 @@ class List(Arguments):
     limit: Unlisted[PositiveInt] = MAX_PATHS
 
 
-@tool("glob", "Find files by name, such as src/**/*.py. Skips ignored files.", Glob)
+@tool("glob", "List files whose names match a pattern, such as src/**/*.py.", Glob)
 async def glob(arguments: Glob, context: ToolContext) -> Action:
     workspace = context.workspace
     *folders, last = arguments.pattern.split("/")
@@ -121,10 +124,25 @@ def _what_might_match(pattern: str, top: Path, workspace: Workspace) -> str:
     ]
     everything = islice(walk(top, workspace.root, ignored_too=True), MOST_SEARCHED)
     searches.insert(1, ("Among ignored files", _matching(everything, top, matcher(pattern))))
+    if word := re.fullmatch(r"[*/]*([\w -]+)[*.]*", pattern):  # it may have been meant for grep
+        searches.append(
+            (f"No file has that name, but {word[1]} is in the text of", _holding(word[1], files, workspace))
+        )
     for what, entries in searches:
         if names := [workspace.show(Path(entry.path)) for entry in islice(entries, MOST_HINTED)]:
             return f"{what}: {', '.join(names)}"
     return f"glob matches names; grep searches inside files. {top_entries(workspace, top)}"
+
+
+def _holding(word: str, entries: Entries, workspace: Workspace) -> Iterator[os.DirEntry[str]]:
+    for entry in islice(entries, MOST_OPENED):
+        path = Path(entry.path)
+        if entry.is_file(follow_symlinks=False) and not (
+            workspace.is_secret(path) or workspace.is_private(path)
+        ):
+            with suppress(OSError, ToolError):
+                if word.encode() in (read_bytes(path, LARGEST_OPENED) or b""):
+                    yield entry
 
 
 def _in_any_case(pattern: str) -> Callable[[str], bool]:

@@ -13,13 +13,14 @@ from amos_tui.schema.values import Json
 from amos_tui.tools.editing.changeset import Changeset
 from amos_tui.tools.editing.patch import FORMAT, FilePatch, apply_hunks, parse_patch
 from amos_tui.tools.editing.replacing import replace
+from amos_tui.tools.paths import FilePath
 from amos_tui.tools.tool import Action, Arguments, ToolContext, Unlisted, tool
 
 TRAINED_ON_PATCHES = re.compile(r"(?i)(^|[/.:_-])(gpt-|codex|o[134](-|$))")
 
 
 class Write(Arguments):
-    file_path: str
+    file_path: FilePath
     content: str
 
 
@@ -30,7 +31,7 @@ class Replacement(Arguments):
 
 
 class Edit(Arguments):
-    file_path: str
+    file_path: FilePath
     old_string: str
     new_string: str
     replace_all: bool = False
@@ -52,7 +53,7 @@ async def write_file(arguments: Write, context: ToolContext) -> Action:
     return await asyncio.to_thread(prepare)
 
 
-@tool("edit_file", "Replace exact text in a file. old_string must be unique, unless replace_all.", Edit)
+@tool("edit_file", "Replace a unique passage of text that you have read.", Edit)
 async def edit_file(arguments: Edit, context: ToolContext) -> Action:
     edits: list[Edit | Replacement] = [arguments, *arguments.more_edits]
 

@@ -16,7 +16,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from amos_tui.schema.errors import ToolError
 from amos_tui.tools.listing import NEVER_LISTED, readings
 from amos_tui.tools.path_needs import to_read
-from amos_tui.tools.paths import locate
+from amos_tui.tools.paths import FolderPath, locate
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, Unlisted, tool
 
 MAX_LINE = 500
@@ -48,7 +48,7 @@ _EXTENSIONS = {
 
 class Grep(Arguments):
     pattern: str
-    path: str = "."
+    path: FolderPath = "."  # or one file
     glob: str | None = None
     output_mode: Literal["content", "files_with_matches", "count"] = "content"
     case_insensitive: bool = False
@@ -70,7 +70,7 @@ class _BadPatternError(ToolError):
     """The searcher cannot read the pattern."""
 
 
-@tool("grep", "Search inside files for a word or regular expression. Skips ignored and secret files.", Grep)
+@tool("grep", "Find which files mention a word or regular expression, and the lines.", Grep)
 async def grep(arguments: Grep, context: ToolContext) -> Action:
     workspace = context.workspace
     arguments.context_before = arguments.context_before or arguments.context

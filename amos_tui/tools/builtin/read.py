@@ -14,7 +14,7 @@ from amos_tui.schema.tokens import estimate_text
 from amos_tui.tools.disk import MAX_FILE_BYTES, digest_of, read_bytes
 from amos_tui.tools.editing.text import as_text
 from amos_tui.tools.path_needs import to_read
-from amos_tui.tools.paths import Located, locate, top_entries
+from amos_tui.tools.paths import FilePath, Located, locate, top_entries
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, Unlisted, tool
 
 MAX_LINE = 2000  # characters, unless the line is asked for alone
@@ -25,13 +25,17 @@ _NOTEBOOK = "[These are the notebook's cells. The file itself is JSON, which is 
 
 
 class Read(Arguments):
-    file_path: str
+    file_path: FilePath
     offset: int | None = Field(None, description="First line, from 1")
     limit: PositiveInt | None = None
     end_line: Unlisted[int | None] = None
 
 
-@tool("read_file", "Read a file: text with line numbers, an image, PDF, Word, Excel or a notebook.", Read)
+@tool(
+    "read_file",
+    "Read a file. Always do this before you fix or change it. Also shows images, PDF, Word, Excel and notebooks.",
+    Read,
+)
 async def read_file(arguments: Read, context: ToolContext) -> Action:
     place = await asyncio.to_thread(locate, context, arguments.file_path, reading=True)
     first, limit = arguments.offset or 1, arguments.limit

@@ -28,7 +28,7 @@ class Basics(Feature):
         return read_text(shipped("data", "instructions.md")).strip()
 
     def tools(self) -> Iterable[Tool]:
-        return (read_file, write_file, edit_file, apply_patch, glob, grep, list_directory, ask_user)
+        return (read_file, grep, list_directory, write_file, edit_file, apply_patch, glob, ask_user)
 
     def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
         text = f"{self._instructions}\n{whereabouts(self.bench.session.info)}"
@@ -36,6 +36,9 @@ class Basics(Feature):
 
 
 def whereabouts(info: SessionInfo) -> str:
-    """The session's first day, not today: a clock up here would break the cached prefix."""
+    """The session's first day, not today: a clock up here would break the cached prefix.
+
+    The workspace's path is left out, since a small model that sees one writes absolute paths, and gets them wrong.
+    """
     began = date.fromtimestamp(info.created)
-    return f"Workspace: {info.workspace} ({platform.system()}). This session began on {began}."
+    return f"The system is {platform.system()}. This session began on {began}."

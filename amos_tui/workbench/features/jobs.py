@@ -18,7 +18,7 @@ def _tools(jobs: Jobs, timeout_ms: int) -> tuple[Tool, Tool]:
 
 
 class Shell(Feature):
-    ORDER = 1
+    ORDER = -1  # a small model reaches for the first tool that it is offered, and this one can do anything
 
     @cached_property
     def jobs(self) -> Jobs:
