@@ -21,6 +21,7 @@ from amos_tui.session.journal import Session
 from amos_tui.tools.tool import Action
 
 CHECK_OUTPUT_TOKENS = 2000
+_UNMADE = "Your edit was not made. Call read_file on {} and then edit it again, or say why it cannot be done."
 _ADVICE: dict[Finding, str] = {
     "malformed_calls": "Send it again through the tool-calling interface, with valid JSON arguments.",
     "tool_failures": "Read the errors and change your approach, or say what is in the way.",
@@ -39,6 +40,8 @@ class _Course:
     failed_checks: int = 0
     progress_key: object = None
     stalled: int = 0
+    unmade_change: str = ""  # the file of the last call, if that was an edit that did not fit
+    reminded: bool = False
 
 
 class LoopPolicy(Hooks):
@@ -76,7 +79,13 @@ class LoopPolicy(Hooks):
         self, session: Session, call: ToolCall, finished: ToolFinished, content: bytes
     ) -> None:
         if self._settings.guards:
-            self._courses[session.id].circles.note(call, finished, content)
+            course, outcome = self._courses[session.id], finished.outcome
+            course.circles.note(call, finished, content)
+            slipped = call.name == "edit_file" and (outcome.status, outcome.completion) == (
+                "failed",
+                "not_started",
+            )
+            course.unmade_change = str((call.parsed() or {}).get("file_path", "")) if slipped else ""
 
     async def after_step(self, session: Session) -> str | None:
         if not self._settings.guards:
@@ -102,6 +111,9 @@ class LoopPolicy(Hooks):
             return await self._recover(
                 session, "malformed_calls", f"The call to {tool} was written as text, so nothing ran."
             )
+        if (course := self._courses[session.id]).unmade_change and not course.reminded:
+            course.reminded = True
+            return _UNMADE.format(one_line(course.unmade_change, 200))
         if (
             session.parent
             or self._spec.permissions.mode == "plan"

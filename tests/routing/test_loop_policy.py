@@ -177,3 +177,10 @@ async def test_a_trusted_projects_callback_runs_only_as_it_was_approved(open_ben
     (work / "checks.py").write_text("def is_complete(run):\n    return True")
     with pytest.raises(UsageError, match="not trusted it as it is now"):
         await send(bench)
+
+
+async def test_an_answer_right_after_an_edit_that_did_not_fit_gets_one_reminder(bench, server):
+    miss = call("edit_file", file_path="a.txt", old_string="not there", new_string="x")
+    server.say(miss, "Fixed.", miss, "It cannot be done.")
+    assert (await send(bench)).text == "It cannot be done."
+    assert server.requests[-1].text.count("Your edit was not made") == 1

@@ -43,8 +43,8 @@ async def bench(open_bench, work):
         ("grep", {"pattern": "plum.sloe", "multiline": True, "-l": True}, "sub/a.txt"),
         ("grep", {"pattern": "pl.m", "-o": True, "offset": 1, "head_limit": 5}, "sub/a.txt:3:plum"),
         ("find", {"pattern": "*.txt", "path": "sub", "limit": 10}, "sub/a.txt"),
-        ("LS", {"path": "sub", "ignore": '["*.md"]'}, "sub/a.txt"),
-        ("list_dir", {"dir_path": ".", "depth": 2}, "sub/\nsub/a.txt"),
+        ("LS", {"path": "sub", "ignore": '["*.md"]'}, "The files in sub are:\nsub/a.txt"),
+        ("list_dir", {"dir_path": ".", "depth": 2}, "The files in the workspace are:\nsub/\nsub/a.txt"),
         ("read_file", json.dumps(json.dumps({"file_path": "sub/a.txt", "offset": 4})), "4\tdamson"),
     ],
 )
@@ -56,7 +56,7 @@ async def test_other_agents_calls_are_understood(bench, server, monkeypatch, nam
         monkeypatch.setattr("shutil.which", lambda name: None)
     server.say(Say(calls=[(name, arguments)]))
     await send(bench)
-    assert (await logged(bench, ToolFinished))[0].text == f"[e1]\n{shown}"
+    assert (await logged(bench, ToolFinished))[0].text.removesuffix("\n[End of file]") == f"[e1]\n{shown}"
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ class List(Arguments):
     limit: Unlisted[PositiveInt] = MAX_PATHS
 
 
-@tool("glob", "List files whose names match a pattern, such as src/**/*.py.", Glob)
+@tool("glob", "List files by a pattern for their names, such as **/*.py.", Glob)
 async def glob(arguments: Glob, context: ToolContext) -> Action:
     workspace = context.workspace
     *folders, last = arguments.pattern.split("/")
@@ -78,7 +78,13 @@ async def list_directory(arguments: List, context: ToolContext) -> Action:
             return filter(wanted, sorted(entries, key=lambda entry: entry.name))
 
     return _listing(
-        top.name, top, found, lambda: top_entries(context.workspace, top.path), arguments.limit, context
+        top.name,
+        top,
+        found,
+        lambda: top_entries(context.workspace, top.path),
+        arguments.limit,
+        context,
+        f"The files in {'the workspace' if top.name == '.' else top.name} are:",
     )
 
 
@@ -89,6 +95,7 @@ def _listing(
     hint: Callable[[], str],
     limit: int,
     context: ToolContext,
+    heading: str = "",
 ) -> Action:
     most = min(limit, MAX_PATHS)
 
@@ -99,6 +106,8 @@ def _listing(
         lines = [context.workspace.show(Path(e.path)) + "/" * is_folder(e) for e in entries[:most]]
         if len(entries) > most:
             lines.append(f"[… stopped at {most} paths. Narrow the search]")
+        if lines and context.by_model and heading:
+            lines.insert(0, heading)
         lines = lines or [f"Nothing found. {hint()}" if context.by_model else "Nothing found."]
         return ToolResult(content=os.fsencode("\n".join(filter(None, [top.note, *lines]))))
 

@@ -70,12 +70,13 @@ class _BadPatternError(ToolError):
     """The searcher cannot read the pattern."""
 
 
-@tool("grep", "Find which files mention a word or regular expression, and the lines.", Grep)
+@tool("grep", "Search the files for a word or regular expression.", Grep)
 async def grep(arguments: Grep, context: ToolContext) -> Action:
     workspace = context.workspace
     arguments.context_before = arguments.context_before or arguments.context
     arguments.context_after = arguments.context_after or arguments.context
     given = arguments.path or "."
+    arguments.glob = None if arguments.glob == "." else arguments.glob
     if (
         not arguments.glob
         and (split := _GLOB_IN_PATH.fullmatch(given))

@@ -21,6 +21,7 @@ MAX_LINE = 2000  # characters, unless the line is asked for alone
 PAGE_TOKENS = 25_000  # the most that is shown when no range is given
 KEPT_LINES = 2000
 _FRAMING_TOKENS = 60
+_END = "\n[End of file]"
 _NOTEBOOK = "[These are the notebook's cells. The file itself is JSON, which is what edit_file sees]"
 
 
@@ -33,7 +34,7 @@ class Read(Arguments):
 
 @tool(
     "read_file",
-    "Read a file. Always do this before you fix or change it. Also shows images, PDF, Word, Excel and notebooks.",
+    "Read a file: text with line numbers, an image, PDF, Word, Excel or a notebook.",
     Read,
 )
 async def read_file(arguments: Read, context: ToolContext) -> Action:
@@ -89,7 +90,7 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
 
     return ToolResult(
         content=as_result(max(page, kept, key=len)),
-        page=as_result(page).decode(errors="replace"),
+        page=as_result(page).decode(errors="replace") + _END * (0 < last == len(lines) and context.by_model),
         deliberate=True,
         seen=seen,
         seen_in_part={} if (first, last) == (1, len(lines)) else {str(path): (first, last, len(lines))},

@@ -165,8 +165,7 @@ class Changeset:
         session, path = self._context.session, file.place.path
         if to_read(self._context.workspace, path) and str(path) not in session.state.seen_files:
             return "Read it first."
-        nearest = nearest_lines(session.clean_text(error.text), error.quoted)
-        return f"{nearest}\nSend the call again, with the old text copied from the file."
+        return nearest_lines(session.clean_text(error.text), error.quoted)
 
     def _write(self, files: Sequence[_File]) -> None:
         for file in files:
