@@ -1,5 +1,6 @@
 import os
 import re
+import traceback
 from contextlib import AsyncExitStack
 
 import hypothesis
@@ -7,8 +8,9 @@ import pytest
 from pytest_textual_snapshot import SVGImageExtension
 
 from amos_tui.agent import caller
+from amos_tui.schema import live
 from amos_tui.schema.launch import Launch
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.support.driving import ROOT, CommandLine, User
 from tests.support.model_server import ModelServer
 
@@ -36,6 +38,15 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setattr(caller, "FIRST_BACKOFF_SECONDS", 0.01)
     return tmp_path / "amos-home"
+
+
+@pytest.fixture(autouse=True)
+def listener_faults(monkeypatch):
+    """A channel survives a listener that raises, but a test must not."""
+    faults = []
+    monkeypatch.setattr(live.log, "exception", lambda _: faults.append(traceback.format_exc()))
+    yield faults
+    assert not faults, faults[0]
 
 
 @pytest.fixture
@@ -70,7 +81,7 @@ def launch(server, work):
 async def open_bench(launch, user):
     """Opens workbenches, and closes them after the test. `await bench.__aexit__()` closes one sooner."""
     async with AsyncExitStack() as stack:
-        yield lambda **given: stack.enter_async_context(Workbench(launch(**given), user))
+        yield lambda **given: stack.enter_async_context(new_workbench(launch(**given), user))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from amos_tui.cli import main, run
 from amos_tui.commands.registry import Group, all_commands
 from amos_tui.config.section import all_sections
 from amos_tui.ui.keymap import all_bindings
+from amos_tui.wiring import load_commands
 from tests.support.driving import ROOT
 
 NOTE = "<!-- Generated from the code: python -m tests.reference -->"
@@ -38,6 +39,7 @@ def commands():
         [(f"`{name}`", action.help) for name, action in zip(names, options, strict=True)],
     )
     yield "Type a slash command in the composer, pick it with Ctrl+P, or pass it to `amos run`."
+    load_commands()
     known = all_commands()
     for group in get_args(Group):
         members = [command for path, command in known.items() if known[path[:1]].group == group]

@@ -13,11 +13,13 @@ from amos_tui.commands.registry import execute, is_command, resolve
 from amos_tui.config.section import all_sections
 from amos_tui.config.settings import Settings
 from amos_tui.headless.results import as_text
+from amos_tui.wiring import load_commands
 from tests import reference
 from tests.extensions.conftest import write
 from tests.support.driving import ROOT, send
 from tests.support.model_server import Say, call
 
+load_commands()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

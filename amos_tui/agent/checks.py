@@ -3,13 +3,13 @@
 import asyncio
 import inspect
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from secrets import token_hex
 
-from amos_tui.agent.receipts import Receipt
+from amos_tui.agent.recorder import ActionRecorder
+from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.live import Activity
@@ -17,8 +17,9 @@ from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
+from amos_tui.tools.shell.jobs import exit_outcome
 from amos_tui.tools.shell.process import ShellProcess
-from amos_tui.tools.tool import ToolResult
+from amos_tui.tools.tool import Action, ToolResult
 from amos_tui.tools.user_code import describe_failure
 
 CHECK_TOOL = "check"  # names its receipts
@@ -50,30 +51,34 @@ async def run_check(session: Session, command: str, folder: Path, seconds: float
         effect="unknown",
         approval="the setting loop.check",
     )
-    await session.append(intent, durable=True)
-    session.channel.publish(Activity(label="running the completion check"))
-    process, began = ShellProcess(command, folder, session.secrets.child_environment()), time.monotonic()
-    try:
+    process = ShellProcess(command, folder, session.secrets.child_environment())
+
+    def result(outcome: Outcome) -> ToolResult:
+        output, cut = process.output()
+        return ToolResult(content=output, outcome=outcome, cut=cut)
+
+    async def run() -> ToolResult:
         await process.start()
-        exited = await process.wait(seconds)
-    except OSError as error:
-        raise CheckerError(f"The completion check cannot start: {error.strerror}.") from error
-    finally:
-        await process.stop()
-    code, (output, cut) = process.exit_code, process.output()
-    if exited:
-        outcome = Outcome(status="failed" if code else "succeeded", detail=f"exit {code}" if code else "")
-    else:
-        outcome = Outcome(status="timed_out", completion="unknown", detail=f"killed after {seconds:g} s")
-    result = ToolResult(content=output, outcome=outcome, cut=cut)
-    receipt = Receipt(
-        session, intent, result, arguments=command, limit=limit, seconds=time.monotonic() - began
-    )
-    await receipt.commit()
-    if not exited:
+        try:
+            exited = await process.wait(seconds)
+        finally:
+            await to_completion(process.stop())
+        late = Outcome(status="timed_out", completion="unknown", detail=f"killed after {seconds:g} s")
+        return result(exit_outcome(process.exit_code) if exited else late)
+
+    session.channel.publish(Activity(label="running the completion check"))
+    action = Action(summary=intent.summary, effect=intent.effect, run=run, partial=lambda: result(Outcome()))
+    receipt = await ActionRecorder(session, intent, command).perform(action, limit)
+    if receipt.event.outcome.status == "timed_out":
         raise CheckerError(f"The completion check took over {seconds:g} s. Raise loop.check_timeout_ms.")
-    if code in CANNOT_RUN:
-        raise CheckerError(f"The shell cannot run the completion check (exit {code}). Correct loop.check.")
+    if process.exit_code is None:
+        raise CheckerError(
+            f"The completion check cannot start: {receipt.captured.body.decode(errors='replace')}."
+        )
+    if process.exit_code in CANNOT_RUN:
+        raise CheckerError(
+            f"The shell cannot run the completion check (exit {process.exit_code}). Correct loop.check."
+        )
     return receipt.event
 
 

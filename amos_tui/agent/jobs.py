@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
-from amos_tui.agent.receipts import Receipt
+from amos_tui.agent.recorder import ActionRecorder
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.live import Announcement, Changed
@@ -41,9 +41,10 @@ async def commit_end(session: Session, number: int, outcome: Outcome, output: by
     )
     if intent.effect == "read":
         outcome = replace(outcome, completion="settled")
-    result = ToolResult(content=output, outcome=outcome, ends_job=number)
+    recorder = ActionRecorder(session, intent, "")
+    recorder.result = ToolResult(content=output, outcome=outcome, ends_job=number)
     limit = min(END_TOKENS, route.target.window // 10) if route else END_TOKENS
-    receipt = Receipt(session, intent, result, arguments="", limit=limit, also_ends=started.record)
+    receipt = recorder.receipt(limit, also_ends=started.record)
     await receipt.commit()
     return receipt.event
 

@@ -20,8 +20,8 @@ def news(state: SessionState, workspace: Workspace) -> list[ContextAdded]:
     told = []
     for number, end in state.unreported_jobs.items():
         output = end.text.replace("</amos-", "<\\/amos-")  # it must not pass for our own words
-        headline = f"Job {end.summary} has ended: {end.outcome.label}."
-        notice = feedback(f"{headline} Its last output:\n{output}")
+        command = end.summary.partition(": ")[2]
+        notice = feedback(f"Job {number} (`{command}`) has ended: {end.outcome.label}.\n{output}")
         told.append(
             replace(notice, label=f"job {number} has ended", evidence=end.evidence, reports_job=number)
         )
@@ -31,8 +31,10 @@ def news(state: SessionState, workspace: Workspace) -> list[ContextAdded]:
         for path, view in latest
         if view.digest != CHANGED and has_changed(path, view.digest, LARGEST_WATCHED)
     ]:
-        names = ", ".join(workspace.show(Path(path)) for path in changed)
-        notice = feedback(f"Changed or removed since you last saw the text: {names}")
+        names = ", ".join(
+            workspace.show(Path(path)) + " (removed)" * (not Path(path).exists()) for path in changed
+        )
+        notice = feedback(f"Changed since you last saw the text: {names}")
         told.append(
             replace(
                 notice, seen=dict.fromkeys(changed, CHANGED), seen_in_part=dict.fromkeys(changed, NO_LINES)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from amos_tui.agent.caller import book, unanswered
 from amos_tui.agent.jobs import commit_end
-from amos_tui.agent.receipts import Receipt
+from amos_tui.agent.recorder import ActionRecorder
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.messages import Message
@@ -17,7 +17,7 @@ from amos_tui.store import events, sessions
 from amos_tui.tools.outside import call_summary
 from amos_tui.tools.tool import ToolResult
 
-_NOTE_TOKENS, _REPORT_TOKENS = 200, 2000
+_REPORT_TOKENS = 2000
 
 
 async def settle(session: Session) -> None:
@@ -29,25 +29,17 @@ async def settle(session: Session) -> None:
         if call_id in session.users_calls:
             continue
         call, intent = state.awaited_calls.get(call_id), state.started_tools.get(call_id)
-        limit = _NOTE_TOKENS
-        if intent:
-            outcome = Outcome(
-                status="cancelled", completion="settled" if intent.effect == "read" else "unknown"
-            )
-            result = ToolResult(content="AMOS stopped while this was running.", outcome=outcome)
-            if intent.sub_run:
-                report = await calls_of(session, intent.sub_run)
-                result, limit = (
-                    replace(result, content=f"AMOS stopped before the delegate answered.\n{report}"),
-                    _REPORT_TOKENS,
-                )
-        else:
+        if not intent:
             assert call
             summary = call_summary(given) if (given := call.parsed()) else one_line(call.arguments, 80)
             intent = ToolStarted(call_id=call_id, tool=call.name, summary=summary, effect="read")
-            outcome = Outcome(status="cancelled", completion="not_started")
-            result = ToolResult(content="The run was stopped first.", outcome=outcome)
-        await Receipt(session, intent, result, arguments=call.arguments if call else "", limit=limit).commit()
+        recorder = ActionRecorder(session, intent, call.arguments if call else "")
+        if intent.sub_run:
+            report = await calls_of(session, intent.sub_run)
+            recorder.cut_off(ToolResult(content=f"AMOS stopped before the delegate answered.\n{report}"))
+        elif call_id in state.started_tools:
+            recorder.cut_off(ToolResult(content="AMOS stopped while this was running."))
+        await recorder.receipt(_REPORT_TOKENS).commit()
     if text := await session.store.read(sessions.partial_reply, session.id):
         await session.append(ModelReplied(message=Message(role="assistant", text=text), partial=True))
 
@@ -59,7 +51,9 @@ async def recover(session: Session) -> None:
         return
     for number in state.jobs.keys() - session.live_jobs:
         lost = Outcome(status="cancelled", completion="unknown")
-        await commit_end(session, number, lost, b"AMOS stopped while this job was running.")
+        await commit_end(
+            session, number, lost, b"AMOS stopped while this job was running, and its output is lost."
+        )
     if not (state.running or state.open_requests or state.started_tools):
         return
     if not session.parent:
@@ -82,9 +76,11 @@ async def calls_of(session: Session, sub_run: str) -> str:
 
 def call_report(calls: Sequence[ToolFinished]) -> str:
     """The calls that could change something come first, since a long list is shown only in part."""
+    ended = {call.ends_job for call in calls}
+    calls = [call for call in calls if call.outcome.status != "running" or call.starts_job not in ended]
     changes = [call.receipt for call in calls if call.effect != "read"]
     reads = [call.receipt for call in calls if call.effect == "read"]
-    parts = {"Its calls that could change something:": changes, "Its other calls:": reads}
+    parts = {"Its calls that could change something:": changes, "Its calls that only read:": reads}
     return (
         "\n".join(line for title, lines in parts.items() if lines for line in (title, *lines))
         or "It made no call."
@@ -94,10 +90,8 @@ def call_report(calls: Sequence[ToolFinished]) -> str:
 def run_ended(session: Session, ended: RunEnded) -> RunEnded:
     """`ended`, with the run's model and cost filled in."""
     route, spend = session.state.route, session.state.run_spend
-    return RunEnded(
-        status=ended.status,
-        reason=ended.reason,
-        seconds=ended.seconds,
+    return replace(
+        ended,
         model=route.target.model if route else ended.model,
         route_reason=route.reason if route else ended.route_reason,
         cost=spend.cost,

@@ -1,79 +1,55 @@
 """One run: from a prompt to an answer, through any number of steps."""
 
 import asyncio
-import time
-from contextlib import AsyncExitStack
 from secrets import token_hex
 
 from msgspec.structs import replace
 
 from amos_tui.agent.compaction import make_room
 from amos_tui.agent.dispatch import Dispatcher
+from amos_tui.agent.envelope import Envelope
 from amos_tui.agent.intake import feedback, take_in
 from amos_tui.agent.news import news
-from amos_tui.agent.recovery import recover, run_ended, settle
 from amos_tui.agent.refused_images import leave_out_images, refuses_images
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.agent.stream import ReplyStream
 from amos_tui.context.budget import Budget, deliberate_limit
 from amos_tui.context.timing import Trigger
 from amos_tui.schema.cancellation import to_completion
-from amos_tui.schema.errors import INTERNAL_ERROR, AmosError, ProviderError
+from amos_tui.schema.errors import ProviderError
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.calls import MAIN, Phase, RequestSent
-from amos_tui.schema.events.conversation import ModelReplied, Noticed, Rerouted, RunEnded, RunStarted
+from amos_tui.schema.events.conversation import ModelReplied, Noticed, Rerouted, RunStarted
 from amos_tui.schema.messages import Message, Prompt
 from amos_tui.schema.models import ModelRequest, Reply
 from amos_tui.schema.text import plural
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.session.journal import Session
 
-HOW_TO_ALLOW = "To allow calls beforehand, use --mode edit, --mode auto or /tool allowlist add."
-
 WRAP_UP = "The step limit is reached. Without tools, say what is done and what is left."
 OVERFLOW_SHRINK = 0.75
 
 
-class Run:
-    def __init__(self, session: Session, spec: RunSpec) -> None:
-        self.session, self.spec = session, spec
-        self.result = RunResult(status="failed", reason=INTERNAL_ERROR)
+class Run(Envelope):
+    """The agent loop. Chat turns, delegates, workers and a routine's tasks differ only in their `RunSpec`."""
+
+    def __init__(self, session: Session, spec: RunSpec, prompt: Prompt) -> None:
+        super().__init__(session, spec.hooks)
+        self.spec, self._prompt = spec, prompt
         self._text = ""
-        self._blocked: list[str] = []
         self._committed_to_route = False
         self._warned_of_cut = False
 
-    async def execute(self, prompt: Prompt) -> RunResult:
-        """An expected failure is a result. A cancellation is recorded, and then passed on."""
-        session, began = self.session, time.monotonic()
-        await recover(session)
-        if session.task_id != session.root.id:
-            await session.refresh_task()
-        try:
-            await self._take_in(
-                prompt,
-                RunStarted(
-                    route=self.spec.route,
-                    mode=self.spec.permissions.mode,
-                    runner=self.spec.runner,
-                    situation={} if session.state.situation else self.spec.situation(),
-                ),
-            )
-            async with AsyncExitStack() as held:
-                for hooks in self.spec.hooks:
-                    await held.enter_async_context(hooks.around_run(session))
-                self.result = await self._steps()
-        except AmosError as error:
-            if not session.state.running:
-                raise  # the prompt itself was not stored
-            self.result = RunResult(status=error.status, reason=session.clean_text(str(error)))
-        except asyncio.CancelledError:
-            self.result = RunResult(status="cancelled", reason="Stopped.")
-            raise
-        finally:
-            if session.state.running:
-                await to_completion(self._end(time.monotonic() - began))
-        return self.result
+    async def start(self) -> None:
+        spec = self.spec
+        situation = {} if self.session.state.situation else spec.opening_situation(self.session)
+        started = RunStarted(
+            route=spec.route, mode=spec.permissions.mode, runner=spec.runner, situation=situation
+        )
+        await self._take_in(self._prompt, started)
+
+    async def wind_down(self) -> None:
+        self.result = replace(self.result, text=self._text)
 
     async def _take_in(self, prompt: Prompt, started: RunStarted | None = None) -> None:
         session = self.session
@@ -87,12 +63,13 @@ class Run:
         for prompt in prompts:
             await self._take_in(prompt)
 
-    async def _steps(self) -> RunResult:
+    async def work(self) -> RunResult:
+        """Ask the model and run its calls, until it answers or a limit is reached."""
         session, spec = self.session, self.spec
         for _ in range(spec.max_steps):
             reply = await self._ask_model("generation")
             if calls := list(session.state.awaited_calls.values()):
-                await Dispatcher(session, spec, spec.budget(session), self._blocked).run(calls)
+                await Dispatcher(session, spec, spec.budget(session), self.blocked).run(calls)
                 advice = [await hooks.after_step(session) for hooks in spec.hooks]
             elif reply.stop == "pause":
                 advice = ["Carry on."]
@@ -224,21 +201,6 @@ class Run:
             route, target=target, source="fallback", reason=reason, fallbacks=tuple(rest)
         )
         await self.session.append(Rerouted(route=self.spec.route))
-
-    async def _end(self, seconds: float) -> None:
-        result = replace(self.result, text=self._text)
-        if self._blocked and result.status in ("done", "limit"):
-            listed = "; ".join(dict.fromkeys(self._blocked))
-            reason = f"Not done, for want of an approval or answer: {listed}\n{HOW_TO_ALLOW}"
-            result = replace(result, status="blocked", reason=reason)
-        self.result = result
-        if result.status != "done":
-            await settle(self.session)
-        ended = RunEnded(status=result.status, reason=result.reason, seconds=seconds)
-        await self.session.append(run_ended(self.session, ended))
-        for hooks in self.spec.hooks:
-            await hooks.after_run(self.session, result)
-        await self.session.checkpoint()
 
 
 def _unfinished(reply: Reply) -> RunResult | None:

@@ -92,7 +92,7 @@ class RunSpec(Struct, kw_only=True):
     def instructions_for(self, session: Session) -> list[Instruction]:
         """As they are sent."""
         instructions = [Instruction(name=i.name, text=session.clean_text(i.text)) for i in self.instructions]
-        if opening := self._opening_situation(session):
+        if opening := self.opening_situation(session):
             instructions.insert(1, Instruction(name="instructions", text="\n".join(opening.values())))
         return instructions
 
@@ -102,7 +102,7 @@ class RunSpec(Struct, kw_only=True):
         return build_head(self.instructions_for(session), tools)
 
     def due_briefings(self, session: Session) -> list[ContextAdded]:
-        opening, briefed = self._opening_situation(session), session.state.window.briefings
+        opening, briefed = self.opening_situation(session), session.state.window.briefings
         views: dict[str, str | None] = {
             topic: line
             for topic, line in self.situation().items()
@@ -112,10 +112,16 @@ class RunSpec(Struct, kw_only=True):
         views |= {topic: view(session) for topic, view in self.briefings.items()}
         return due_briefings(session.state.window, views, session.clean_text)
 
-    def _opening_situation(self, session: Session) -> dict[str, str]:
-        """The instructions keep that of the first run, so the cached prefix holds. Changes come as briefings."""
-        return session.state.situation or {
-            t: session.clean_text(line) for t, line in self.situation().items()
+    def opening_situation(self, session: Session) -> dict[str, str]:
+        """The situation as the instructions give it: that of the first run, so that the cached prefix holds.
+
+        Changes come as briefings. So does plan mode, which is meant to end, and must not linger in them.
+        """
+        if session.state.situation:
+            return session.state.situation
+        passing = "mode" if self.permissions.mode == "plan" else None
+        return {
+            topic: session.clean_text(line) for topic, line in self.situation().items() if topic != passing
         }
 
     def forecast(self, session: Session, pending: dict[str, int] | None = None) -> Budget:

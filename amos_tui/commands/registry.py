@@ -136,7 +136,9 @@ def command_guard(guard: Callable[[Invocation], None]) -> None:
 
 
 def all_commands(bench: Workbench | None = None) -> dict[tuple[str, ...], Command]:
-    modules_of("amos_tui.commands.families")
+    """The commands by path. Without a workbench, only the built-in ones that have been loaded."""
+    for package in bench.command_packages if bench else ():
+        modules_of(package)
     extra = {found.path: found for source in _sources for found in source(bench)} if bench else {}
     return dict(sorted((extra | _declared).items()))
 

@@ -55,7 +55,7 @@ class _Fold:
         self._bound_receipts()
         self._move(self._older_talk(), aim)
         self._bound_words(aim)
-        self._mask((item for item in self._spent if item.step <= self._seen_through), task_aim)
+        self._mask((item for item in self._spent if item.reads and item.step <= self._seen_through), task_aim)
         self._move(self._idle_steps(), task_aim)
         self.results(task_aim)
         for groups in (self._steps_of_task, self._latest_answers):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from amos_tui.context.revision import Revision
 from amos_tui.schema.messages import Message
+from amos_tui.schema.text import one_line
 from amos_tui.schema.window import Item
 from amos_tui.state.window import is_bulky
 
@@ -19,17 +20,25 @@ def drop_stale_briefings(revision: Revision) -> None:
 def mask(revision: Revision, item: Item) -> None:
     """If it is worth it, and allowed."""
     if is_bulky(item):
-        stub(revision, item, "folded")
+        stub(revision, item, "folded", _verdict(item))
 
 
-def stub(revision: Revision, item: Item, why: str) -> None:
+def _verdict(item: Item) -> str:
+    """A command's last line, which usually says how it went."""
+    ran = item.kind == "result" and not item.reads and item.label.split(" ", 2)[1:2] == ["bash"]
+    return (
+        f"\nIts last line: {one_line(item.message.text.rstrip().rpartition(chr(10))[2], 80)}" if ran else ""
+    )
+
+
+def stub(revision: Revision, item: Item, why: str, more: str = "") -> None:
     """A result keeps its receipt, so that its outcome stays in sight."""
     if item.evidence:
         name = item.label if item.kind == "result" else f"e{item.evidence} {item.label}"
     else:
         revision.archive(item)
         name = f"{item.label if item.kind == 'result' else 'a message'}, in e{revision.archive_number}"
-    revision.rewrite(item, replace(item.message, text=f"[{why}] {name}", images=(), native=None))
+    revision.rewrite(item, replace(item.message, text=f"[{why}] {name}{more}", images=(), native=None))
 
 
 def receipts_message(archive_number: int, lines: Iterable[str]) -> Message:

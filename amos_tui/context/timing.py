@@ -18,7 +18,7 @@ Folding = Literal[
     "manual",
 ]
 KEPT_STEPS = 10
-RECEIPT_TOKENS = 36  # about what a folded result still takes
+RECEIPT_TOKENS = 48  # about what a folded result still takes
 COST_RULE_FROM = 32_000
 WORTH_FOLDING = 2000
 USUAL_STEP = 800  # tokens of output, until the session has shown its own pace

@@ -18,7 +18,6 @@ from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.general import General
 from amos_tui.config.settings import Settings
 from amos_tui.config.themes import read_palette, theme_files
-from amos_tui.harness.catalogue import missing_extra
 from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.launch import Launch
@@ -27,9 +26,9 @@ from amos_tui.schema.models import Target
 from amos_tui.schema.text import plural, short_size
 from amos_tui.store import health
 from amos_tui.store.database import Store
+from amos_tui.wiring import new_workbench
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.connections import Connections
-from amos_tui.workbench.features.runtimes import Runtimes
 
 LOW_DISK_BYTES = 200_000_000
 
@@ -77,13 +76,10 @@ def _config(settings: Settings, folders: Folders) -> Iterator[Finding]:
 
 async def _model(bench: Workbench) -> list[Finding]:
     """As at a launch, a server of the user's own is asked for what the settings leave open."""
-    runtimes = bench.feature(Runtimes)
     try:
-        if runtimes.harness:
-            install = missing_extra(runtimes.definition(runtimes.harness)[0])
-            text = f"The runtime {runtimes.harness} chooses it." + (
-                f" It needs {install}." if install else ""
-            )
+        if agent := bench.external_agent:
+            install = agent.missing()
+            text = f"The runtime {agent.name} chooses it." + (f" It needs {install}." if install else "")
             return [Finding("model", text, "failed" if install else "ok")]
         await bench.feature(Connections).learn_window(bench.spec().route.target)
         return [_described(bench.spec().route.target)]
@@ -157,7 +153,7 @@ async def _start_up(launch: Launch, said: set[str]) -> list[Finding]:
             found.append(Finding("start-up", signal.text, "warning"))
 
     try:
-        bench = Workbench(replace(launch, resume=False, session=None, pins=()), Nobody())
+        bench = new_workbench(replace(launch, resume=False, session=None, pins=()), Nobody())
         bench.channel.subscribe(listen)
         async with bench:
             found.append(

@@ -12,6 +12,7 @@ from amos_tui.headless.nobody import Nobody
 from amos_tui.headless.report import Report
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.launch import Launch
+from amos_tui.wiring import new_workbench
 from amos_tui.workbench.bench import Workbench
 
 Work = Callable[[Workbench], Awaitable[Result]]
@@ -31,7 +32,7 @@ async def _run(launch: Launch, work: Work, report: Report) -> int:
     report.on_closed = task.cancel
     session = None
     try:
-        bench = Workbench(launch, Nobody())
+        bench = new_workbench(launch, Nobody())
         report.mask = bench.secrets.mask
         bench.channel.subscribe(report.follow)
         async with bench:

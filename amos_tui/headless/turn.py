@@ -13,7 +13,6 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.workbench.attachments import prompt_from
 from amos_tui.workbench.bench import Workbench
-from amos_tui.workbench.features.runtimes import Runtimes
 from amos_tui.workbench.features.user_shell import SHOWN_TOKENS, UserShell
 
 
@@ -23,7 +22,7 @@ async def one_turn(bench: Workbench, text: str, *, piped: bool = True) -> Result
         return await (execute if kind == "command" else _shell)(bench, text)
     if not text.strip():
         raise UsageError("The prompt is empty. Usage: amos run PROMPT")
-    target = None if bench.feature(Runtimes).harness else bench.connectors.active()
+    target = None if bench.external_agent else bench.connectors.active()
     prompt = await prompt_from(bench, draft)
     reading = piped_text(bench.channel) if piped else asyncio.sleep(0, "")
     given, _ = await asyncio.gather(reading, bench.providers.provider(target) if target else asyncio.sleep(0))

@@ -9,6 +9,7 @@ from typing import Any
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from msgspec.structs import replace
 
 from amos_tui import __version__
 from amos_tui.headless import exit_status
@@ -19,8 +20,8 @@ from amos_tui.schema.launch import Launch
 from amos_tui.schema.text import displayable
 from amos_tui.schema.values import Json
 from amos_tui.session.finding import find_info
+from amos_tui.wiring import new_workbench
 from amos_tui.workbench.bench import Workbench
-from amos_tui.workbench.features.runtimes import Runtimes
 from amos_tui.workbench.features.workers import Workers
 from amos_tui.workers.export import slug
 from amos_tui.workers.format.file import Worker, load
@@ -60,8 +61,10 @@ async def _serve(launch: Launch, path: Path) -> None:
             )
 
     server = Server("amos", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
-    async with Workbench(launch, Nobody()) as bench, stdio_server() as (incoming, outgoing):
-        bench.feature(Runtimes).use_own_agent()
+    async with (
+        new_workbench(replace(launch, own_agent=True), Nobody()) as bench,
+        stdio_server() as (incoming, outgoing),
+    ):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 

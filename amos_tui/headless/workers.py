@@ -11,7 +11,6 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.workers import Order
 from amos_tui.schema.launch import Launch
 from amos_tui.workbench.bench import Workbench
-from amos_tui.workbench.features.runtimes import Runtimes
 from amos_tui.workbench.features.workers import Workers
 
 
@@ -21,18 +20,18 @@ def check(launch: Launch, file: str, order: Order, as_json: bool) -> int:
 
     async def work(bench: Workbench) -> Result:
         nonlocal ready
-        bench.feature(Runtimes).use_own_agent()
         feature = bench.feature(Workers)
         plan = await feature.plan(await feature.find(file), order)
         ready = plan.ready
         return await checked(bench, plan)
 
-    return run_headless(launch, work, as_json) or exit_status.for_status("done" if ready else "failed")
+    return run_headless(replace(launch, own_agent=True), work, as_json) or exit_status.for_status(
+        "done" if ready else "failed"
+    )
 
 
 def run(launch: Launch, file: str, order: Order, as_json: bool) -> int:
     async def work(bench: Workbench) -> RunResult:
-        bench.feature(Runtimes).use_own_agent()
         feature = bench.feature(Workers)
         worker = await feature.find(file)
         if feature.standing and feature.standing.started.worker == worker.key:
@@ -48,4 +47,4 @@ def run(launch: Launch, file: str, order: Order, as_json: bool) -> int:
             return replace(result, reason=f"{result.reason}\nAnswer with: {again}")
         return result
 
-    return run_headless(launch, work, as_json)
+    return run_headless(replace(launch, own_agent=True), work, as_json)

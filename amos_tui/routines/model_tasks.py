@@ -74,7 +74,7 @@ class ModelTasks:
         while True:
             if result is None:
                 prompt = await self._sequel(child, path, problem) if problem else _opening(task, values)
-                result = await Run(child, self._spec_for(task, no_repeats)).execute(prompt)
+                result = await Run(child, self._spec_for(task, no_repeats), prompt).execute()
             if result.status in ("blocked", "limit") and not self._said_enough(task, child, result):
                 raise await progress.wait(
                     path, "limit" if result.status == "limit" else "approval", result.reason

@@ -1,19 +1,16 @@
-"""One stretch of a routine, from its start or a resume to its next stop. In the session it is one run."""
+"""Running a routine until it stops. In the session that is one run."""
 
 import asyncio
-import time
-from contextlib import AbstractAsyncContextManager
 
 from msgspec.structs import replace
 
+from amos_tui.agent.envelope import STOPPED, Envelope
 from amos_tui.agent.intake import take_in
-from amos_tui.agent.recovery import run_ended, settle
-from amos_tui.agent.spec import RunResult, RunSpec
+from amos_tui.agent.spec import Hooks, RunResult, RunSpec
 from amos_tui.context.budget import result_limit
 from amos_tui.routines.progress import HaltedError, Progress
 from amos_tui.routines.walker import Walker
-from amos_tui.schema.cancellation import to_completion
-from amos_tui.schema.errors import INTERNAL_ERROR, AmosError, LimitError
+from amos_tui.schema.errors import AmosError, LimitError
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.conversation import RunEnded, RunStarted
 from amos_tui.schema.events.routines import Ending, RoutineStopped, StepMoved
@@ -24,6 +21,7 @@ from amos_tui.tools.builtin.stores import Stores
 _RAISE_CAP = (
     "/routine resume goes on, and with calls=N, tokens=N, cost=N or time=N it raises the routine's cap."
 )
+_GO_ON = "/routine resume goes on from here."
 _NEXT = {
     "verdict": "/routine resume asks its verifier again, and /routine confirm PROOF vouches for it.",
     "condition": "/routine resume tests it again, and /routine confirm goes on regardless.",
@@ -34,48 +32,40 @@ _NEXT = {
 }
 
 
-async def run_stretch(
-    progress: Progress,
-    opening: Event,
-    spec: RunSpec,
-    stores: Stores,
-    clock: AbstractAsyncContextManager[None],
-) -> RunResult:
-    """An expected failure is a result. A cancellation is recorded, and then passed on."""
-    session, began = progress.session, time.monotonic()
-    walker = Walker(progress, spec, stores)
-    ending: Ending = "stopped"
-    at = None
-    result = RunResult(status="failed", reason=INTERNAL_ERROR)
-    try:
-        await session.append(RunStarted(route=spec.route, mode=spec.permissions.mode), opening)
-        async with clock:
-            output = await walker.walk()
-        await _hand_to_chat(session, f"routine {progress.started.name}", output, spec)
-        ending, result = "completed", RunResult(status="done", text=output)
-    except HaltedError as halted:
-        ending, at = "failed" if halted.status == "failed" else "waiting", halted.step.path
-        result = RunResult(status=halted.status, reason=_explained(progress, halted.step))
-    except AmosError as error:
-        if not session.state.running:
-            raise
-        advice = f" {_RAISE_CAP}" * isinstance(error, LimitError)
-        result = RunResult(status=error.status, reason=session.clean_text(f"{error}{advice}"))
-    except asyncio.CancelledError:
-        result = RunResult(status="cancelled", reason="Stopped. /routine resume goes on from here.")
-        raise
-    finally:
-        if session.state.running:
-            stopped = RoutineStopped(ending=ending, step=at, reason=result.reason)
-            ended = RunEnded(status=result.status, reason=result.reason, seconds=time.monotonic() - began)
-            await to_completion(_end(session, stopped, ended))
-    return replace(result, text=session.clean_text(result.text))
+class RoutineRun(Envelope):
+    """A routine, from its start or a resume until it next stops."""
 
+    def __init__(
+        self, progress: Progress, opening: Event, spec: RunSpec, stores: Stores, clock: Hooks
+    ) -> None:
+        """Of the run's hooks only `clock` holds here, since each task is a run with all of them."""
+        super().__init__(progress.session, [clock])
+        self._progress, self._opening, self._spec, self._stores = progress, opening, spec, stores
+        self._stopped = RoutineStopped(ending="stopped")
 
-async def _end(session: Session, stopped: RoutineStopped, ended: RunEnded) -> None:
-    await settle(session)
-    await session.append(stopped, run_ended(session, ended))
-    await session.checkpoint()
+    async def start(self) -> None:
+        started = RunStarted(route=self._spec.route, mode=self._spec.permissions.mode)
+        await self.session.append(started, self._opening)
+
+    async def work(self) -> RunResult:
+        progress = self._progress
+        try:
+            output = await Walker(progress, self._spec, self._stores).walk()
+        except HaltedError as halted:
+            ending: Ending = "failed" if halted.status == "failed" else "waiting"
+            self._stopped = RoutineStopped(ending=ending, step=halted.step.path)
+            return RunResult(status=halted.status, reason=_explained(progress, halted.step))
+        await _hand_to_chat(self.session, f"routine {progress.started.name}", output, self._spec)
+        self._stopped = RoutineStopped(ending="completed")
+        return RunResult(status="done", text=output)
+
+    def result_of(self, error: AmosError | asyncio.CancelledError) -> RunResult:
+        result = super().result_of(error)
+        advice = _RAISE_CAP if isinstance(error, LimitError) else _GO_ON if result is STOPPED else ""
+        return replace(result, reason=f"{result.reason} {advice}".strip())
+
+    def closing_events(self, ended: RunEnded) -> list[Event]:
+        return [replace(self._stopped, reason=ended.reason), ended]
 
 
 async def _hand_to_chat(session: Session, name: str, output: str, spec: RunSpec) -> None:

@@ -27,5 +27,6 @@ class Launch(Value):
     max_turns: int | None = None
     max_seconds: float | None = None
     max_cost: float | None = None
+    own_agent: bool = False  # whatever runtime is chosen, since only our loop can serve this launch
     runtime_host: Path | None = None
     runtime_resume: str | None = None

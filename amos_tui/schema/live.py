@@ -1,11 +1,34 @@
 """The live channel: committed events, and signals that are shown but never stored."""
 
+import logging
 from collections.abc import Callable
 from typing import Literal
 
+from amos_tui.schema.errors import INTERNAL_ERROR
 from amos_tui.schema.values import Value
 
 CHORE = "work on the store"  # the name of an operation that is usually over at once
+LISTENER_FAILED = "a listener raised"
+Topic = Literal[
+    "busy",  # an operation has begun or ended
+    "caps",
+    "evidence",
+    "extensions",  # the user's tools, commands, hooks, skills or servers
+    "jobs",
+    "memory",
+    "mode",
+    "model",
+    "purge",
+    "queue",
+    "runner",  # the external agent, or what it reports of itself
+    "session",
+    "settings",
+    "task",
+    "task lines",  # those that a feature shows in the Task pane
+    "title",
+    "window",
+]
+log = logging.getLogger(__name__)
 
 
 class TextDelta(Value):
@@ -36,9 +59,14 @@ class Announcement(Value):
 
 
 class Changed(Value):
-    """Something outside the log changed, such as `session`, `busy`, `queue`, `mode` or `settings`."""
+    """Something outside the log has changed."""
 
-    topic: str
+    topic: Topic
+
+
+_FAULT = Announcement(
+    text=f"{INTERNAL_ERROR} The work goes on, but what is shown may be behind.", level="error"
+)
 
 
 class Channel:
@@ -46,7 +74,7 @@ class Channel:
         self._listeners: tuple[Callable[[object], None], ...] = ()
 
     def subscribe(self, listener: Callable[[object], None]) -> Callable[[], None]:
-        """Returns the function that unsubscribes. A listener must be quick and must not raise."""
+        """Add a listener, which must be quick. Returns the function that removes it."""
         self._listeners += (listener,)
 
         def unsubscribe() -> None:
@@ -55,5 +83,11 @@ class Channel:
         return unsubscribe
 
     def publish(self, signal: object) -> None:
+        """Tell every listener. One that raises is a bug, which is logged and shown, and stops no other."""
         for listener in self._listeners:
-            listener(signal)
+            try:
+                listener(signal)
+            except Exception:
+                log.exception(LISTENER_FAILED)
+                if signal is not _FAULT:
+                    self.publish(_FAULT)

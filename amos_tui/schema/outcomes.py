@@ -24,7 +24,7 @@ class Outcome(Value):
     def mark(self) -> str:
         if self.completion == "settled":
             return "✓" if self.ok else "✗"
-        return {"unknown": "?", "not_started": "⊘", "running": "●"}[self.completion]
+        return {"unknown": "?", "not_started": "⊘", "running": "→"}[self.completion]
 
     @property
     def label(self) -> str:

@@ -201,6 +201,7 @@ class Session:
             self.info, batch = await (self.store.write_durably(write) if durable else self.store.write(write))
             for logged in batch:
                 self.state.apply(logged)
+            for logged in batch:  # only now, so that no listener can leave the state behind the store
                 self.channel.publish(logged)
             if any(isinstance(logged.event, ChecklistSet) for logged in batch):
                 self.channel.publish(Changed(topic="task"))

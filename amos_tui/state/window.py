@@ -102,10 +102,16 @@ class Window:
         fresh = [item_id for item_id in self.unreported if item_id < request_seq]
         estimate = sum(self.items[item_id].estimate for item_id in fresh)
         known = self.size_of_head(head_estimate) + self.total - sum(self.sizes[i] for i in self.unreported)
+        pictures = [item_id for item_id in fresh if self.items[item_id].message.images]
+        guessed = sum(self.items[item_id].estimate for item_id in pictures)
         if model == self.model and _plausible(reported - known, estimate):
             self.head_size = self.size_of_head(head_estimate) + self._share(fresh, reported - known, estimate)
             self.learnt_estimate += estimate
             self.learnt_size += reported - known
+        elif model == self.model and pictures and known + estimate < reported <= target.window:
+            self._share(
+                pictures, reported - known - estimate + guessed, guessed
+            )  # their size is only a guess
         elif self._believes(reported, target, known + sum(self.sizes[i] for i in fresh)):
             self._rescale(reported, model, head_estimate, request_seq)
         else:

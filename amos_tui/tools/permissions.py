@@ -15,6 +15,9 @@ from amos_tui.tools.shell.grants import is_whole_command
 from amos_tui.tools.tool import Action, Need, Tool
 
 GRANT_KINDS = ("command", "read", "write", "host", "tool")
+_PLAINLY_READING = (
+    "Only what plainly reads runs, such as cat, ls, grep or git log. Put this step in the plan."
+)
 RuleList = Literal["allowlist", "blocklist"]
 
 
@@ -56,7 +59,8 @@ class Permissions:
         if (host := _other_machine(action)) and self._settings.get(RoutingSettings).local_only:
             return Ruling(answer="deny", why=f"Local-only is on, so nothing is sent to {host}.")
         if self.mode == "plan" and action.effect != "read":
-            return Ruling(answer="deny", why="Plan mode is read-only. Describe the change instead.")
+            advice = _PLAINLY_READING if action.effect == "unknown" else "Describe the change instead."
+            return Ruling(answer="deny", why=f"Plan mode is read-only. {advice}")
         granted = self.session_grants.union(rules.allowlist if self._use_allowlist else ())
         needs = tuple(need for need in action.needs if not self._allows(need, granted))
         if needs:

@@ -94,13 +94,14 @@ class AmosApp(App[None], inherit_bindings=False):
         self.call_after_refresh(lambda: self.run_worker(self._open()))
 
     async def make_bench(self) -> "Workbench":
-        from amos_tui.workbench.bench import Workbench
+        from amos_tui.wiring import new_workbench
 
-        return await asyncio.to_thread(Workbench, self.launch, ScreenInteraction(self), self.channel)
+        return await asyncio.to_thread(new_workbench, self.launch, ScreenInteraction(self), self.channel)
 
     async def _open(self) -> None:
         if (self.launch.resume or self.launch.session) and not self.launch.runtime_resume:
             await self.main.transcript.glimpse(self._folders.store_file)
+        await asyncio.to_thread(importlib.import_module, "amos_tui.wiring")
         await asyncio.to_thread(importlib.import_module, "amos_tui.commands.registry")
         early: list[object] = []
         stop_collecting = self.channel.subscribe(early.append)

@@ -93,7 +93,6 @@ class StatusLine(Canvas):
         """A `squeeze` of 0 goes with the side panes, 1 without them, and 2 drops all that can go."""
         from amos_tui.workbench.features.jobs import Shell  # not before the first frame
         from amos_tui.workbench.features.routing import Routing
-        from amos_tui.workbench.features.runtimes import Runtimes
 
         bench = self._amos.bench
         routing, mode, (state, ink) = bench.feature(Routing).settings, bench.permissions.mode, self._state()
@@ -110,11 +109,11 @@ class StatusLine(Canvas):
                 ink = {"ok": "primary", "warning": "warning", "critical": "error"}[budget.status]
                 gauge = ("█" * min(5, ceil(budget.share * 5))).ljust(5, "░") + " "
                 spans += [(gauge if squeeze == 1 else "", ink), (f"{budget.share:.0%}", ""), _DOT]
-        elif (runtimes := bench.feature(Runtimes)).harness:
-            spans += [(one_line(runtimes.harness, 16), "secondary"), _DOT]
-            if runtimes.model and not squeeze:
-                spans += [(one_line(runtimes.model, 40), "accent"), _DOT]
-            spans += [(runtimes.context_label, "muted"), _DOT] if squeeze < 2 else []
+        elif agent := bench.external_agent:
+            spans += [(one_line(agent.name, 16), "secondary"), _DOT]
+            if agent.model and not squeeze:
+                spans += [(one_line(agent.model, 40), "accent"), _DOT]
+            spans += [(agent.context, "muted"), _DOT] if squeeze < 2 else []
         else:
             spans += [("see /routing" if routing.routes else "no model", "warning"), _DOT]
         if routing.local_only:

@@ -1,33 +1,23 @@
-"""The workbench: one store, one current session, and the features that shape its runs."""
+"""One open session, and all that it owns: its runs, permissions, jobs and features."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Self, TypeVar, cast
 
 from msgspec.structs import replace
 
-from amos_tui import __version__
 from amos_tui.agent.caller import Caller
 from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.recovery import recover
 from amos_tui.agent.spec import RunResult, RunSpec
-from amos_tui.config.connectors import ConnectorBook
-from amos_tui.config.folders import find_folders
-from amos_tui.config.logs import start_logging
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.general import General
 from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.config.sections.sharing import EvidenceSettings, TaskSettings
-from amos_tui.config.settings import Key, Settings
-from amos_tui.providers.pool import ProviderPool
 from amos_tui.schema.cancellation import to_completion
-from amos_tui.schema.discovery import subclasses_in
-from amos_tui.schema.errors import UsageError
+from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.live import Activity, Announcement, Changed, Channel
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Interaction, Mode
 from amos_tui.session.finding import resumed_info
@@ -40,46 +30,64 @@ from amos_tui.tools.permissions import Permissions
 from amos_tui.tools.tool import Tool
 from amos_tui.tools.toolbox import Toolbox
 from amos_tui.tools.workspace import Workspace
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import ExternalAgent, Feature, Runner, RunRequest
 from amos_tui.workbench.runs import Runs
+from amos_tui.workbench.shared import Shared
 
 F = TypeVar("F", bound=Feature)
-log = logging.getLogger(__name__)
+_ANY_RUN = RunRequest()
+
+
+class NotReportedError(ConfigError):
+    """An external agent builds its own requests, so there is no window of ours to measure."""
 
 
 class Workbench:
-    """`channel` carries the current session's events and signals, and the workbench's own."""
+    """Several can be open on one `Shared`. Make one with `amos_tui.wiring.new_workbench`.
 
-    store: Store
+    `channel` carries its session's events and signals, its own, and those of the whole process.
+    """
+
     session: Session
     workspace: Workspace
 
-    def __init__(self, launch: Launch, interaction: Interaction, channel: Channel | None = None) -> None:
-        self.launch, self.interaction = launch, interaction
-        self.channel = channel or Channel()
-        self.folders = find_folders(launch.home)
-        self.settings = Settings(self.folders.config_file)
-        self.secrets = Secrets()
-        self.connectors = ConnectorBook(self.settings, self.folders, launch, self.secrets)
-        self.providers = ProviderPool(self.connectors)
-        self.caller = Caller(self.providers)
+    def __init__(
+        self,
+        shared: Shared,
+        launch: Launch,
+        interaction: Interaction,
+        channel: Channel,
+        make_features: Callable[["Workbench"], Sequence[Feature]],
+        command_packages: Sequence[str],
+    ) -> None:
+        self.shared = shared
+        self.folders, self.settings, self.secrets = shared.folders, shared.settings, shared.secrets
+        self.connectors, self.providers, self.save_settings = (
+            shared.connectors,
+            shared.providers,
+            shared.save_settings,
+        )
+
+        self.launch, self.interaction, self.channel = launch, interaction, channel
+        self.caller = Caller(self.providers)  # with this session's caps and rules as its gates
         self.permissions = Permissions(self.settings, launch.mode or self.settings.get(General).mode)
         self.runs = Runs(self)
         self.loaded_tools: set[str] = set()
-        self.given_route: Route | None = None
-        self._features = {kind: kind(self) for kind in feature_classes()}
+        self.command_packages = command_packages
+        self._features = {type(feature): feature for feature in make_features(self)}
+        self._safeguarded: object = None  # the operation that the safeguards have passed
         self._cleanup = AsyncExitStack()
         self._leave_session = AsyncExitStack()
 
+    @property
+    def store(self) -> Store:
+        return self.shared.store
+
     async def __aenter__(self) -> Self:
-        folders, spare = self.folders, self.launch.spare_store
         async with AsyncExitStack() as cleanup:
-            self.store = await Store.open(folders.spare_store_file if spare else folders.store_file)
-            cleanup.push_async_callback(self.store.close)
+            await cleanup.enter_async_context(self.shared)
+            cleanup.callback(self.shared.channel.subscribe(self.channel.publish))
             cleanup.push_async_callback(self._leave_session.aclose)
-            cleanup.push_async_callback(self.providers.close)
-            start_logging(self.folders.log_file)
-            log.info("AMOS %s started", __version__)
             await self._enter(await self._first_session())
             for warning in self.settings.warnings:
                 self.channel.publish(Announcement(text=warning, level="warning"))
@@ -95,38 +103,44 @@ class Workbench:
         await self._cleanup.aclose()
 
     def feature(self, kind: type[F]) -> F:
+        """The feature of that class, for a command or a view. Features are given the ones that they need."""
         return cast(F, self._features[kind])
-
-    def save_settings(self, changes: Mapping[str, object] | Mapping[Key, object]) -> None:
-        """Save, and tell whatever shows a setting. A refusal or failure changes nothing."""
-        self.settings.save(changes)
-        self.connectors.learn_secrets()
-        self.channel.publish(Changed(topic="settings"))
 
     def set_mode(self, mode: Mode) -> None:
         self.permissions.mode = mode
         self.channel.publish(Changed(topic="mode"))
 
     def all_tools(self) -> dict[str, Tool]:
-        """The disabled ones too."""
+        """Every tool that the features offer, disabled ones included."""
         return {tool.name: tool for feature in self._features.values() for tool in feature.tools()}
 
-    @contextmanager
-    def on_route(self, route: Route) -> Iterator[None]:
-        """The runs that are prepared inside take this route, whatever the rules and the usual model are."""
-        self.given_route = route
-        try:
-            yield
-        finally:
-            self.given_route = None
+    @property
+    def external_agent(self) -> ExternalAgent | None:
+        """The agent that runs the loop instead of AMOS, if one is chosen."""
+        return next(filter(None, (feature.external_agent() for feature in self._features.values())), None)
 
-    def spec(self, prompt: Prompt | None = None) -> RunSpec:
+    def runner(self) -> Runner:
+        """What takes the next prompt: a worker, an external agent, or else our own loop."""
+        offered = (feature.runner() for feature in reversed(self._features.values()))
+        return next(filter(None, offered), self.runs.run_agent)
+
+    async def safeguard(self) -> None:
+        """Check the project's trust and learn its secrets, once in each operation. Every kind of run calls this."""
+        operation = self.runs.operation
+        if operation is None or operation is not self._safeguarded:
+            for feature in self._features.values():
+                await feature.safeguard()
+            self._safeguarded = operation
+
+    def spec(self, request: RunRequest = _ANY_RUN) -> RunSpec:
         """What a run would use if it started now. Raises ConfigError if no model is set up."""
-        for feature in self._features.values():
-            feature.check_spec()
+        if agent := self.external_agent:
+            raise NotReportedError(
+                f"{agent.name} builds its own requests: {agent.context}. /runtime use amos goes back."
+            )
         toolbox = Toolbox(self.all_tools().values(), self.loaded_tools)
         spec = RunSpec(
-            route=self.given_route or Route(target=self.connectors.active()),
+            route=request.route or Route(target=self.connectors.active()),
             instructions=[],
             toolbox=toolbox.without(self.settings.get(ToolSettings).disabled),
             permissions=self.permissions,
@@ -137,13 +151,15 @@ class Workbench:
             max_steps=self.launch.max_turns or self.settings.get(General).max_steps,
         )
         for feature in self._features.values():
-            feature.shape(spec, prompt)
+            feature.configure_run(spec, request)
         return spec
 
-    async def prepare_run(self, prompt: Prompt) -> RunSpec:
+    async def prepare_run(self, request: RunRequest) -> RunSpec:
+        """Let the features check and load what a run of our loop needs, and return its spec."""
+        await self.safeguard()
         for feature in self._features.values():
-            await feature.before_run(prompt)
-        return self.spec(prompt)
+            await feature.before_run(request)
+        return self.spec(request)
 
     async def finish_turn(self, result: RunResult) -> None:
         for feature in self._features.values():
@@ -236,7 +252,3 @@ class Workbench:
                 "This session is open in another AMOS, so it is read-only here. /fork carries on in a copy."
             )
             self.channel.publish(Announcement(text=text, level="warning"))
-
-
-def feature_classes() -> list[type[Feature]]:
-    return sorted(subclasses_in("amos_tui.workbench.features", Feature), key=lambda kind: kind.ORDER)

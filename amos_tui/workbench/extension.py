@@ -8,9 +8,8 @@ from amos_tui.config.files import read_text
 from amos_tui.project.places import files_in
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.live import Announcement, Changed
-from amos_tui.schema.messages import Prompt
 from amos_tui.tools.custom.child import CodeFile
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 from amos_tui.workbench.features.trust import Trust
 
 if TYPE_CHECKING:
@@ -20,8 +19,9 @@ if TYPE_CHECKING:
 class Extension(Feature):
     STARTS_PROGRAMS: ClassVar[bool] = False  # so it loads behind the screen, or headless only when needed
 
-    def __init__(self, bench: "Workbench") -> None:
+    def __init__(self, bench: "Workbench", trust: Trust) -> None:
         super().__init__(bench)
+        self._trust = trust
         self.problems: list[str] = []
         self._loading = asyncio.Lock()
         self._background: set[asyncio.Task[None]] = set()
@@ -49,7 +49,7 @@ class Extension(Feature):
         if not self.STARTS_PROGRAMS:
             await self.refresh()
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def before_run(self, request: RunRequest) -> None:
         await self.refresh()
 
     async def close(self) -> None:
@@ -69,7 +69,7 @@ class Extension(Feature):
                 files.append(CodeFile(path=path, text=read_text(path), source="custom"))
             except ConfigError as error:
                 problems.append(str(error))
-        if project := self.bench.feature(Trust).approved:
+        if project := self._trust.approved:
             files += [
                 CodeFile(path=p, text=text, source=project.source) for p, text in project.code(kind).items()
             ]

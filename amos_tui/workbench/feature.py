@@ -1,53 +1,83 @@
-"""How a feature joins the workbench: a subclass in any module of `features/`."""
+"""How a capability joins the workbench. `amos_tui.wiring` lists the features, and gives each what it needs."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.schema.messages import Prompt
+from amos_tui.schema.models import Route
+from amos_tui.schema.values import Json, Value
 from amos_tui.tools.tool import Tool
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
 
+Runner = Callable[[Prompt], Awaitable[RunResult]]  # raises only if the prompt was not taken
+
+
+class RunRequest(Value):
+    """What a run is asked to do, from which the features make its `RunSpec`."""
+
+    prompt: Prompt | None = None  # None for a sub-run, and for the bars
+    route: Route | None = None  # taken whatever the rules and the usual model are
+    schema: Json | None = None  # for its answer, instead of the launch's
+
+
+class ExternalAgent(Value):
+    """Another agent that runs the loop, as the rest of AMOS needs to know it."""
+
+    name: str
+    model: str | None
+    context: str  # how full it says that its window is, in words
+    missing: Callable[[], str | None]  # what must still be installed for it
+
 
 class Feature:
-    """Every feature is imported at each launch, so leave slow imports until they are needed."""
+    """One capability of an open session. Each hook is called on every feature, in the order of the wiring.
 
-    ORDER: ClassVar[int] = 50  # lower goes first, so a higher one has the last word on tools and the spec
+    Every feature is imported at each launch, so leave slow imports until they are needed.
+    """
 
     def __init__(self, bench: "Workbench") -> None:
         self.bench = bench
 
     async def first_session(self) -> str | None:
-        """The id of a session to open instead of a new one."""
+        """The id of a session to open at launch, instead of a new one."""
 
     async def workspace_found(self, root: Path) -> None:
-        """Once, with the store open and no session yet: the last moment to change the settings that open one."""
+        """Called once, before any session is open: the last moment to change the settings that open one."""
 
     async def start(self) -> None:
-        """Once, with the first session open. It must not wait for a person or the network."""
+        """Called once, with the first session open. It must not wait for a person or the network."""
 
     async def session_opened(self) -> None:
-        """After `start`, and whenever `bench.session` is replaced."""
+        """Called after `start`, and whenever `bench.session` is replaced."""
 
     async def session_closing(self) -> None:
-        """Before `bench.session` is replaced, while it can still be written."""
+        """Called before `bench.session` is replaced, while it can still be written."""
 
     def tools(self) -> Iterable[Tool]:
+        """The tools that it offers. A later feature's tool replaces an earlier one of the same name."""
         return ()
 
-    async def before_run(self, prompt: Prompt) -> None:
-        """The place for I/O that a run needs. Raising an AmosError refuses the prompt."""
+    def runner(self) -> Runner | None:
+        """What takes the user's prompts now, in place of our loop. The last feature to offer one is chosen."""
 
-    async def after_turn(self, result: RunResult) -> None:
-        """After a run of ours that the user's prompt began. It may ask the user, and queue the next prompt."""
+    def external_agent(self) -> ExternalAgent | None:
+        """The agent that builds the requests now, if AMOS does not."""
 
-    def check_spec(self) -> None:
-        """Raise if no run of ours could start now, before any model is looked up."""
+    async def safeguard(self) -> None:
+        """Check what must hold before any kind of run, ours or not. Raising an AmosError refuses the run."""
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    async def before_run(self, request: RunRequest) -> None:
+        """Do the I/O that a run of our own loop needs. Raising an AmosError refuses the prompt."""
+
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         """Adjust a fresh spec. The bars call this too, so it must be quick and change nothing else."""
 
-    async def close(self) -> None: ...
+    async def after_turn(self, result: RunResult) -> None:
+        """Called after our loop has answered a prompt. It may ask the user, and queue the next prompt."""
+
+    async def close(self) -> None:
+        """Release what it holds. The features close in reverse order, while the session is still open."""

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunResult
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import CHORE, Activity, Changed
 from amos_tui.schema.messages import Prompt
-from amos_tui.schema.values import Value
+from amos_tui.schema.values import Json, Value
+from amos_tui.workbench.feature import RunRequest
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
 
 T = TypeVar("T")
-Runner = Callable[[Prompt], Awaitable[RunResult]]
 ERASING = Activity(label="rewriting the store", stoppable=False)  # half of it would leave traces
-STOPPED = RunResult(status="cancelled", reason="Stopped.")
 
 
 class Queued(Value):
@@ -36,7 +36,6 @@ def with_attachments_of(held: list[Queued], prompt: Prompt) -> Prompt:
 class Runs:
     def __init__(self, bench: "Workbench") -> None:
         self._bench = bench
-        self.runner: Runner = self.run_agent  # an external harness takes this place
         self.queue: list[Queued] = []
         self.activity: str | None = None  # the name of the operation under way
         self.steerable = False  # the operation under way takes messages between its steps
@@ -46,6 +45,11 @@ class Runs:
     @property
     def busy(self) -> bool:
         return self.activity is not None
+
+    @property
+    def operation(self) -> object | None:
+        """Stands for the operation that the caller is part of, or None if it runs beside any."""
+        return self._task if self._task is asyncio.current_task() else None
 
     @property
     def messages(self) -> list[Queued]:
@@ -97,21 +101,35 @@ class Runs:
 
     async def send(self, prompt: Prompt) -> RunResult:
         """Run the prompt, and then what was queued meanwhile, for as long as all goes well."""
-        while True:
-            result = await self.operate("a run", lambda: self.runner(prompt)) or STOPPED  # noqa: B023
-            if result.status != "done" or not self.messages:
-                return result
-            (prompt,) = self.take_queued([min(self.messages, key=lambda queued: not queued.steers)])
+        result = await self._run(prompt)
+        return await self.send_queued() or result if result.status == "done" else result
 
-    async def run_agent(self, prompt: Prompt) -> RunResult:
+    async def send_queued(self) -> RunResult | None:
+        """Run the waiting messages until one fails: first those meant to steer, then the rest, each in the
+        order written. None if there was none, or an operation is under way."""
+        result = None
+        while self.messages and not self.busy and (result is None or result.status == "done"):
+            (prompt,) = self.take_queued([min(self.messages, key=lambda queued: not queued.steers)])
+            result = await self._run(prompt)
+        return result
+
+    async def _run(self, prompt: Prompt) -> RunResult:
+        async def work() -> RunResult:
+            await self._bench.safeguard()  # first, since trusting a project can change the runner
+            return await self._bench.runner()(prompt)
+
+        return await self.operate("a run", work) or STOPPED
+
+    async def run_agent(self, prompt: Prompt, schema: Json | None = None) -> RunResult:
+        """Answer a prompt with our own loop."""
         bench = self._bench
         held = self.held
         prompt = with_attachments_of(held, prompt)
         take_steering = self.accept_steering()
-        spec = await bench.prepare_run(prompt)
+        spec = await bench.prepare_run(RunRequest(prompt=prompt, schema=schema))
         spec.take_steering = take_steering
         self.take_queued(held)
-        result = await Run(bench.session, spec).execute(prompt)
+        result = await Run(bench.session, spec, prompt).execute()
         await bench.finish_turn(result)
         return result
 

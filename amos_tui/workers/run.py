@@ -1,6 +1,5 @@
 """One start or resume of a worker, on the one agent loop."""
 
-import asyncio
 import logging
 from contextlib import AsyncExitStack
 
@@ -10,7 +9,7 @@ from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.sections.workers import WorkerSettings
 from amos_tui.schema.cancellation import to_completion
-from amos_tui.schema.errors import AmosError, StoreError
+from amos_tui.schema.errors import StoreError
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import ModelReplied, Noticed
 from amos_tui.schema.events.tools import ToolFinished
@@ -72,17 +71,13 @@ class WorkerRun:
                 started,
                 last_head.LastHead(instructions=spec.instructions, tools=spec.toolbox.offered()),
             )
-            run = Run(session, spec)
+            run = Run(session, spec, prompt)
             try:
-                for phase in ("bind", "pre-run"):
-                    await self.referee.judge(phase)
-                    await drafts.keep(session, self.ledger)
-                await run.execute(prompt)
-            except AmosError as error:
-                run.result = RunResult(status=error.status, reason=session.clean_text(str(error)))
-            except asyncio.CancelledError:
-                run.result = RunResult(status="cancelled", reason="Stopped.")
-                raise
+                with run.catching(before_start=True):  # a worker that fails its checks still gets a receipt
+                    for phase in ("bind", "pre-run"):
+                        await self.referee.judge(phase)
+                        await drafts.keep(session, self.ledger)
+                    await run.execute()
             finally:
                 result = await to_completion(self._end(run.result))
         return result

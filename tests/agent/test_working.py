@@ -129,6 +129,7 @@ async def test_a_plan_ends_with_a_choice(open_bench, server, user, answers, mode
     user.answers += answers
     server.say(PLAN)
     assert (await send(bench, "Plan it")).status == "done"
+    assert "Plan mode" not in system(server.requests[-1])
     assert bench.permissions.mode == mode and server.requests[-1].messages[-1]["content"].endswith(sent)
 
 
@@ -152,7 +153,8 @@ async def test_a_delegate_knows_its_role_and_has_its_own_whiteboard_and_jobs(ope
     inner, outer = server.requests[-2:]
     assert "You are a delegate" in system(inner) and "the parent's" not in inner.text
     assert "You are a delegate" not in system(outer) and "the delegate's" not in outer.text
-    assert "stopped as the delegate ended" in outer.text
+    assert "stopped as the delegate ended" in outer.text and "running (job 1)" not in outer.text
+    assert (await use(bench, server, "bash", command="sleep 60", run_in_background=True)).starts_job == 2
 
 
 DELEGATED = (call("delegate", task="Send it"), call("bash", command="echo sent >> outbox"))

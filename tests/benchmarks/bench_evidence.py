@@ -23,7 +23,7 @@ from amos_tui.schema.events.conversation import Noticed
 from amos_tui.schema.evidence import Capture, EvidenceRecord
 from amos_tui.schema.launch import Launch
 from amos_tui.ui.views.evidence import EvidenceBrowser
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.support.model_server import ModelServer
 from tests.support.screens import running
 
@@ -77,7 +77,7 @@ async def fill(bench, count):
 
 async def measure(folder, count, url):
     launch = Launch(workspace=folder, home=folder / "home")
-    async with Workbench(launch, Nobody()) as bench:
+    async with new_workbench(launch, Nobody()) as bench:
         began = time.process_time()
         await fill(bench, count)
         print(f"records: {count} records\ntext: {count * RECORD_BYTES / 1e6:.0f} MB")

@@ -10,7 +10,8 @@ from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.messages import Prompt
 from amos_tui.tools.custom.child import Child, CodeFile
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
+from amos_tui.workbench.feature import RunRequest
 
 SKILLS = 100
 CODE = "def echo(text: str) -> str:\n    return text\n"
@@ -29,15 +30,20 @@ async def main(root):
     launch = Launch(
         workspace=root, home=root / "home", base_url="http://127.0.0.1:9/v1", model="never-called"
     )
-    async with Workbench(launch, Nobody()) as bench:
-        await report("preparing a run, with no set-up", lambda: bench.prepare_run(Prompt(text="hi")))
+    async with new_workbench(launch, Nobody()) as bench:
+        await report(
+            "preparing a run, with no set-up", lambda: bench.prepare_run(RunRequest(prompt=Prompt(text="hi")))
+        )
         (root / "AGENTS.md").write_text("Follow this rule.\n" * 500)
         for number in range(SKILLS):
             (folder := root / f".agents/skills/job{number}").mkdir(parents=True)
             (folder / "SKILL.md").write_text(
                 f"---\ndescription: Does job {number}\n---\n" + "A step.\n" * 200
             )
-        await report(f"preparing a run, with {SKILLS} skills", lambda: bench.prepare_run(Prompt(text="hi")))
+        await report(
+            f"preparing a run, with {SKILLS} skills",
+            lambda: bench.prepare_run(RunRequest(prompt=Prompt(text="hi"))),
+        )
         child = Child(CodeFile(path=root / "echo.py", text=CODE, source="custom"), root, bench.secrets)
         tool = {"job": "tool", "function": "echo", "arguments": {"text": "a"}}
         await report("a custom tool call", lambda: child.ask(tool, 30))

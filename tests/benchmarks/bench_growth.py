@@ -16,7 +16,7 @@ from amos_tui.schema.launch import Launch
 from amos_tui.schema.live import TextDelta
 from amos_tui.schema.messages import Message
 from amos_tui.schema.outcomes import Outcome
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.benchmarks.on_screen import print_table, resumed
 from tests.benchmarks.race import corpus
 from tests.support.screens import running
@@ -33,7 +33,7 @@ def launch_in(folder, **given):
 async def build_session(folder, events):
     rng = Random(events)
     answers = [corpus.markdown(rng, 150) for _ in range(50)]
-    async with Workbench(launch_in(folder), Nobody()) as bench:
+    async with new_workbench(launch_in(folder), Nobody()) as bench:
         session, route = bench.session, bench.spec().route
         for turn in range(events // 5):
             answer = Message(role="assistant", text=f"{rng.choice(answers)}\n\nend of answer {turn}.")

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from amos_tui.schema.launch import Launch
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.context.planning import Planner
 from tests.support.driving import User
 
@@ -50,7 +50,7 @@ async def main(folder):
         launch = Launch(
             workspace=folder, base_url="http://127.0.0.1/never-called", model="m", context_window=window
         )
-        async with Workbench(launch, User()) as bench:
+        async with new_workbench(launch, User()) as bench:
             samples = planning_times(BenchPlanner(bench), turn_length)
         name = f"{window // 1000}k window, {'one turn' if turn_length > 10_000 else f'{turn_length} steps a turn'}"
         for label, figure in (("median", statistics.median), ("mean", statistics.mean)):

@@ -10,7 +10,7 @@ from pathlib import Path
 from amos_tui.commands.registry import execute
 from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.launch import Launch
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.support.model_server import ModelServer
 
 ROUTINE = """
@@ -23,7 +23,7 @@ tasks = [{name = "one", prompt = "Describe item {{map.item}}."}]
 
 async def main(folder, url):
     launch = Launch(workspace=folder, home=folder / "home", base_url=url, model="main")
-    async with Workbench(launch, Nobody()) as bench:
+    async with new_workbench(launch, Nobody()) as bench:
         for items in (1, 100, 1000):  # the first loads the SDK
             (folder / "r.toml").write_text(ROUTINE % list(range(items)))
             began, cpu = time.perf_counter(), time.process_time()

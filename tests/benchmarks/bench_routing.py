@@ -9,7 +9,7 @@ from amos_tui.config.sections.routing import MOST_ROUTES, MOST_RULES
 from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.messages import Prompt
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from amos_tui.workbench.features.routing import Routing
 
 ROUNDS = 500
@@ -28,7 +28,7 @@ def settings(routes, rules):
 async def main(folder):
     launch = Launch(workspace=folder, home=folder / "home", base_url="http://127.0.0.1:9/v1", model="main")
     prompt = Prompt(text="Fix the rounding of totals. " * 20)
-    async with Workbench(launch, Nobody()) as bench:  # nothing is sent
+    async with new_workbench(launch, Nobody()) as bench:  # nothing is sent
         for label, size in {"3 routes, 5 rules": (3, 5), "at the limits": (MOST_ROUTES, MOST_RULES)}.items():
             bench.settings.save({"routing": settings(*size)})
             spec, routing = bench.spec(prompt), bench.feature(Routing)

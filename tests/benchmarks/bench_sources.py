@@ -10,7 +10,7 @@ from pathlib import Path
 
 from amos_tui.schema.events.workers import Order
 from amos_tui.schema.launch import Launch
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from amos_tui.workbench.features.workers import Workers
 from amos_tui.workers.evidence import gather
 from tests.support.driving import User
@@ -37,7 +37,7 @@ async def main(folder):
     launch = Launch(
         workspace=folder, home=folder / "home", base_url="http://127.0.0.1:9/v1", model="never-called"
     )
-    async with Workbench(launch, User()) as bench:
+    async with new_workbench(launch, User()) as bench:
         feature = bench.feature(Workers)
         worker = await feature.find(str(write(folder, sources=[source(kind="folder")])))
         await feature.plan(worker, Order())  # the imports are no part of it

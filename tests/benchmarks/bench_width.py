@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from amos_tui.commands.registry import execute
 from amos_tui.headless.nobody import Nobody
 from amos_tui.tools.tool import ToolContext
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.benchmarks.stage import populate, stage
 from tests.support.driving import AMOS, ROOT, send
 
@@ -111,11 +111,11 @@ async def main():
             await populate(launch, server, scale)
             launch = replace(launch, resume=True)
             for api in ("chat", "responses", "messages"):
-                async with Workbench(replace(launch, api=api), Nobody()) as bench:
+                async with new_workbench(replace(launch, api=api), Nobody()) as bench:
                     await bench.providers.provider(bench.spec().route.target)
                     gc.freeze()
                     await measure(f"a turn on {api}", lambda bench=bench: send(bench))
-            async with Workbench(launch, Nobody()) as bench:
+            async with new_workbench(launch, Nobody()) as bench:
                 await tools(bench)
                 await commands(bench)
             endpoint = ("--base-url", server.url, "--model", "m", "-c")

@@ -11,7 +11,7 @@ from amos_tui.schema.launch import Launch
 from amos_tui.schema.messages import Message
 from amos_tui.session.journal import Session
 from amos_tui.session.opening import new_info
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.benchmarks.race import corpus
 from tests.support.driving import send
 from tests.support.model_server import ModelServer, call
@@ -39,7 +39,7 @@ async def populate(launch, server, scale):
     (launch.workspace / "big.py").write_text(
         "".join(f"value_{n} = call({n})\n" for n in range(LINES * scale))
     )
-    async with Workbench(launch, Nobody()) as bench:
+    async with new_workbench(launch, Nobody()) as bench:
         for n in range(SESSIONS * scale):
             other = Session(bench.store, new_info(str(bench.workspace.root)), bench.secrets)
             answer = Message(role="assistant", text=rng.choice(bodies))

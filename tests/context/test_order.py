@@ -5,8 +5,9 @@ import pytest
 from amos_tui.schema.events.window import WindowEdited
 from tests.context.planning import Planner
 from tests.context.support import data_of, next_request, read_logs
+from tests.support.documents import picture
 from tests.support.driving import logged, send
-from tests.support.model_server import Say
+from tests.support.model_server import Say, call
 
 RULE = "Mend the usage line, tell me what was wrong, and from now on never touch vendor/."
 TASK = "Now a new task: move the helpers into a module of their own, and keep the tests green."
@@ -128,3 +129,24 @@ async def test_a_surprise_that_is_repeated_is_believed_and_can_be_taken_back(ope
     for _ in range(3):
         assert (await send(bench)).status == "done"
     assert (await data_of(bench, "/context budget"))["used"] < 3000
+
+
+def test_fresh_output_outlasts_old_reads_and_its_stub_keeps_the_last_line():
+    planner = Planner(16_000)
+    planner.begin(TASK)
+    while len(whole_reads(planner)) * 3 == planner.state.step:
+        planner.step(1500, file=f"{planner.state.step}.py")
+        planner.step(300)
+        planner.step(10)
+        planner.plan()
+    outputs = [item for item in planner.items if item.kind == "result" and not item.reads]
+    assert outputs[-2].message.text.count("word") == 300 and "0.py" not in whole_reads(planner)
+    assert any("Its last line: c" in item.message.text for item in outputs)
+
+
+async def test_what_an_image_really_takes_is_put_down_to_the_image(bench, server, work):
+    (work / "a.png").write_bytes(picture((40, 30)))
+    server.say(call("read_file", file_path="a.png"), Say("Seen.", input_tokens=20_000))
+    await send(bench)
+    rows = bench.spec().budget(bench.session).rows
+    assert rows["tool results"] > 17_000 and rows["tools"] < 2000

@@ -7,7 +7,7 @@ import pytest
 
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.live import Announcement, Channel
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.support.driving import logged, send
 from tests.support.model_server import Say
 
@@ -43,7 +43,7 @@ async def start(launch, user):
     async def open_one(**given):
         channel, said = Channel(), []
         channel.subscribe(lambda signal: isinstance(signal, Announcement) and said.append(signal.text))
-        bench = await Workbench(launch(**given), user, channel).__aenter__()
+        bench = await new_workbench(launch(**given), user, channel).__aenter__()
         bench.said = said
         opened.append(bench)
         return bench

@@ -12,7 +12,7 @@ from amos_tui.commands.registry import execute
 from amos_tui.schema.errors import AmosError
 from amos_tui.store import bundle, sessions, tasks
 from amos_tui.store.database import Store
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.fuzz import seeds
 from tests.store.test_released import STORES
 from tests.support.driving import send
@@ -89,7 +89,7 @@ async def test_a_damaged_store_is_named_or_works(seed, stored, home, launch, use
         (copy := home / f"copy{number}").mkdir()
         (copy / "amos.db").write_bytes(flipped(whole, rng, rng.choice([1, 3, 10])))
         try:
-            async with Workbench(launch(home=copy, session=session, attach_here=True), user) as bench:
+            async with new_workbench(launch(home=copy, session=session, attach_here=True), user) as bench:
                 await look_around(bench)
         except AmosError as error:
             assert "permissions" not in str(error)

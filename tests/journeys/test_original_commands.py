@@ -9,7 +9,7 @@ from amos_tui.commands.registry import execute, resolve
 from amos_tui.headless.nobody import Nobody
 from amos_tui.headless.results import as_text
 from amos_tui.schema.errors import AmosError
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from tests.support.driving import send, until
 from tests.support.model_server import Say, call
 from tests.support.screens import running
@@ -172,7 +172,7 @@ def test_every_name_in_any_letter_case_is_the_same_command():
 
 async def test_headless(launch, server):
     wrong = {}
-    async with Workbench(launch(base_url=None, model=None), Nobody()) as bench:
+    async with new_workbench(launch(base_url=None, model=None), Nobody()) as bench:
         await send(bench)
         for line, answer in lines(server, bench.session.id):
             try:

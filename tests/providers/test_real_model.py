@@ -11,6 +11,7 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import Prompt
 from amos_tui.tools.tool import Action, Arguments, ToolResult, tool
 from amos_tui.tools.toolbox import Toolbox
+from amos_tui.workbench.feature import RunRequest
 from tests.support.driving import logged
 
 URL = os.environ.get("AMOS_TEST_LLAMA_URL")
@@ -35,13 +36,13 @@ async def get_weather(arguments, context):
 
 async def converse(bench, text):
     """With one tool and one line of instructions, which is all that a very small model can follow."""
-    spec = await bench.prepare_run(Prompt(text=text))
+    spec = await bench.prepare_run(RunRequest(prompt=Prompt(text=text)))
     spec.toolbox, spec.instructions, spec.max_steps = (
         Toolbox([get_weather]),
         [Instruction(name="instructions", text="Be brief.")],
         3,
     )
-    return await Run(bench.session, spec).execute(Prompt(text=text))
+    return await Run(bench.session, spec, Prompt(text=text)).execute()
 
 
 async def test_it_calls_a_tool_and_answers_from_the_result_turn_after_turn(api, open_bench, home):

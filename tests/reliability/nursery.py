@@ -18,11 +18,11 @@ import amos_tui.headless.turn
 import amos_tui.providers.anthropic_sdk
 import amos_tui.providers.openai_sdk
 import amos_tui.workbench.routine.desk
+from amos_tui import wiring
 from amos_tui.agent import compaction
 from amos_tui.cli.run import main
 from amos_tui.session.journal import Session
 from amos_tui.store import database
-from amos_tui.workbench.bench import feature_classes
 from tests.support.driving import ROOT
 
 
@@ -136,6 +136,6 @@ def run(job):
 
 
 if __name__ == "__main__":
-    assert amos_tui and feature_classes()
+    assert amos_tui and wiring
     for line in sys.stdin:
         print(json.dumps(run(json.loads(line))), flush=True)

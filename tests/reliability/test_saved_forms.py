@@ -10,7 +10,7 @@ from amos_tui.headless.turn import one_turn
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.live import Announcement
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 
 FRONT = "---\nname: probe\ndescription: Checks a café\n---\nSay marker-word.\n"
 # A path from the workspace, its text, a line that uses it, and what must then show or be sent.
@@ -67,7 +67,7 @@ async def test_a_file_means_the_same_however_it_is_saved(kind, form, work, launc
     path.write_bytes(FORMS[form](text))
     said = []
     try:
-        bench = Workbench(launch(trust=True), user)
+        bench = new_workbench(launch(trust=True), user)
         bench.channel.subscribe(lambda signal: isinstance(signal, Announcement) and said.append(signal.text))
         async with bench:
             await execute(bench, "/tool reload")

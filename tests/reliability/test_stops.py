@@ -29,7 +29,9 @@ def model(request):
 async def side_by_side(bench):
     async with asyncio.TaskGroup() as group:
         for _ in range(3):
-            group.create_task(Run(sub_run(bench.session, "part"), bench.spec()).execute(Prompt(text="inner")))
+            group.create_task(
+                Run(sub_run(bench.session, "part"), bench.spec(), Prompt(text="inner")).execute()
+            )
 
 
 @pytest.mark.parametrize("seed", seeds(1))

@@ -21,7 +21,6 @@ from tests.support.terminal import Terminal
 CROWD = """
 import os, sys
 import tests.reliability.nursery as nursery
-nursery.feature_classes()
 for number in range(int(sys.argv[1])):
     if not os.fork():
         os._exit(nursery.main([*sys.argv[2:], f"prompt {number}"]))

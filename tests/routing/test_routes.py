@@ -1,3 +1,4 @@
+from amos_tui.workbench.feature import RunRequest
 import pytest
 from msgspec.structs import replace
 
@@ -53,7 +54,7 @@ async def test_a_decision_records_the_rules_tried_and_both_models(priced, server
 )
 async def test_conditions(priced, condition, prompt, matches):
     await type_in(priced, CHEAP, f"/routing rule {condition} cheap")
-    assert (priced.spec(prompt).route.name == "cheap") is matches
+    assert (priced.spec(RunRequest(prompt=prompt)).route.name == "cheap") is matches
 
 
 async def test_a_rule_on_spend_applies_from_the_next_run_and_a_run_keeps_its_route(priced, server):

@@ -133,8 +133,8 @@ async def test_sub_runs_side_by_side_share_the_cap_and_one_question(priced, serv
     await execute(priced, "/spend cap calls 2")
 
     async def fan_out():
-        runs = [Run(sub_run(priced.session, "part"), priced.spec()) for _ in range(5)]
-        return await asyncio.gather(*(run.execute(Prompt(text="Go.")) for run in runs))
+        runs = [Run(sub_run(priced.session, "part"), priced.spec(), Prompt(text="go")) for _ in range(5)]
+        return await asyncio.gather(*(run.execute() for run in runs))
 
     results = await priced.runs.operate("a routine", fan_out)
     assert sorted(result.status for result in results) == ["done"] * 2 + ["limit"] * 3

@@ -27,6 +27,11 @@ async def bench(open_bench, work):
             {"path": "sub/a.txt", "start_line": 3, "end_line": 4},
             "3\tplums(\n4\tdamson",
         ),
+        (
+            "str_replace_based_edit_tool",
+            {"command": "view", "path": "sub/a.txt", "view_range": [4, 4]},
+            "4\tdamson",
+        ),
         ("view", {"path": "sub/a.txt", "view_range": "[4, -1]"}, "4\tdamson"),
         ("Bash", {"command": "head -1 a.txt", "workdir": "sub", "description": "Look"}, "plum"),
         ("shell", {"command": ["printf", "%s", "a b;c"], "timeout_ms": 5000}, "a b;c"),

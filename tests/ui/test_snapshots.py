@@ -16,7 +16,7 @@ from amos_tui.schema.launch import Launch
 from amos_tui.schema.ports import Approval
 from amos_tui.session import opening
 from amos_tui.ui.app import AmosApp
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from amos_tui.workbench.features import basics
 from amos_tui.workbench.tour.stage import use_script
 from amos_tui.workbench.tour.story import STEPS
@@ -40,7 +40,7 @@ def staged(tmp_path, home, monkeypatch):
     shutil.copy(shipped("data", "tour", "config.toml"), home)
 
     async def play():
-        async with Workbench(Launch(workspace=work, mode="auto"), User()) as bench:
+        async with new_workbench(Launch(workspace=work, mode="auto"), User()) as bench:
             use_script(bench)
             for step in STEPS[:4]:
                 await one_turn(bench, step.line, piped=False)

@@ -153,7 +153,7 @@ async def preview(call: Invocation) -> Result:
 
 @command("context undo", "Undo the last compaction, drop, restore, pin or edit")
 async def undo(call: Invocation) -> Result:
-    return Text(text=await edits.undo(call.bench))
+    return Text(text=await edits.undo(call.bench, call.bench.feature(Context)))
 
 
 @command("context rollover", "Replace all but the last turns by a brief that a model writes", "[TURNS]")

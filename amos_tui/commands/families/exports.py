@@ -1,5 +1,6 @@
 """/export and /import."""
 
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Text
 from amos_tui.config.files import new_file
@@ -9,7 +10,6 @@ from amos_tui.schema.text import plural
 from amos_tui.session.opening import new_info
 from amos_tui.state.session import SessionState
 from amos_tui.store import stopping
-from amos_tui.workbench.runs import STOPPED
 
 
 @command(

@@ -60,7 +60,6 @@ async def loop(call: Invocation) -> Result:
     checks = [
         settings.check,
         settings.callbacks and f"callbacks in {settings.callbacks}",
-        feature.is_complete and "the host's",
     ]
     rows = [
         ("phase", phase),

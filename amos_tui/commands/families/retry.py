@@ -6,7 +6,6 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.conversation import RunEnded
 from amos_tui.schema.messages import Prompt
 from amos_tui.store import events
-from amos_tui.workbench.features.runtimes import Runtimes
 
 CARRY_ON = "Carry on from where you stopped."
 
@@ -21,5 +20,5 @@ async def retry(call: Invocation) -> Result:
         raise UsageError("There is nothing to retry: the last run did not fail and was not stopped.")
     # A request cannot end on the model's own words, and another agent's loop needs a prompt.
     last = next(reversed(session.state.window.items.values()), None)
-    unanswered = last and last.message.role != "assistant" and not call.bench.feature(Runtimes).harness
+    unanswered = last and last.message.role != "assistant" and not call.bench.external_agent
     return await runs.send(Prompt(text="" if unanswered else CARRY_ON))

@@ -3,6 +3,7 @@
 import json
 from typing import TYPE_CHECKING, cast
 
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.schema.errors import AmosError, UsageError
@@ -10,7 +11,6 @@ from amos_tui.schema.text import plural
 from amos_tui.store import runtimes as links
 from amos_tui.store.runtimes import LinkRecord
 from amos_tui.workbench.features.runtimes import Runtimes
-from amos_tui.workbench.runs import STOPPED
 from amos_tui.workbench.runtime import history
 
 if TYPE_CHECKING:

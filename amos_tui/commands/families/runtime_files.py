@@ -4,13 +4,13 @@ import asyncio
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.commands.families.runtime_conversation import external_runtime
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.harness import transfers
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import short_size
-from amos_tui.workbench.runs import STOPPED
 
 if TYPE_CHECKING:
     from amos_tui.harness.driver import RemoteFile

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
@@ -18,7 +19,6 @@ from amos_tui.schema.text import money, one_line
 from amos_tui.schema.values import plain
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.runtimes import Runtimes
-from amos_tui.workbench.runs import STOPPED
 from amos_tui.workbench.runtime import history
 from amos_tui.workbench.runtime.history import PastRun
 

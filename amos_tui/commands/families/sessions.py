@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Intent, Result, Table, Text
 from amos_tui.schema.errors import SessionBusyError, UsageError
@@ -11,7 +12,7 @@ from amos_tui.session.finding import find_info
 from amos_tui.session.lock import WriterLock
 from amos_tui.session.opening import new_info
 from amos_tui.store import blobs, evidence, session_search
-from amos_tui.workbench.runs import ERASING, STOPPED
+from amos_tui.workbench.runs import ERASING
 
 LISTED = 50
 _KEEP, _PURGE = "Delete it, and keep its evidence", "Delete it and its evidence"

@@ -69,7 +69,9 @@ def _judged(arguments: Bash, context: ToolContext) -> tuple[Path, Judgement]:
         raise ToolError(f"The workdir {arguments.workdir} is not a folder.")
     judgement = judge(arguments.command, context.workspace, folder)
     if context.by_model and any(map(_PATCH_PROGRAM.match, judgement.commands)):
-        raise BadCallError("apply_patch is a tool, not a program. Send the patch in a call of its own.")
+        raise BadCallError(
+            "Nothing ran: apply_patch must be the whole command. Send the other commands in a later call."
+        )
     return folder, judgement
 
 
@@ -103,10 +105,10 @@ class _Command:
         process, context = self._process, self._context
         await process.start()
         if self._in_background and self._jobs:
-            return self._as_job("Running in the background as job {}. You will be told when it ends")
+            return self._as_job("Started in the background as job {}. You will be told when it ends")
         if not await follow(process, seconds, context):
             if self._jobs and context.by_model:
-                return self._as_job(f"Still running after {seconds:g} s, now as job {{}}", overdue=True)
+                return self._as_job(f"It outlasted its {seconds:g} s, and goes on as job {{}}", overdue=True)
             await process.stop()
             completion: Completion = "settled" if self._judgement.read_only else "unknown"
             return self.result(

@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field, WithJsonSchema
 
 from amos_tui.schema.events.checklist import ChecklistItem, ChecklistSet, StepStatus
-from amos_tui.schema.outcomes import Outcome
 from amos_tui.session.journal import Session
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, tool
 
@@ -51,10 +50,15 @@ async def checklist(arguments: Checklist, context: ToolContext) -> Action:
         if arguments.items is None:
             return ToolResult(content=new.text or "The checklist is empty.", recorded=False)
         await session.append(new)
-        return ToolResult(content=f"{new.progress}.", outcome=Outcome(detail=new.progress), recorded=False)
+        return ToolResult(content=f"{new.progress}.", recorded=False)
 
-    current = [item.text for item in new.items if item.status == "in_progress"]
-    return Action(summary="; ".join(current), effect="read", run=run, alone=True)
+    current = [f"now “{item.text}”" for item in new.items if item.status == "in_progress"]
+    return Action(
+        summary=", ".join([f"at {new.progress.removesuffix(' done')}", *current]),
+        effect="read",
+        run=run,
+        alone=True,
+    )
 
 
 def checklist_view(session: Session) -> str | None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from amos_tui.schema.errors import ToolError
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.tools.builtin.bash import MAX_TIMEOUT_MS, show_output
 from amos_tui.tools.shell.jobs import Job, Jobs
@@ -33,6 +34,10 @@ def job_tool(jobs: Jobs) -> Tool:
 
         if action == "list":
             return Action(summary=action, effect="read", run=listing)
+        if arguments.id not in jobs.by_number and 0 < arguments.id <= context.session.state.last_job:
+            raise ToolError(
+                f"Job {arguments.id} ended earlier. evidence_list shows its record, with its output."
+            )
         found = jobs.find(arguments.id, for_model=True)
 
         async def run() -> ToolResult:

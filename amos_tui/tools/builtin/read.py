@@ -88,6 +88,8 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
         )
         return "\n".join([*notes, *(numbered or ["(empty file)"]), *more]).encode("utf-8", "surrogateescape")
 
+    if limit and len(page) < len(wanted):
+        notes.append(f"[The window has room only for lines {first}-{last} of that range]")
     return ToolResult(
         content=as_result(max(page, kept, key=len)),
         page=as_result(page).decode(errors="replace") + _END * (0 < last == len(lines) and context.by_model),

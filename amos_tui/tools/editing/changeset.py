@@ -16,12 +16,14 @@ from amos_tui.tools.disk import MAX_FILE_BYTES, digest_of, overwrite, read_bytes
 from amos_tui.tools.editing.diffs import unified_diff
 from amos_tui.tools.editing.nearest import nearest_lines
 from amos_tui.tools.editing.passages import MismatchError
+from amos_tui.tools.editing.replacing import NEAR_MISS
 from amos_tui.tools.editing.syntax import new_syntax_error
 from amos_tui.tools.editing.text import as_bytes, as_text, in_style_of
 from amos_tui.tools.path_needs import file_path, to_read, to_write
 from amos_tui.tools.paths import Located, locate, locate_new
 from amos_tui.tools.tool import Action, ToolContext, ToolResult
 
+MOST_ECHOED = 12  # lines
 Transform = Callable[[str], tuple[str, Sequence[str]]]  # gives the new text, and notes for the model
 
 
@@ -95,6 +97,9 @@ class Changeset:
             lines.append(f"{verb} {name}: {_counts(diff)} lines.")
             self._notes += filter(None, [new_syntax_error(name, old, new)])
         notes, diff = list(dict.fromkeys(self._notes)), "\n".join(diffs)
+        if NEAR_MISS in notes:  # so that the model need not read the file again to be sure
+            added = [line for line in diff.split("\n") if line.startswith("+")]
+            notes += ["Written:", *added[:MOST_ECHOED], *["…"] * (len(added) > MOST_ECHOED)] if added else []
         result = ToolResult(
             content="\n".join(lines + notes).encode("utf-8", "surrogateescape"),
             outcome=Outcome(detail=_counts(diff, headers=len(files) * (len(files) > 1))),

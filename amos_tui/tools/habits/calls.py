@@ -16,6 +16,8 @@ from amos_tui.tools.habits.names import bare_name, tool_name
 from amos_tui.tools.habits.quoted_json import decoded, unquoted
 from amos_tui.tools.tool import Tool
 
+_EDITORS = ("strreplacebasededittool", "strreplaceeditor")
+_EDITOR_COMMANDS = {"view": "read_file", "create": "write_file", "str_replace": "edit_file"}
 _PATCH = r"\*\*\* Begin Patch\r?\n.*\n\*\*\* End Patch"
 _PATCH_COMMAND = re.compile(
     r"""(?s)\s*(?:cd +(?P<folder>'[^']*'|"[^"$`]*"|[\w./-]+) *&&\s*)?apply_?patch *"""
@@ -24,6 +26,7 @@ _PATCH_COMMAND = re.compile(
 
 
 def translate(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
+    call = _by_command(call) if call.name not in tools else call
     name = tool_name(call.name, tools)
     tool = tools.get(name)
     if not tool or tool.source != "built-in" or not isinstance(tool.parameters, type):
@@ -38,6 +41,14 @@ def translate(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
     if name == "bash" and "apply_patch" in tools and (patch := _patch_in(arguments)):
         name, arguments = "apply_patch", patch
     return with_decoded_strings(_with_arguments(replace(call, name=name), arguments), tools[name])
+
+
+def _by_command(call: ToolCall) -> ToolCall:
+    """Anthropic's editor tool is three of ours, told apart by its `command`."""
+    if bare_name(call.name) not in _EDITORS or (given := call.parsed()) is None:
+        return call
+    name = _EDITOR_COMMANDS.get(str(given.pop("command", "")))
+    return _with_arguments(replace(call, name=name), given) if name else call
 
 
 def with_decoded_strings(call: ToolCall, tool: Tool | None) -> ToolCall:

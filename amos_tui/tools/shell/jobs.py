@@ -58,9 +58,11 @@ class Jobs:
         """`record_end` waits for a job, and commits how it ended."""
         self._record_end = record_end
         self.by_number: dict[int, Job] = {}
+        self._last: dict[str, int] = {}  # by session, its sub-runs' numbers included
 
     def add(self, session: Session, process: ShellProcess, *, overdue: bool, private: bool) -> Job:
-        number = max(session.root.state.last_job, *self.by_number, 0) + 1
+        root = session.root
+        self._last[root.id] = number = max(root.state.last_job, self._last.get(root.id, 0)) + 1
         self.by_number[number] = job = Job(number, session, process, overdue, private)
         session.live_jobs.add(number)
         job.recording = asyncio.ensure_future(self._record_end(job))

@@ -98,9 +98,8 @@ class Outbox:
         waiting = runs.messages
         returned = [self._withdraw(letter.prompt) for letter in self._under_way()]
         if waiting and runs.completed and not (self._run_failed or returned):
-            (prompt,) = runs.take_queued(waiting[:1])
-            conductor = self._app.main.conductor
-            conductor.start(lambda: conductor.send(prompt, steers=waiting[0].steers))
+            self._app.main.transcript.action_bottom()
+            self._app.main.conductor.start(runs.send_queued)
         elif returned := returned + [self._withdraw(prompt) for prompt in runs.take_queued(waiting)]:
             self._give_back(stacked(returned))
 

@@ -11,7 +11,7 @@ from amos_tui.schema.text import displayable
 Span = tuple[str, str]
 Line = tuple[Span, ...]
 BLANK: Line = ()
-MARK_ROLES = {"✓": "success", "✗": "error", "?": "warning", "⊘": "muted", "●": "primary"}  # by `Outcome.mark`
+MARK_ROLES = {"✓": "success", "✗": "error", "?": "warning", "⊘": "muted", "→": "primary"}  # by `Outcome.mark`
 PAGE_CHARACTERS = 6000
 _WORDS = re.compile(r"\n| +|[^ \n]+")
 

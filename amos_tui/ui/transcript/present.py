@@ -210,7 +210,11 @@ def _tool(event: ToolFinished, look: Look) -> list[Line]:
     outcome, role = event.outcome, MARK_ROLES[event.outcome.mark]
     plain = outcome.completion == "settled" and outcome.status in ("succeeded", "failed")
     facts = [
-        outcome.detail if plain else outcome.label,
+        outcome.detail
+        if plain
+        else f"became {outcome.detail}"
+        if outcome.status == "running"
+        else outcome.label,
         f"{event.seconds:.1f} s" if (event.seconds or 0) >= 1 else "",
     ]
     detail = [(" · ".join(filter(None, facts)), "muted" if outcome.ok else role)]

@@ -10,7 +10,6 @@ from amos_tui.config.connectors import NoConnectorError, NoModelError
 from amos_tui.schema.errors import ConfigError
 from amos_tui.ui.app import AmosApp
 from amos_tui.workbench.features.connections import Connections
-from amos_tui.workbench.features.runtimes import Runtimes
 from amos_tui.workbench.features.trust import Trust
 
 TOUR = Option(label="Take the tour", detail="a guided run, with no key or network", command="")
@@ -30,7 +29,7 @@ WAYS_IN = (
 
 async def open_view(app: AmosApp, argument: object) -> None:
     bench = app.bench
-    if bench.feature(Runtimes).harness:
+    if bench.external_agent:
         return  # it brings its own model
     await bench.feature(Trust).settled()
     await bench.feature(Connections).settled()

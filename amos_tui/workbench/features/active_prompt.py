@@ -8,12 +8,11 @@ from amos_tui.config.prompts import NamedPrompt, load_prompt
 from amos_tui.config.sections.general import General
 from amos_tui.context.head import Instruction
 from amos_tui.schema.errors import ConfigError
-from amos_tui.schema.messages import Prompt
 from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.feature import RunRequest
 
 
 class ActivePrompt(Extension):
-    ORDER = 3
     current: NamedPrompt | None = None
 
     async def load(self) -> Iterable[str]:
@@ -27,11 +26,11 @@ class ActivePrompt(Extension):
             return [f"{error} Run /prompt use NAME, or /prompt clear."]
         return []
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def before_run(self, request: RunRequest) -> None:
         await self.refresh()
         if self.problems:  # running without it would look like running with it
             raise ConfigError(self.problems[0])
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         if self.current and self.current.text:
             spec.instructions.append(Instruction(name=f"prompt {self.current.name}", text=self.current.text))

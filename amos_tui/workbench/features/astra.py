@@ -17,7 +17,7 @@ from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route, Target
 from amos_tui.schema.values import Json
 from amos_tui.store import events
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 from amos_tui.workbench.features.connections import MODEL
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Astra(Feature):
 
         async def run() -> bool:
             self.target()
-            spec = await bench.prepare_run(Prompt(text=prompt))
+            spec = await bench.prepare_run(RunRequest(prompt=Prompt(text=prompt)))
             target, chain = self.target(), await self.chain()
             transport = await bench.providers.transport(target)
             made.append(

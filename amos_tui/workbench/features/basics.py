@@ -9,7 +9,6 @@ from amos_tui.agent.spec import RunSpec
 from amos_tui.config.files import read_text
 from amos_tui.context.head import Instruction
 from amos_tui.schema.discovery import shipped
-from amos_tui.schema.messages import Prompt
 from amos_tui.store.sessions import SessionInfo
 from amos_tui.tools.builtin.ask import ask_user
 from amos_tui.tools.builtin.browse import glob, list_directory
@@ -17,12 +16,10 @@ from amos_tui.tools.builtin.edit import apply_patch, edit_file, write_file
 from amos_tui.tools.builtin.grep import grep
 from amos_tui.tools.builtin.read import read_file
 from amos_tui.tools.tool import Tool
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Basics(Feature):
-    ORDER = 0
-
     @cached_property
     def _instructions(self) -> str:
         return read_text(shipped("data", "instructions.md")).strip()
@@ -30,7 +27,7 @@ class Basics(Feature):
     def tools(self) -> Iterable[Tool]:
         return (read_file, grep, list_directory, write_file, edit_file, apply_patch, glob, ask_user)
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         text = f"{self._instructions}\n{whereabouts(self.bench.session.info)}"
         spec.instructions.append(Instruction(name="instructions", text=text))
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from msgspec.structs import replace
 
@@ -19,21 +19,18 @@ from amos_tui.config.vendors import CUSTOM, family_of, find_vendor, vendor_or_cu
 from amos_tui.providers.offers import Offer
 from amos_tui.schema.errors import AmosError, ConfigError, ProviderError, UsageError
 from amos_tui.schema.live import Changed
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Target
 from amos_tui.schema.values import Json
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 if TYPE_CHECKING:
     from amos_tui.providers.listing import Server
     from amos_tui.workbench.bench import Workbench
 
-MODEL = "model"  # the topic of a change of connector, model or effort
+MODEL: Final = "model"  # the topic of a change of connector, model or effort
 
 
 class Connections(Feature):
-    ORDER = 95  # it needs to know where the others have routed a run
-
     def __init__(self, bench: "Workbench") -> None:
         super().__init__(bench)
         self.offers: dict[str, dict[str, Offer]] = {}  # by connector, then model
@@ -55,9 +52,9 @@ class Connections(Feature):
         if self._first_look:
             await asyncio.wait([self._first_look])
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def before_run(self, request: RunRequest) -> None:
         await self.settled()
-        await self.learn_window(self.bench.spec(prompt).route.target, load=True)
+        await self.learn_window(self.bench.spec(request).route.target, load=True)
 
     async def close(self) -> None:
         if self._first_look:

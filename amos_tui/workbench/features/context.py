@@ -1,7 +1,7 @@
 """Which strategy makes room, when it acts, and what is known about each model's tokens."""
 
 from collections.abc import Awaitable, Callable
-from typing import cast
+from typing import Literal, cast
 
 from amos_tui.agent.spec import Hooks, RunResult, RunSpec
 from amos_tui.config.sections.context import ContextSettings, Strategy
@@ -10,11 +10,13 @@ from amos_tui.context.timing import CachePrices, Trigger
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.calls import MAIN, RequestSent
 from amos_tui.schema.events.context import CompactionReport, FoldingHeld
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Target
 from amos_tui.session.journal import Session
 from amos_tui.store import events, ratios
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.feature import Feature, RunRequest
+from amos_tui.workbench.features.helpers import Helpers
+from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.features.presets import Presets
 from amos_tui.workbench.window.strategies import Compaction, Reach
 
@@ -22,9 +24,14 @@ _ENOUGH_TO_LEARN = 500  # estimated tokens
 
 
 class Context(Feature, Hooks):
-    ORDER = 80
     _ratios: dict[str, float]
     _held_at_turn = -1
+
+    def __init__(self, bench: Workbench, presets: Presets, helpers: Helpers, memory: Memory) -> None:
+        super().__init__(bench)
+        self._presets = presets
+        self._helpers = helpers
+        self._memory = memory
 
     async def start(self) -> None:
         self._ratios = await self.bench.store.read(ratios.known)
@@ -39,17 +46,17 @@ class Context(Feature, Hooks):
         """The one in force. Only the policy can carry on from history that the provider has condensed."""
         if self.bench.session.state.window.native_owner:
             return "context-compaction"
-        preset, settings = self.bench.feature(Presets).strategy, self.bench.settings
+        preset, settings = self._presets.strategy, self.bench.settings
         if preset and not settings.is_set("context.strategy"):
             return cast(Strategy, preset)
         return settings.get(ContextSettings).strategy
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def before_run(self, request: RunRequest) -> None:
         """The gate would refuse too, but only after the prompt had left the composer."""
         if self.bench.session.state.window.native_owner:
-            _require_owner(self.bench.session, self.bench.spec(prompt).route.target)
+            _require_owner(self.bench.session, self.bench.spec(request).route.target)
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         spec.compactor, spec.token_ratios = self._compact, self._ratios
         spec.hooks.append(self)
         if self.strategy == "context-compaction" and not self.bench.settings.get(ContextSettings).automatic:
@@ -75,7 +82,7 @@ class Context(Feature, Hooks):
 
     def compaction(self) -> Compaction:
         """As /context compact would do it."""
-        return Compaction(self.bench, self.bench.session, self.bench.spec(), "manual", self.strategy)
+        return self._compaction(self.bench.session, self.bench.spec(), "manual", self.strategy)
 
     async def compact_now(self, reach: Reach = "all") -> CompactionReport | None:
         """None if it was stopped."""
@@ -86,14 +93,18 @@ class Context(Feature, Hooks):
         bench = self.bench
         return await self._operate(
             "a rollover",
-            lambda: Compaction(bench, bench.session, bench.spec(), "manual", "rollover").roll_over(
-                kept_turns
-            ),
+            lambda: self._compaction(bench.session, bench.spec(), "manual", "rollover").roll_over(kept_turns),
         )
 
     def refuse_if_native(self, to: str) -> None:
         if self.bench.session.state.window.native_owner:
             raise _sealed(to)
+
+    def _compaction(
+        self, session: Session, spec: RunSpec, trigger: Trigger, strategy: Strategy | Literal["rollover"]
+    ) -> Compaction:
+        settings = self.bench.settings.get(ContextSettings)
+        return Compaction(settings, self._helpers, self._memory, session, spec, trigger, strategy)
 
     async def _operate(
         self, name: str, work: Callable[[], Awaitable[CompactionReport]]
@@ -111,7 +122,7 @@ class Context(Feature, Hooks):
             "algorithmic" if session.parent and self.strategy == "context-compaction" else self.strategy
         )
         if spec.folding != "manual":
-            await Compaction(self.bench, session, spec, trigger, strategy).run()
+            await self._compaction(session, spec, trigger, strategy).run()
 
     async def _guard_native_history(self, session: Session, sent: RequestSent) -> None:
         if sent.purpose == MAIN:

@@ -11,7 +11,6 @@ from amos_tui.project.snapshot import own_folder
 from amos_tui.schema.errors import ConfigError
 from amos_tui.tools.custom.child import CodeFile
 from amos_tui.workbench.extension import Extension
-from amos_tui.workbench.features.trust import Trust
 
 
 class CustomCommands(Extension):
@@ -24,7 +23,7 @@ class CustomCommands(Extension):
         return problems
 
     def _read(self) -> tuple[dict[str, CustomCommand], list[str]]:
-        workspace, root = self.bench.workspace, self.bench.feature(Trust).found.root
+        workspace, root = self.bench.workspace, self._trust.found.root
         folder = own_folder(root, workspace)
         of_project = files_in(folder / "commands", ".md") if folder else []
         code, problems = self.code_files("commands")

@@ -14,7 +14,6 @@ LOADING_AT_ONCE = 4
 
 
 class CustomTools(Extension):
-    ORDER = 80  # one may replace a built-in tool
     STARTS_PROGRAMS = True
 
     @cached_property

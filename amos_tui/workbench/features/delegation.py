@@ -22,6 +22,7 @@ from amos_tui.session.opening import sub_run
 from amos_tui.tools.builtin.stores import store_tools
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
 from amos_tui.tools.toolbox import Toolbox
+from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.feature import Feature
 from amos_tui.workbench.features.jobs import Shell
 from amos_tui.workbench.features.memory import DelegateStores, Memory
@@ -42,6 +43,11 @@ class Delegate(Arguments):
 
 
 class Delegation(Feature):
+    def __init__(self, bench: Workbench, shell: Shell, memory: Memory) -> None:
+        super().__init__(bench)
+        self._shell = shell
+        self._memory = memory
+
     def tools(self) -> Iterable[Tool]:
         return (self._tool,)
 
@@ -61,13 +67,11 @@ class Delegation(Feature):
         async def run() -> ToolResult:
             child.channel.subscribe(show_progress)
             try:
-                result = await Run(child, self._spec_for(child, context.session)).execute(
-                    Prompt(text=arguments.task)
-                )
+                result = await Run(
+                    child, self._spec_for(child, context.session), Prompt(text=arguments.task)
+                ).execute()
             finally:  # nobody would hear of its jobs any more
-                await to_completion(
-                    self.bench.feature(Shell).jobs.end_those_of(child, "stopped as the delegate ended")
-                )
+                await to_completion(self._shell.jobs.end_those_of(child, "stopped as the delegate ended"))
             report = "\n\n".join(
                 filter(None, [result.text, result.reason, call_report(calls) if calls else ""])
             )
@@ -86,7 +90,7 @@ class Delegation(Feature):
         )
 
     def _spec_for(self, child: Session, parent: Session) -> RunSpec:
-        spec, stores = self.bench.spec(), DelegateStores(child, self.bench.feature(Memory).shelf)
+        spec, stores = self.bench.spec(), DelegateStores(child, self._memory.shelf)
         own = {each.name: each for each in store_tools(stores)}
         tools = (own.get(t.name, t) if t.source == "built-in" else t for t in spec.toolbox.tools.values())
         spec.route = parent.state.route or spec.route
@@ -94,4 +98,8 @@ class Delegation(Feature):
         spec.instructions.append(Instruction(name="instructions", text=_ROLE))
         spec.briefings.pop("data", None)  # selected from the parent's whiteboard
         stores.brief(spec)
+        situation = (
+            spec.situation
+        )  # the user talks to the parent, and git may have moved on since it was asked
+        spec.situation = lambda: {topic: line for topic, line in situation().items() if topic == "mode"}
         return spec

@@ -3,19 +3,16 @@
 import asyncio
 
 from amos_tui.config.secrets import find_env_files
-from amos_tui.schema.messages import Prompt
 from amos_tui.workbench.feature import Feature
 
 
 class EnvSecrets(Feature):
-    ORDER = -10
-
     async def start(self) -> None:
         self.bench.secrets.add_environment()
         self.bench.secrets.add_env_files(self.bench.workspace.root)
         self._search = asyncio.create_task(self._learn_deeper_ones())
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def safeguard(self) -> None:
         if not self._search.done():
             await asyncio.shield(self._search)
         self.bench.secrets.add_env_files(self.bench.workspace.root)

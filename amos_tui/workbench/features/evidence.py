@@ -16,7 +16,6 @@ log = logging.getLogger(__name__)
 
 
 class Evidence(Feature):
-    ORDER = 5
     _indexer: "asyncio.Task[None] | None" = None
 
     def tools(self) -> Iterable[Tool]:

@@ -10,6 +10,7 @@ from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.models import Target
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
+from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.feature import Feature
 from amos_tui.workbench.features.limits import Limits
 
@@ -17,6 +18,10 @@ USUAL_OUTPUT_TOKENS = 4096
 
 
 class Helpers(Feature):
+    def __init__(self, bench: Workbench, limits: Limits) -> None:
+        super().__init__(bench)
+        self._limits = limits
+
     def chosen(self, role: Role) -> Helper | None:
         helper: Helper | None = getattr(self.bench.settings.get(HelperSettings), role)
         return helper
@@ -57,6 +62,6 @@ class Helpers(Feature):
             instructions=instructions,
             schema=schema,
         )
-        async with nullcontext() if session.state.running else self.bench.feature(Limits).timed(session):
+        async with nullcontext() if session.state.running else self._limits.timed(session):
             answer: Json = await call.ask(text)
         return answer

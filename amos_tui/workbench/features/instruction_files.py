@@ -7,15 +7,13 @@ from functools import cached_property
 from amos_tui.agent.spec import RunSpec
 from amos_tui.context.head import Instruction
 from amos_tui.project.instruction_files import read_instruction_files
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.text import short_count
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.feature import RunRequest
 
 
 class InstructionFiles(Extension):
-    ORDER = 4
-
     @cached_property
     def texts(self) -> dict[str, str]:
         return {}
@@ -34,7 +32,7 @@ class InstructionFiles(Extension):
             self.announce(f"Found {', '.join(news)}. /instructions can switch one off.")
         return problems
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         spec.instructions += [
             Instruction(name=name, text=f"# Instructions from {name}\n{text}")
             for name, text in self.texts.items()

@@ -18,8 +18,6 @@ def _tools(jobs: Jobs, timeout_ms: int) -> tuple[Tool, Tool]:
 
 
 class Shell(Feature):
-    ORDER = -1  # a small model reaches for the first tool that it is offered, and this one can do anything
-
     @cached_property
     def jobs(self) -> Jobs:
         return Jobs(record_end)

@@ -10,13 +10,11 @@ from amos_tui.routing.caps import Cap
 from amos_tui.schema.events.calls import RequestSent
 from amos_tui.schema.events.conversation import Noticed
 from amos_tui.schema.live import Changed
-from amos_tui.schema.messages import Prompt
 from amos_tui.session.journal import Session
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Limits(Feature, Hooks):
-    ORDER = 6
     account: Account  # of the current session
 
     def caps(self) -> list[Cap]:
@@ -40,7 +38,7 @@ class Limits(Feature, Hooks):
         if self.account.root is not self.bench.session:
             await self._open_account()
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         spec.hooks.append(self)
 
     def around_run(self, session: Session) -> AbstractAsyncContextManager[None]:

@@ -2,14 +2,14 @@
 
 from amos_tui.agent.spec import Hooks, RunSpec
 from amos_tui.config.sections.permissions import ToolSettings
-from amos_tui.schema.messages import Prompt, ToolCall
+from amos_tui.schema.messages import ToolCall
 from amos_tui.session.journal import Session
 from amos_tui.tools.tool import Action
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class LiveToolSwitch(Feature, Hooks):
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         spec.hooks.append(self)
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:

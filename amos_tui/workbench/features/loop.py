@@ -8,20 +8,20 @@ from amos_tui.agent.loop_policy import LoopPolicy
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.sections.limits import LoopSettings
 from amos_tui.schema.errors import ConfigError
-from amos_tui.schema.messages import Prompt
 from amos_tui.tools.user_code import load_module
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.feature import Feature, RunRequest
 from amos_tui.workbench.features.trust import Trust
 
 CALLBACKS = ("is_complete", "progress")
 
 
 class Loop(Feature):
-    """A host program may set `is_complete` and `progress`. They outrank those of `loop.callbacks`."""
-
-    is_complete: Callback | None = None
-    progress: Callback | None = None
     _loaded: tuple[Callback | None, ...] = (None, None)
+
+    def __init__(self, bench: Workbench, trust: Trust) -> None:
+        super().__init__(bench)
+        self._trust = trust
 
     @property
     def settings(self) -> LoopSettings:
@@ -30,16 +30,16 @@ class Loop(Feature):
     @property
     def has_check(self) -> bool | None:
         """None while that depends on a file of callbacks that no run has loaded yet."""
-        if self.settings.check or self.is_complete:
+        if self.settings.check:
             return True
         if self.settings.callbacks:
             return bool(self._loaded[0]) if any(self._loaded) else None
         return False
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def before_run(self, request: RunRequest) -> None:
         self._loaded = (None, None)
         if name := self.settings.callbacks:
-            trust = self.bench.feature(Trust)
+            trust = self._trust
             # The user's own setting never points into the workspace, or any folder could supply the code.
             project = None if self.bench.settings.own("loop.callbacks") == name else trust.approved
             path = (
@@ -51,8 +51,6 @@ class Loop(Feature):
                 raise ConfigError(f"{path} must define a function is_complete(run) or progress(run).")
             self._loaded = found
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         is_complete, progress = self._loaded
-        spec.hooks.append(
-            LoopPolicy(spec, self.settings, self.is_complete or is_complete, self.progress or progress)
-        )
+        spec.hooks.append(LoopPolicy(spec, self.settings, is_complete, progress))

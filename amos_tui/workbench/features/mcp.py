@@ -15,13 +15,13 @@ from amos_tui.config.sections.routing import RoutingSettings
 from amos_tui.context.head import Instruction, estimate_tool
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import Activity, Changed
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.text import one_line, plural, short_count
 from amos_tui.schema.values import Value
 from amos_tui.tools.mcp.declarations import learn_secrets, read_servers
 from amos_tui.tools.mcp.server import McpServer
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.feature import RunRequest
 from amos_tui.workbench.features.switches import Switches
 from amos_tui.workbench.features.trust import Trust
 
@@ -39,11 +39,11 @@ class Offer(Value):
 
 
 class Mcp(Extension):
-    ORDER = 70
     STARTS_PROGRAMS = True
 
-    def __init__(self, bench: "Workbench") -> None:
-        super().__init__(bench)
+    def __init__(self, bench: "Workbench", trust: Trust, switches: Switches) -> None:
+        super().__init__(bench, trust)
+        self._switches = switches
         self.servers: dict[str, McpServer] = {}
         self.offers: dict[str, Offer] = {}  # of those that are connected
         self._enabled: set[str] = set()  # by /mcp on, against their settings
@@ -72,7 +72,7 @@ class Mcp(Extension):
                 problems += self._launch(server)
         return problems
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def before_run(self, request: RunRequest) -> None:
         await self.refresh()
         dropped, self._dropped = self._dropped, set()
         for name in dropped & self.servers.keys():
@@ -109,7 +109,7 @@ class Mcp(Extension):
             server = self.find(name)
             self._enabled |= {name} if on else set()
             tokens = self.offers[name].tokens if name in self.offers else 0
-            await self.bench.feature(Switches).record(server.source, tokens, on=on)
+            await self._switches.record(server.source, tokens, on=on)
             await server.stop()
             if on and (problems := self._launch(server)):
                 raise UsageError(problems[0])
@@ -126,7 +126,7 @@ class Mcp(Extension):
                 whole.add(name)
         return whole
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         whole, toolbox = self.offered_whole(spec.route.target.window), spec.toolbox
         for name, server in self.servers.items():
             if name not in self.offers:
@@ -146,7 +146,7 @@ class Mcp(Extension):
 
     def _is_on(self, server: McpServer) -> bool:
         enabled = server.settings.enabled or server.name in self._enabled
-        return enabled and server.source not in self.bench.feature(Switches).off
+        return enabled and server.source not in self._switches.off
 
     def _barred(self, server: McpServer) -> bool:
         """An address whose host is a variable counts as remote."""
@@ -155,7 +155,7 @@ class Mcp(Extension):
 
     def _declared(self) -> tuple[dict[str, McpServer], list[str]]:
         """A project's server replaces the user's of that name whole, so it gets none of its credentials."""
-        bench, project = self.bench, self.bench.feature(Trust).approved
+        bench, project = self.bench, self._trust.approved
         own, problems = read_servers(bench.settings.own(McpServers.KEY) or {}, bench.settings.path)
         servers = {
             name: McpServer(
@@ -183,7 +183,7 @@ class Mcp(Extension):
         """Says why not, if it cannot start: the script that it would run may be one of the changed files."""
         if self._barred(server):
             return [f"The MCP server {server.name} is on another machine, so local-only keeps it off."]
-        trust = self.bench.feature(Trust)
+        trust = self._trust
         if trust.approved and server.source.startswith(trust.approved.source) and not trust.trusted:
             return [
                 f"The MCP server {server.name} waits until the project's changes are trusted: /trust review."

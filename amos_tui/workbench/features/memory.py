@@ -10,7 +10,6 @@ from amos_tui.agent.spec import RunSpec
 from amos_tui.context import memory as rules
 from amos_tui.evidence.capture import capture
 from amos_tui.schema.memory import Entry, Priority, Scope, Tier
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.session.journal import Session
 from amos_tui.session.memory import Shelf
@@ -18,7 +17,7 @@ from amos_tui.store import memory
 from amos_tui.store.codec import map_strings
 from amos_tui.tools.builtin.stores import store_tools
 from amos_tui.tools.tool import Tool
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 EVICTED_AT_ONCE = 3
 
@@ -115,8 +114,6 @@ class DelegateStores(MemoryStores):
 
 
 class Memory(Feature, MemoryStores):
-    ORDER = 10
-
     async def start(self) -> None:
         self.shelf = Shelf(self.bench.session, ())
 
@@ -131,5 +128,5 @@ class Memory(Feature, MemoryStores):
     def tools(self) -> Iterable[Tool]:
         return self._tools
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         self.brief(spec)

@@ -2,9 +2,8 @@
 
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.sections.general import General
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.values import Value
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Preset(Value):
@@ -19,7 +18,6 @@ PRESETS = {
 
 
 class Presets(Feature):
-    ORDER = 5
     active: str | None = None  # fixed when a session opens, so that a saved choice leaves the live one alone
 
     @property
@@ -33,6 +31,6 @@ class Presets(Feature):
     async def session_opened(self) -> None:
         self.active = self.saved
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         if self.active and not (self.bench.launch.max_turns or self.bench.settings.is_set("max_steps")):
             spec.max_steps = PRESETS[self.active].max_steps

@@ -1,17 +1,15 @@
 """--schema: the answer must be JSON of a given shape."""
 
 import json
-from contextlib import AbstractAsyncContextManager
 
 from amos_tui.agent.schema_check import MismatchError, check_schema, parse_and_check
 from amos_tui.agent.spec import Hooks, RunSpec
 from amos_tui.config.files import read_text
 from amos_tui.context.head import Instruction
 from amos_tui.schema.errors import UsageError
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 REPAIRS = 2
 
@@ -20,9 +18,8 @@ def schema_instruction(schema: Json) -> str:
     return f"Your final answer must be only JSON that matches this schema:\n{json.dumps(schema)}"
 
 
-class ResultSchema(Feature, Hooks):
+class ResultSchema(Feature):
     schema: Json | None = None
-    _repairs_left = REPAIRS
 
     async def start(self) -> None:
         if path := self.bench.launch.schema:
@@ -37,19 +34,22 @@ class ResultSchema(Feature, Hooks):
             except UsageError as error:
                 raise UsageError(f"{path}: {error}") from None
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
-        if self.schema is not None and prompt:  # a delegated run has no prompt of the user's
-            text = schema_instruction(self.schema)
-            spec.instructions.append(Instruction(name="result schema", text=text))
-            spec.hooks.append(self)
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
+        schema = self.schema if request.schema is None else request.schema
+        if schema is not None and request.prompt:  # a delegated run has no prompt of the user's
+            spec.instructions.append(Instruction(name="result schema", text=schema_instruction(schema)))
+            spec.hooks.append(_AnswerCheck(schema))
 
-    def around_run(self, session: Session) -> AbstractAsyncContextManager[None]:
-        self._repairs_left = REPAIRS
-        return super().around_run(session)
+
+class _AnswerCheck(Hooks):
+    """Holds one run's answer to a schema."""
+
+    def __init__(self, schema: Json) -> None:
+        self._schema, self._repairs_left = schema, REPAIRS
 
     async def review_answer(self, session: Session, text: str) -> str | None:
         try:
-            parse_and_check(text, self.schema or {})
+            parse_and_check(text, self._schema)
         except MismatchError as error:
             if not self._repairs_left:
                 raise
@@ -59,4 +59,4 @@ class ResultSchema(Feature, Hooks):
 
     def final_text(self, text: str) -> str:
         """Bare JSON, even if the model fenced it."""
-        return json.dumps(parse_and_check(text, self.schema or {}), ensure_ascii=False)
+        return json.dumps(parse_and_check(text, self._schema), ensure_ascii=False)

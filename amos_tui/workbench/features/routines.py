@@ -6,21 +6,29 @@ from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.events.routines import RoutineStarted, RoutineStopped
 from amos_tui.schema.live import Announcement
 from amos_tui.store import events
+from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.features.limits import Limits
+from amos_tui.workbench.features.memory import Memory
+from amos_tui.workbench.features.task import Tasks
+from amos_tui.workbench.features.trust import Trust
 
 if TYPE_CHECKING:
     from amos_tui.workbench.routine.desk import RoutineDesk
 
 
 class Routines(Feature):
-    _desk: "RoutineDesk | None" = None
+    def __init__(self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust) -> None:
+        super().__init__(bench)
+        self._needs = (limits, memory, tasks, trust)
+        self._desk: RoutineDesk | None = None
 
     def desk(self) -> "RoutineDesk":
         """That of the current session."""
         if not self._desk:
             from amos_tui.workbench.routine.desk import RoutineDesk
 
-            self._desk = RoutineDesk(self.bench)
+            self._desk = RoutineDesk(self.bench, *self._needs)
         return self._desk
 
     async def session_opened(self) -> None:

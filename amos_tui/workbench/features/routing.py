@@ -11,12 +11,10 @@ from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Target
 from amos_tui.schema.tokens import IMAGE_TOKENS, estimate_text
 from amos_tui.session.journal import Session
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Routing(Feature):
-    ORDER = 5  # before whatever depends on the model
-
     @property
     def settings(self) -> RoutingSettings:
         return self.bench.settings.get(RoutingSettings)
@@ -28,15 +26,15 @@ class Routing(Feature):
     async def start(self) -> None:
         self.bench.caller.gates.append(self._keep_local)
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         state = self.bench.session.state
-        if self.bench.given_route:
+        if request.route:
             return
         if state.running and state.route and self.bench.runs.busy:  # a sub-run stays on its parent's route
             spec.route = replace(state.route, source="sticky")
             return
-        spec.route = self.router(spec.route.target).decide(self._facts(spec, prompt))
-        if prompt:
+        spec.route = self.router(spec.route.target).decide(self._facts(spec, request.prompt))
+        if request.prompt:
             require_local(spec.route.target, self.settings)
 
     def _facts(self, spec: RunSpec, prompt: Prompt | None) -> Facts:

@@ -15,7 +15,10 @@ from amos_tui.schema.text import short_count
 from amos_tui.session.opening import open_session
 from amos_tui.store import runtimes, sessions
 from amos_tui.store.runtimes import LinkRecord
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.feature import ExternalAgent, Feature, Runner
+from amos_tui.workbench.features.limits import Limits
+from amos_tui.workbench.features.result_schema import ResultSchema
 
 if TYPE_CHECKING:
     from amos_tui.harness.driver import Definition
@@ -24,15 +27,13 @@ if TYPE_CHECKING:
     from amos_tui.workbench.runtime.external import External
 
 
-class NotReportedError(ConfigError):
-    """A harness builds its own requests, so there is no window of ours to measure."""
-
-
 class Runtimes(Feature):
-    ORDER = 95  # --runtime-resume may change the session, which needs the other features started
-    _chosen: str | None = None  # for this launch, over the settings
-    _hosted: str | None = None  # the one from --runtime-host
-    _external: "External | None" = None
+    def __init__(self, bench: Workbench, limits: Limits, schemas: ResultSchema) -> None:
+        super().__init__(bench)
+        self._limits, self._schemas = limits, schemas
+        self._chosen = OWN if bench.launch.own_agent else None  # for this launch, over the settings
+        self._hosted: str | None = None  # the one from --runtime-host
+        self._external: External | None = None
 
     @cached_property
     def drivers(self) -> "dict[str, Definition]":
@@ -86,10 +87,10 @@ class Runtimes(Feature):
 
             definition = load_host(path, self.bench.folders.data, taken=[OWN, *self.drivers])
             self.drivers[definition.name] = definition
-            self._chosen = self._hosted = definition.name
+            self._hosted = definition.name
+            self._chosen = self._chosen or definition.name
 
     async def start(self) -> None:
-        self.bench.runs.runner = self._run
         if reference := self.bench.launch.runtime_resume:
             await self.attach(await self.find(reference))  # `first_session` has opened its session
 
@@ -107,11 +108,18 @@ class Runtimes(Feature):
                 text = f"A turn of {link.runtime} was not seen to its end. To follow it: /runtime resume {link.id}"
                 bench.channel.publish(Announcement(text=text, level="warning"))
 
-    def check_spec(self) -> None:
-        if self.harness:
-            raise NotReportedError(
-                f"{self.harness} builds its own requests: {self.context_label}. /runtime use amos goes back."
-            )
+    def runner(self) -> Runner | None:
+        return self._run if self.harness or self._external else None  # the usual launch loads no driver
+
+    def external_agent(self) -> ExternalAgent | None:
+        if not (name := self.harness):
+            return None
+        return ExternalAgent(name=name, model=self.model, context=self.context_label, missing=self._missing)
+
+    def _missing(self) -> str | None:
+        from amos_tui.harness.catalogue import missing_extra
+
+        return missing_extra(self.definition(self.name)[0])
 
     async def close(self) -> None:
         external, self._external = self._external, None
@@ -134,7 +142,7 @@ class Runtimes(Feature):
 
         await self.close()
         record = (await bench.store.read(runtimes.current, bench.session.id)).get(name)
-        self._external = External(bench, self._conversation(name, record))
+        self._external = External(bench, self._conversation(name, record), self._limits, self._schemas)
         return self._external
 
     async def choose(self, name: str) -> None:
@@ -142,10 +150,6 @@ class Runtimes(Feature):
         if name != self._hosted:  # that one is gone at the next launch
             self.bench.settings.save({"runtime.use": name})
         await self._switch(name)
-
-    def use_own_agent(self) -> None:
-        """For a launch that only our loop can serve, such as a worker's. The saved choice stays."""
-        self._chosen = OWN
 
     async def find(self, reference: str) -> LinkRecord:
         """By its JSON, or its id alone."""
@@ -195,8 +199,6 @@ class Runtimes(Feature):
                 other.lock.release()
 
     async def _run(self, prompt: Prompt) -> RunResult:
-        if not (self.harness or self._external):  # the usual launch loads nothing of `harness`
-            return await self.bench.runs.run_agent(prompt)
         from amos_tui.workbench.runtime.base import Request
 
         return await (await self.runtime()).run(Request(prompt=prompt))
@@ -204,7 +206,7 @@ class Runtimes(Feature):
     async def _switch(self, name: str | None) -> None:
         self._chosen = name
         await self.close()
-        self.bench.channel.publish(Changed(topic="runtime"))
+        self.bench.channel.publish(Changed(topic="runner"))
 
     async def _owner(self, record: LinkRecord) -> sessions.SessionInfo | None:
         return next(iter(await self.bench.store.read(sessions.starting_with, record.session)), None)

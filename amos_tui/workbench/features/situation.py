@@ -3,10 +3,9 @@
 import asyncio
 
 from amos_tui.agent.spec import RunSpec
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.ports import Mode
 from amos_tui.tools.repository import git_state, head_version
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 PLAN_MODE = "Plan mode is on: you can only read. Investigate, then answer with a numbered plan."
 _MODES: dict[Mode, str] = {
@@ -22,18 +21,17 @@ _ABSENT = "Nobody can answer or approve during this run, so decide for yourself 
 class Situation(Feature):
     """Git is asked in the background, and again only after its head has moved, so no prompt waits for it."""
 
-    ORDER = 2
     _git = ""
 
     async def session_opened(self) -> None:
         self._check_git()
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def before_run(self, request: RunRequest) -> None:
         if head_version(self.bench.workspace.root) != self._head:
             self._check_git()
         self._git = await asyncio.shield(self._checking)
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         def lines() -> dict[str, str]:
             user = _PRESENT if self.bench.launch.interactive else _ABSENT
             git = self._git or self.bench.session.state.situation.get("git", "")

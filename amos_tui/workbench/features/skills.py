@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from amos_tui.agent.spec import RunSpec
 from amos_tui.context.head import Instruction
 from amos_tui.project.skills import Skill, find_skills, listing, skill_tool
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.text import one_line, plural
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.feature import RunRequest
 from amos_tui.workbench.features.switches import Switches
+from amos_tui.workbench.features.trust import Trust
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
@@ -23,10 +24,9 @@ _listing = lru_cache(maxsize=4)(listing)
 
 
 class Skills(Extension):
-    ORDER = 9  # after routing, as the list fits the model's window
-
-    def __init__(self, bench: "Workbench") -> None:
-        super().__init__(bench)
+    def __init__(self, bench: "Workbench", trust: Trust, switches: Switches) -> None:
+        super().__init__(bench, trust)
+        self._switches = switches
         self.skills: dict[str, Skill] = {}
         self._offered: dict[str, Skill] = {}
         self._tool: Tool | None = None
@@ -42,9 +42,9 @@ class Skills(Extension):
         return problems
 
     def tools(self) -> Iterable[Tool]:
-        return [self._tool] if self._tool and PART not in self.bench.feature(Switches).off else []
+        return [self._tool] if self._tool and PART not in self._switches.off else []
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         if self._tool and self._tool.name in spec.toolbox.tools:
             text = _listing(tuple(self._offered.values()), int(spec.route.target.window * LIST_SHARE))
             spec.instructions.append(Instruction(name=PART, text=text))

@@ -4,17 +4,15 @@ from amos_tui.agent.spec import RunSpec
 from amos_tui.context.inventory import Holding, fixed_parts
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.context import PartsSwitched
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.text import short_count
 from amos_tui.store import events
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 ALWAYS_ON = ("instructions", "built-in")
 _OFF = "Switched off for this session. It took about {} tokens."
 
 
 class Switches(Feature):
-    ORDER = 95
     off: dict[str, int]
 
     async def start(self) -> None:
@@ -24,7 +22,7 @@ class Switches(Feature):
         latest = await self.bench.store.read(events.latest, self.bench.session.id, (PartsSwitched,), 1)
         self.off = next((entry.event.off for entry in latest if isinstance(entry.event, PartsSwitched)), {})
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         if self.off:
             spec.instructions = [part for part in spec.instructions if part.name not in self.off]
             tools = spec.toolbox.tools.values()

@@ -17,7 +17,7 @@ from amos_tui.tasks import edits, plan
 from amos_tui.tools.builtin.checklist import checklist, checklist_view
 from amos_tui.tools.builtin.propose import task_propose
 from amos_tui.tools.tool import Tool
-from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.feature import Feature, RunRequest
 
 Spans = tuple[tuple[str, str], ...]  # a line of (text, role), as the screen draws it
 NOT_A_GUARD = "A pin is words to the model, not a guard: AMOS enforces only the mode, approvals and limits."
@@ -41,7 +41,7 @@ class Tasks(Feature):
     def tools(self) -> Iterable[Tool]:
         return (checklist, task_propose)
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         spec.briefings["checklist"] = checklist_view
 
     async def start(self) -> None:

@@ -10,7 +10,6 @@ from amos_tui.project.consent import TRUST, change, trust_question
 from amos_tui.project.snapshot import CONFIG, Snapshot, take_snapshot
 from amos_tui.schema.errors import AmosError, BlockedError, ConfigError, UsageError
 from amos_tui.schema.live import Announcement, Changed
-from amos_tui.schema.messages import Prompt
 from amos_tui.schema.text import one_line
 from amos_tui.store import trust
 from amos_tui.tools.mcp.declarations import learn_secrets
@@ -19,8 +18,6 @@ from amos_tui.workbench.feature import Feature
 
 
 class Trust(Feature):
-    ORDER = -10  # the others read what it approves
-
     found: Snapshot  # as last seen on disk
     approved: Snapshot | None = None  # what is in force
     _declined: dict[str, str] | None = None  # not asked about again
@@ -59,7 +56,7 @@ class Trust(Feature):
         else:
             self._decline(await self._saved())
 
-    async def before_run(self, prompt: Prompt) -> None:
+    async def safeguard(self) -> None:
         await self.review()
         # A script runs from the disk, so its approved version cannot stay in use.
         for name in self.found.scripts:

@@ -7,13 +7,14 @@ from functools import cached_property
 from amos_tui.agent.spec import Hooks, RunResult, RunSpec
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.events.tools import ToolFinished
-from amos_tui.schema.messages import Prompt, ToolCall
+from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
 from amos_tui.tools.custom.child import Child, CodeFile
 from amos_tui.tools.tool import Action
 from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.feature import RunRequest
 
 POINTS = ("before_tool", "after_tool", "before_compaction", "after_run")
 HOOK_SECONDS = 30
@@ -21,8 +22,6 @@ MAX_OUTPUT_BYTES = 1_000_000
 
 
 class UserHooks(Extension, Hooks):
-    ORDER = 60
-
     @cached_property
     def files(self) -> dict[CodeFile, list[str]]:
         """With the points that each hooks into."""
@@ -37,7 +36,7 @@ class UserHooks(Extension, Hooks):
         self.files, problems = await asyncio.to_thread(self._read)
         return problems
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         if self.files:
             spec.hooks.append(self)
 

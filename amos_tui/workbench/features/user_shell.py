@@ -1,27 +1,29 @@
 """`!command` and `!!command`: the user's own commands, with a receipt and evidence like any other."""
 
 import asyncio
-import time
 from secrets import token_hex
 
-from msgspec.structs import replace
-
 from amos_tui.agent.receipts import Receipt
-from amos_tui.schema.cancellation import to_completion
+from amos_tui.agent.recorder import ActionRecorder
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.tools import USER_SHELL, ToolFinished, ToolStarted
 from amos_tui.schema.messages import Attachment, Prompt
-from amos_tui.schema.outcomes import Outcome
-from amos_tui.session.journal import Session
 from amos_tui.tools.builtin.bash import MAX_TIMEOUT_MS, bash_tool
-from amos_tui.tools.tool import Action, ToolContext, ToolResult
+from amos_tui.tools.tool import ToolContext
+from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.features.env_secrets import EnvSecrets
 from amos_tui.workbench.features.jobs import Shell
 
 SHOWN_TOKENS = 4000  # longer output reaches the model as its head, its tail and its evidence id
 
 
 class UserShell(Feature):
+    def __init__(self, bench: Workbench, shell: Shell, env_secrets: EnvSecrets) -> None:
+        super().__init__(bench)
+        self._shell = shell
+        self._env_secrets = env_secrets
+
     async def start(self) -> None:
         self.running: set[asyncio.Task[Receipt]] = set()
 
@@ -35,7 +37,6 @@ class UserShell(Feature):
             raise UsageError(
                 f"{mask} stands for a secret that was not stored. Put the real value, or its variable."
             )
-        bench.secrets.add_env_files(bench.workspace.root)
         if not bench.runs.busy:
             return await bench.runs.operate("your command", lambda: self._execute(command, private))
         self.running.add(task := asyncio.create_task(self._execute(command, private)))
@@ -58,6 +59,7 @@ class UserShell(Feature):
 
     async def _execute(self, command: str, private: bool) -> Receipt:
         bench, session = self.bench, self.bench.session
+        await self._env_secrets.safeguard()  # the user's own command needs no trust, but its output is stored
         context = ToolContext(
             session=session,
             workspace=bench.workspace,
@@ -67,7 +69,7 @@ class UserShell(Feature):
             deliberate_tokens=SHOWN_TOKENS,
             private=private,
         )
-        bash = bash_tool(bench.feature(Shell).jobs, MAX_TIMEOUT_MS)
+        bash = bash_tool(self._shell.jobs, MAX_TIMEOUT_MS)
         action = await bash.prepare({"command": command}, context)
         intent = ToolStarted(
             call_id=context.call_id,
@@ -79,7 +81,7 @@ class UserShell(Feature):
         )
         session.users_calls.add(intent.call_id)
         try:
-            receipt = await _with_receipt(session, intent, action, command)
+            receipt = await ActionRecorder(session, intent, command).perform(action, SHOWN_TOKENS)
         finally:
             session.users_calls.discard(intent.call_id)
             if session is not bench.session:
@@ -87,27 +89,6 @@ class UserShell(Feature):
         if not private:
             bench.runs.enqueue(Prompt(text="", attachments=(_for_the_model(receipt.event),)))
         return receipt
-
-
-async def _with_receipt(session: Session, intent: ToolStarted, action: Action, command: str) -> Receipt:
-    async def commit(result: ToolResult) -> Receipt:
-        seconds = time.monotonic() - began
-        receipt = Receipt(session, intent, result, arguments=command, limit=SHOWN_TOKENS, seconds=seconds)
-        await to_completion(receipt.commit())
-        return receipt
-
-    began = time.monotonic()
-    try:
-        await session.append(intent, durable=action.effect != "read")
-        result = await action.run()
-    except asyncio.CancelledError:
-        assert action.partial
-        stopped = Outcome(status="cancelled", completion="settled" if action.effect == "read" else "unknown")
-        await commit(replace(action.partial(), outcome=stopped))
-        raise
-    except OSError as error:
-        result = ToolResult(content=str(error), outcome=Outcome(status="failed", completion="not_started"))
-    return await commit(result)
 
 
 def _for_the_model(finished: ToolFinished) -> Attachment:

@@ -55,8 +55,6 @@ def _visit(url: str) -> Need:
 
 
 class Web(Feature):
-    ORDER = 5
-
     async def start(self) -> None:
         self.load_keys()
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.connectors import LAUNCH
 from amos_tui.schema.errors import AmosError, ConfigError, StoreError
@@ -17,8 +18,7 @@ from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Question
 from amos_tui.tools.tool import Tool
-from amos_tui.workbench.feature import Feature
-from amos_tui.workbench.runs import STOPPED, Runner
+from amos_tui.workbench.feature import Feature, Runner, RunRequest
 from amos_tui.workers import last_head
 from amos_tui.workers.history import Standing, standing_of
 
@@ -29,11 +29,9 @@ if TYPE_CHECKING:
 
 
 class Workers(Feature):
-    ORDER = 99
     standing: Standing | None = None  # None in an ordinary session
     _spec: RunSpec | None = None  # of this session's latest run, for the bars
     _head = last_head.LastHead()  # stands in for that until there is one
-    _displaced: Runner | None = None
     _asking: "asyncio.Task[None] | None" = None
     _asked: Question | None = None
     _selection: object = None  # the user's model when the session opened
@@ -57,13 +55,16 @@ class Workers(Feature):
             self._asking.cancel()
             await asyncio.wait([self._asking])
 
-    def shape(self, spec: RunSpec, prompt: Prompt | None) -> None:
-        if prompt is None and (last := self._spec):
+    def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
+        if request.prompt is None and (last := self._spec):
             spec.route, spec.instructions, spec.toolbox = last.route, last.instructions, last.toolbox
             spec.briefings, spec.permissions, spec.cache_prices = {}, last.permissions, last.cache_prices
-        elif prompt is None and self.standing:
+        elif request.prompt is None and self.standing:
             spec.route, spec.briefings = self.bench.session.state.route or spec.route, {}
             spec.instructions, spec.toolbox = list(self._head.instructions), self._head.toolbox
+
+    def runner(self) -> Runner | None:
+        return self._carry_on if self.standing else None
 
     @staticmethod
     async def load_code() -> None:
@@ -143,12 +144,8 @@ class Workers(Feature):
             await self._refresh()
 
     async def _refresh(self) -> None:
-        runs, session = self.bench.runs, self.bench.session
+        session = self.bench.session
         self.standing = await standing_of(session) if session.state.seq else None
-        if self.standing and runs.runner != self._carry_on:
-            self._displaced, runs.runner = runs.runner, self._carry_on
-        elif not self.standing and runs.runner == self._carry_on and self._displaced:
-            runs.runner = self._displaced
 
     async def _base(self, prompt: Prompt, route: Route) -> RunSpec:
         bench, target = self.bench, route.target
@@ -157,8 +154,7 @@ class Workers(Feature):
         except ConfigError:  # such as --base-url with no --model: the worker's model is then the launch's
             bench.connectors.chosen_connector, bench.connectors.chosen_model = target.connector, target.model
             self._selection = self._selected()
-        with bench.on_route(route):
-            spec = await bench.prepare_run(prompt)
+        spec = await bench.prepare_run(RunRequest(prompt=prompt, route=route))
         window = bench.connectors.reported_windows.get((target.connector, target.model))
         if window and target.window_source == "guessed":
             spec.route = replace(route, target=replace(target, window=window, window_source="reported"))
@@ -169,7 +165,7 @@ class Workers(Feature):
 
     async def _own_tools(self) -> dict[str, Tool]:
         with suppress(ConfigError):  # only its wait for the user's servers matters here
-            await self.bench.prepare_run(Prompt(text=""))
+            await self.bench.prepare_run(RunRequest(prompt=Prompt(text="")))
         return self.mappable()
 
     def mappable(self) -> dict[str, Tool]:

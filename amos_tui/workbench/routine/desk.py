@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import get_args
 
 from amos_tui.agent.account import Amounts
+from amos_tui.agent.envelope import STOPPED
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.routines.catalogue import Catalogue, check_params
 from amos_tui.routines.plan import Plan
 from amos_tui.routines.progress import Progress
-from amos_tui.routines.stretch import run_stretch
+from amos_tui.routines.stretch import RoutineRun
 from amos_tui.routines.users_word import Record, confirmation, leave_to_retry
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.base import Logged
@@ -23,9 +24,9 @@ from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.limits import Limits
 from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.features.task import Tasks
+from amos_tui.workbench.features.trust import Trust
 from amos_tui.workbench.routine.display import Display
 from amos_tui.workbench.routine.preparation import Preparation
-from amos_tui.workbench.runs import STOPPED
 
 OPERATION = "a routine"
 
@@ -33,11 +34,12 @@ OPERATION = "a routine"
 class RoutineDesk:
     """For one session, which has one routine at a time."""
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust) -> None:
+        self._limits, self._memory = limits, memory
         self._bench, self._session = bench, bench.session
         self.catalogue = Catalogue(bench.folders.config, bench.workspace)
         self.progress: Progress | None = None
-        self._preparation, self._display = Preparation(bench, self.catalogue), Display(bench.feature(Tasks))
+        self._preparation, self._display = Preparation(bench, self.catalogue, trust), Display(tasks)
         self._unsubscribe = self._session.channel.subscribe(self._follow)
 
     def close(self) -> None:
@@ -139,7 +141,7 @@ class RoutineDesk:
         caps: dict[Measure, float] = {
             kind: cap for kind in get_args(Measure) if (cap := getattr(plan.routine.limits, kind))
         }
-        for cap in self._bench.feature(Limits).caps():
+        for cap in self._limits.caps():
             if cap.scope == "run":
                 caps[cap.kind] = min(cap.amount, caps.get(cap.kind, cap.amount))
         return caps
@@ -160,12 +162,10 @@ class RoutineDesk:
     async def _go(
         self, progress: Progress, opening: RoutineStarted | RoutineResumed, spec: RunSpec
     ) -> RunResult:
-        limits = self._bench.feature(Limits)
+        limits = self._limits
         caps: Amounts = {("run", kind): amount for kind, amount in opening.caps.items()}
         limits.account.carry_on(deepcopy(progress.spend), progress.seconds, caps)
-        return await run_stretch(
-            progress, opening, spec, self._bench.feature(Memory), limits.timed(self._session)
-        )
+        return await RoutineRun(progress, opening, spec, self._memory, limits).execute()
 
     def _adopt(self, progress: Progress | None) -> None:
         self.progress = progress

@@ -1,6 +1,5 @@
 """What a stretch of a routine runs with. All that can refuse one does so here, before anything is recorded."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
 from amos_tui.agent.recovery import recover
@@ -15,6 +14,7 @@ from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.ports import Question
 from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.feature import RunRequest
 from amos_tui.workbench.features import delegation
 from amos_tui.workbench.features.trust import Trust
 
@@ -22,17 +22,17 @@ RUN_IT = "Run it"
 
 
 class Preparation:
-    def __init__(self, bench: Workbench, catalogue: Catalogue) -> None:
-        self._bench, self._catalogue = bench, catalogue
+    def __init__(self, bench: Workbench, catalogue: Catalogue, trust: Trust) -> None:
+        self._bench, self._catalogue, self._trust = bench, catalogue, trust
         self._allowed_code: set[str] = set()
 
     async def spec_for(self, plan: Plan, callbacks: dict[str, str], left: list[Task]) -> RunSpec:
         """`left` are the steps that have still to run."""
         bench = self._bench
-        await recover(bench.session)
-        with bench.on_route(NO_MODEL) if self._goes_without_a_model(left) else nullcontext():
-            await bench.prepare_run(Prompt(text=plan.routine.description))
-            spec = bench.spec()  # without a prompt, as for any sub-run
+        await recover(bench.session)  # first, so that the steps that are left are judged on settled receipts
+        route = NO_MODEL if self._goes_without_a_model(left) else None
+        await bench.prepare_run(RunRequest(prompt=Prompt(text=plan.routine.description), route=route))
+        spec = bench.spec(RunRequest(route=route))  # without a prompt, as for any sub-run
         # A task is a sub-run already. What one of its own did would be out of the routine's sight after a crash.
         spec.toolbox = spec.toolbox.without({delegation.NAME})
         plan.check_tools({*spec.toolbox.tools, demo_submit.name}, spec.toolbox.tools)
@@ -51,7 +51,7 @@ class Preparation:
         """No mode gives this leave: the code is the user's own, or trusted, or shown to them now."""
         bench, catalogue = self._bench, self._catalogue
         own = path.resolve().is_relative_to(catalogue.own_folder.resolve())
-        known = catalogue.read(path) if own and path.exists() else bench.feature(Trust).source_of(path)
+        known = catalogue.read(path) if own and path.exists() else self._trust.source_of(path)
         if bench.launch.trust or text == known or text in self._allowed_code:
             return
         question = Question(

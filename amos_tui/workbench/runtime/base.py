@@ -10,7 +10,6 @@ from amos_tui.harness.driver import Capability, Support, lacks
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.values import Json, Value
-from amos_tui.workbench.features.result_schema import ResultSchema
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
@@ -40,6 +39,7 @@ class Runtime(ABC):
 
     async def run(self, request: Request) -> RunResult:
         """One turn, recorded in the session. It raises only if the prompt was not taken."""
+        await self.bench.safeguard()
         if request.model or request.effort:
             self.require("model_per_run")
         if any(attachment.image for attachment in request.prompt.attachments):
@@ -62,10 +62,4 @@ class OwnAgent(Runtime):
         self.capabilities = {"schema": "emulated", **dict.fromkeys(native, "native")}
 
     async def _run(self, request: Request) -> RunResult:
-        results = self.bench.feature(ResultSchema)
-        usual = results.schema
-        results.schema = usual if request.schema is None else request.schema
-        try:
-            return await self.bench.runs.run_agent(request.prompt)
-        finally:
-            results.schema = usual
+        return await self.bench.runs.run_agent(request.prompt, request.schema)

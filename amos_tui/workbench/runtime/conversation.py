@@ -66,7 +66,9 @@ class Conversation:
             ) from fault
 
     async def driver(self) -> Driver:
+        """The driver, made if need be. Whatever it starts may run the project's scripts, so they are checked first."""
         bench, definition = self._bench, self.definition
+        await bench.safeguard()
         if self._session.read_only:
             raise SessionBusyError(
                 "This session is open in another AMOS, so only that one can use its runtime."

@@ -1,6 +1,7 @@
 """A runtime whose loop belongs to a harness: we send a turn, watch it and can ask it to stop."""
 
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from amos_tui.agent.intake import take_in
@@ -31,32 +32,34 @@ from amos_tui.workbench.runtime.conversation import Conversation
 from amos_tui.workbench.runtime.gatekeeper import Gatekeeper
 from amos_tui.workbench.runtime.recorder import Recorder
 from amos_tui.workbench.runtime.tool_log import PREVIEW_TOKENS, ToolLog
-from amos_tui.workbench.runtime.watch import RESUME_HINT, Watch
+from amos_tui.workbench.runtime.watch import RESUME_HINT, HarnessRun
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
 
 
 class External(Runtime):
-    def __init__(self, bench: "Workbench", conversation: Conversation) -> None:
+    def __init__(
+        self, bench: "Workbench", conversation: Conversation, limits: Limits, schemas: ResultSchema
+    ) -> None:
         super().__init__(bench)
+        self._limits, self._schemas = limits, schemas
         self.conversation, self.session = conversation, bench.session
         self.name, self.summary = conversation.name, conversation.definition.summary
         self.capabilities = {"schema": "emulated", **conversation.definition.capabilities}
         self.gauge = Gauged()
-        self.watch: Watch | None = None  # of the turn under way
+        self.watch: HarnessRun | None = None  # of the turn under way
 
     async def _run(self, request: Request) -> RunResult:
         bench, session, conversation = self.bench, self.session, self.conversation
         self._refuse_caps()
         if conversation.unfinished:
             raise UsageError(f"The last turn of {self.name} was not seen to its end. {RESUME_HINT}")
-        await recover(session)
+        await recover(session)  # now, since the turn's text holds the task's unknown outcomes
         await session.refresh_task()
-        bench.secrets.add_env_files(bench.workspace.root)
         held = bench.runs.held
         prompt = with_attachments_of(held, request.prompt)
-        schema = bench.feature(ResultSchema).schema if request.schema is None else request.schema
+        schema = self._schemas.schema if request.schema is None else request.schema
         session.channel.publish(Activity(label=f"starting {self.name}"))
         driver = await conversation.driver()
         turn = Turn(
@@ -68,10 +71,13 @@ class External(Runtime):
         )
         await self.open(turn)
         recorder = self._recorder(driver, estimate_text(turn.text), ())
-        said, captures = take_in(session, prompt, PREVIEW_TOKENS, steering=False)
-        await recorder.begin([self._started(), *said], captures)
-        bench.runs.take_queued(held)
-        return await self._observe(driver, recorder, driver.run(turn, recorder), schema)
+
+        async def opening() -> None:
+            said, captures = take_in(session, prompt, PREVIEW_TOKENS, steering=False)
+            await recorder.begin([self._started(), *said], captures)
+            bench.runs.take_queued(held)
+
+        return await self._observe(driver, recorder, opening, partial(driver.run, turn, recorder), schema)
 
     async def resume(self, *, stop: bool = False) -> RunResult:
         """Follow the unfinished turn to its end. It sends no input."""
@@ -84,8 +90,12 @@ class External(Runtime):
         earlier = [logged.event for logged in await history.events_of(session, run)] if run else []
         recorder = self._recorder(driver, 0, earlier)
         recorder.text = history.last_text(earlier)
-        await recorder.begin([self._started(), *([RunResumed(turn=run.turn)] if run else [])], ())
-        return await self._observe(driver, recorder, driver.follow(recorder), run.schema if run else None)
+        opening = partial(
+            recorder.begin, [self._started(), *([RunResumed(turn=run.turn)] if run else [])], ()
+        )
+        return await self._observe(
+            driver, recorder, opening, partial(driver.follow, recorder), run.schema if run else None
+        )
 
     async def open(self, turn: Turn | None) -> Driver:
         driver = await self.conversation.driver()
@@ -105,17 +115,24 @@ class External(Runtime):
         await self.conversation.release()
 
     async def _observe(
-        self, driver: Driver, recorder: Recorder, work: Coroutine[Any, Any, Ending], schema: Json | None
+        self,
+        driver: Driver,
+        recorder: Recorder,
+        opening: Callable[[], Awaitable[None]],
+        turn: Callable[[], Coroutine[Any, Any, Ending]],
+        schema: Json | None,
     ) -> RunResult:
-        self.watch = Watch(self.bench, self.conversation, driver, recorder, work)
+        self.watch = HarnessRun(
+            self.session, self._limits, self.conversation, driver, recorder, opening, turn, schema
+        )
         try:
-            return await self.watch.until_ended(schema)
+            return await self.watch.execute()
         finally:
             self.watch = None
 
     def _refuse_caps(self) -> None:
         bench = self.bench
-        caps = [f"{cap.label} a {cap.scope}" for cap in bench.feature(Limits).caps() if cap.kind != "seconds"]
+        caps = [f"{cap.label} a {cap.scope}" for cap in self._limits.caps() if cap.kind != "seconds"]
         if bench.launch.max_turns:
             caps.append("--max-turns")
         if caps:
@@ -164,4 +181,4 @@ class External(Runtime):
         self.gauge = Gauged(
             model=new.model or old.model, tokens=new.tokens or old.tokens, window=new.window or old.window
         )
-        self.bench.channel.publish(Changed(topic="runtime"))
+        self.bench.channel.publish(Changed(topic="runner"))

@@ -61,7 +61,6 @@ class Judged(Value):
 class Gatekeeper:
     def __init__(self, bench: "Workbench", runtime: str, target: Target) -> None:
         self._bench, self._runtime, self._workspace = bench, runtime, bench.workspace
-        self.root = bench.workspace.root
         self._spec = RunSpec(  # approvals read its permissions, workspace and interaction
             route=Route(target=target),
             instructions=[],

@@ -7,12 +7,8 @@ from contextlib import AsyncExitStack
 from msgspec.structs import replace
 
 from amos_tui.agent.caller import book, unanswered
-from amos_tui.agent.recovery import run_ended, settle
-from amos_tui.agent.run import HOW_TO_ALLOW
-from amos_tui.agent.spec import RunResult
 from amos_tui.agent.stream import ReplyStream
 from amos_tui.harness.events import (
-    Ending,
     Gauged,
     Planned,
     Remarked,
@@ -23,9 +19,10 @@ from amos_tui.harness.events import (
     Used,
     todo_plan,
 )
+from amos_tui.schema.errors import RunStatus
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.calls import RequestSent
-from amos_tui.schema.events.conversation import ModelReplied, Noticed, RunEnded
+from amos_tui.schema.events.conversation import ModelReplied, Noticed
 from amos_tui.schema.events.runtimes import MessageKept
 from amos_tui.schema.evidence import Capture
 from amos_tui.schema.live import Activity, ReasoningDelta, TextDelta, ToolOutput
@@ -53,7 +50,7 @@ class Recorder:
         self.tools, self.permit = tools, tools.permit
         self.text = ""  # the last thing that the agent said
         self._request_seq, self._began = 0, time.monotonic()
-        self._usage, self._model = Usage(), ""
+        self._usage, self.model = Usage(), ""
         self._plan = Planned(steps=())
         self._stream: ReplyStream | None = None
         self._streaming = AsyncExitStack()
@@ -61,6 +58,7 @@ class Recorder:
 
     async def begin(self, events: Sequence[Event], captures: Sequence[Capture]) -> None:
         """The request stays open until `end`, so a crash leaves its cost unknown rather than zero."""
+        self._request_seq = self._session.state.seq + len(events) + 1  # in case a stop cuts the wait short
         self._request_seq = await self._session.append(
             *events, self._request, captures=captures, durable=True
         )
@@ -98,49 +96,31 @@ class Recorder:
             case Used():
                 self._usage = report.usage
             case Gauged():
-                self._model = report.model or self._model
+                self.model = report.model or self.model
                 self._on_gauged(report)
             case Remarked():
                 await session.append(Noticed(text=report.text, level=report.level))
             case _ if not isinstance(report, Report):  # from a driver of the user's
                 raise TypeError(f"{type(report).__name__} is not a report of amos_tui.harness.events")
 
-    async def finish_message(self, ending: Ending) -> None:
+    async def finish_message(self, status: RunStatus) -> None:
         """Commit what was streamed and never closed."""
         if self._stream:
-            await self._commit_message(
-                "".join(self._deltas), partial=ending.status != "done" and bool(self._deltas)
-            )
+            await self._commit_message("".join(self._deltas), partial=status != "done" and bool(self._deltas))
 
-    async def end(self, ending: Ending) -> RunResult:
-        session, seconds = self._session, time.monotonic() - self._began
+    async def close(self, status: RunStatus) -> None:
+        """Give every open call its receipt, and enter the turn in the ledger."""
         await self.tools.close()
-        result = RunResult(status=ending.status, text=self.text, reason=session.clean_text(ending.reason))
-        if self.tools.blocked and result.status in ("done", "limit"):
-            listed = session.clean_text("; ".join(dict.fromkeys(self.tools.blocked)))
-            reason = f"Not done, for want of an approval: {listed}\n{HOW_TO_ALLOW}"
-            result = replace(result, status="blocked", reason=reason)
         target = self._request.target
         call = replace(
-            unanswered(session, self._request_seq, self._request),
-            target=replace(target, model=self._model or target.model),
-            status=ending.status if ending.status in ("cancelled", "interrupted", "failed") else "completed",
+            unanswered(self._session, self._request_seq, self._request),
+            target=replace(target, model=self.model or target.model),
+            status=status if status in ("cancelled", "interrupted", "failed") else "completed",
             usage=self._usage,
             cost=self._usage.cost,
-            seconds=seconds,
+            seconds=time.monotonic() - self._began,
         )
-        await book(session, call)
-        await settle(session)
-        ended = RunEnded(
-            status=result.status,
-            reason=result.reason,
-            model=self._model or "model not reported",
-            route_reason=f"runtime {target.connector}",
-            seconds=seconds,
-        )
-        await session.append(run_ended(session, ended))
-        await session.checkpoint()
-        return result
+        await book(self._session, call)
 
     async def _open_stream(self) -> ReplyStream:
         if not self._stream:

@@ -1,13 +1,12 @@
 """A harness's tool calls: their approvals, intents and receipts."""
 
 import asyncio
-import time
 from functools import partial
 
 from msgspec.structs import replace
 
 from amos_tui.agent.approval import RefusedError
-from amos_tui.agent.receipts import Receipt
+from amos_tui.agent.recorder import ActionRecorder, never_started
 from amos_tui.harness.events import ToolEnded, ToolUse
 from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.events.tools import ToolFinished
@@ -31,7 +30,7 @@ class ToolLog:
         self._session, self._gatekeeper, self._warn_unasked = session, gatekeeper, warn_unasked
         self.blocked: list[str] = []  # the calls that needed a person, when there was none
         self._finished = {event.call_id: event for event in earlier}
-        self._open: dict[str, tuple[Judged, float]] = {}
+        self._open: dict[str, ActionRecorder] = {}
         self._allowed: set[str] = set()
         self.stopping = False
         self._one_dialog = asyncio.Lock()
@@ -95,13 +94,10 @@ class ToolLog:
         """Give every call that is still open its receipt."""
         self.stop()
         async with self._one_dialog:
-            for judged, _ in list(self._open.values()):
-                outcome = Outcome(
-                    status="cancelled", completion="settled" if judged.action.effect == "read" else "unknown"
-                )
-                await self._record(
-                    judged, ToolResult(content="The runtime reported no result.", outcome=outcome)
-                )
+            while self._open:
+                recorder = self._open.pop(next(iter(self._open)))
+                recorder.cut_off(ToolResult(content="The runtime reported no result."))
+                await self._commit(recorder)
 
     async def _ask(self, judged: Judged) -> str:
         if self.stopping:
@@ -116,37 +112,34 @@ class ToolLog:
         return asking.result()
 
     async def _begin(self, judged: Judged, allowed_by: str = "") -> None:
-        known = judged.use.id in self._open
-        self._open[judged.use.id] = (judged, time.monotonic())
-        if not known:
+        if recorder := self._open.get(judged.use.id):
+            recorder.intent, recorder.arguments = judged.intent, judged.call.arguments
+        else:
             intent = replace(judged.intent, approval=allowed_by)
-            await self._session.append(intent, durable=intent.effect != "read")
+            self._open[judged.use.id] = recorder = ActionRecorder(
+                self._session, intent, judged.call.arguments
+            )
+            await recorder.begin()
         self._session.channel.publish(Activity(label=f"running {judged.use.name}"))
 
     async def _refuse(self, judged: Judged, status: Status, reason: str) -> str:
         # One that was allowed before has run, and wants more, such as a retry outside its sandbox.
         if judged.use.id not in self._allowed:
             self._open.pop(judged.use.id, None)
-            await self._record(
-                judged, ToolResult(content=reason, outcome=Outcome(status=status, completion="not_started"))
-            )
+            await self._record(judged, never_started(status, reason))
         return self._session.clean_text(reason)
 
     async def _record(self, judged: Judged, result: ToolResult) -> ToolFinished:
-        session, opened = self._session, self._open.pop(judged.use.id, None)
-        session.secrets.add_env_files(self._gatekeeper.root)  # the tool may have written one
-        seconds = time.monotonic() - opened[1] if opened else None
-        receipt = Receipt(
-            session,
-            judged.intent,
-            result,
-            arguments=judged.call.arguments,
-            limit=PREVIEW_TOKENS,
-            seconds=seconds,
-        )
-        self._finished[judged.use.id] = receipt.event
+        """Commit a call's result. Only now may the harness have told all about the call."""
+        recorder = self._open.pop(judged.use.id, None) or ActionRecorder(self._session, judged.intent, "")
+        recorder.intent, recorder.arguments, recorder.result = judged.intent, judged.call.arguments, result
+        return await self._commit(recorder)
+
+    async def _commit(self, recorder: ActionRecorder) -> ToolFinished:
+        receipt = recorder.receipt(PREVIEW_TOKENS)
+        self._finished[recorder.intent.call_id] = receipt.event
         await receipt.commit()
-        session.channel.publish(Activity(label="working"))
+        self._session.channel.publish(Activity(label="working"))
         return receipt.event
 
 

@@ -116,7 +116,7 @@ async def edit_summary(bench: Workbench, item: Item, text: str) -> str:
     return await _finish(bench, revision, "edit", "edited the summary")
 
 
-async def undo(bench: Workbench) -> str:
+async def undo(bench: Workbench, context: Context) -> str:
     """The latest edit that still stands. What was said since then stays."""
     bench.runs.require_idle("undo")
     session, began, undone = bench.session, bench.session.state.seq, 0
@@ -141,7 +141,7 @@ async def undo(bench: Workbench) -> str:
         elif item_id in revision.items:
             revision.discard(revision.items[item_id])
     await session.append(revision.edit("undo", f"undid: {edit.summary}"))
-    await bench.feature(Context).hold_folding()
+    await context.hold_folding()
     too_large = (
         " It does not fit, so the next request will fold again."
         if revision.total > revision.budget.capacity

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -24,9 +24,6 @@ from amos_tui.store import events
 from amos_tui.workbench.features.helpers import Helpers
 from amos_tui.workbench.features.memory import Memory
 
-if TYPE_CHECKING:
-    from amos_tui.workbench.bench import Workbench
-
 Reach = Literal["all", "plugins", "history"]
 SUMMARY_TOKENS, ROLLOVER_TOKENS = 1024, 2048
 _THINKING_TOKENS = 6000  # a reasoning model spends its output cap on thought first
@@ -38,14 +35,15 @@ _PROMPT_TOKENS = 500  # the writer's instructions and schema
 class Compaction:
     """One attempt, and its report."""
 
-    bench: "Workbench"
+    _settings: ContextSettings
+    _helpers: Helpers
+    _memory: Memory
     session: Session
     spec: RunSpec
     trigger: Trigger
     strategy: Strategy | Literal["rollover"]
 
     def __post_init__(self) -> None:
-        self._settings = self.bench.settings.get(ContextSettings)
         total = self.spec.budget(self.session).total
         self._report = CompactionReport(
             strategy=self.strategy, trigger=self.trigger, before=total, after=total
@@ -100,7 +98,7 @@ class Compaction:
         return budget.total > budget.threshold
 
     def _writer(self, tokens: int) -> Writer:
-        helpers = self.bench.feature(Helpers)
+        helpers = self._helpers
         chosen = helpers.target("compactor")
         target = chosen or self.spec.route.target
         thinks = target.effort not in (None, "none") or target.api != "chat"
@@ -135,7 +133,7 @@ class Compaction:
         """Returns why it did nothing."""
         if not self._under_pressure():
             return "not_needed"
-        await self.bench.feature(Memory).shrink()
+        await self._memory.shrink()
         await self.session.append(*self.spec.due_briefings(self.session))
         revision = self._revise()
         drop_stale_briefings(revision)

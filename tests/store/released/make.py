@@ -13,7 +13,7 @@ from amos_tui import __version__
 from amos_tui.headless.turn import one_turn
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.launch import Launch
-from amos_tui.workbench.bench import Workbench
+from amos_tui.wiring import new_workbench
 from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.tour.stage import use_script
 from amos_tui.workbench.tour.story import STEPS
@@ -24,7 +24,7 @@ async def write(top):
     shutil.copytree(shipped("data", "tour", "project"), work := top / "billing")
     (home := top / "home").mkdir()
     shutil.copy(shipped("data", "tour", "config.toml"), home)
-    async with Workbench(Launch(workspace=work, home=home, mode="auto"), User()) as bench:
+    async with new_workbench(Launch(workspace=work, home=home, mode="auto"), User()) as bench:
         use_script(bench)
         await bench.feature(Memory).set("notes", "rates", {"JPY": 0}, "Places for each currency")
         shipped_worker = shipped("data", "workers", "meeting-actions.agent").read_text()

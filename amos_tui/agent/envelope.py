@@ -1,0 +1,102 @@
+"""The one envelope of a run: prepare, start, catch, settle, end.
+
+The loop, routines, workers and external runtimes each supply only their own start and work.
+"""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager
+
+from msgspec.structs import replace
+
+from amos_tui.agent.recovery import recover, run_ended, settle
+from amos_tui.agent.spec import Hooks, RunResult
+from amos_tui.schema.cancellation import to_completion
+from amos_tui.schema.errors import INTERNAL_ERROR, AmosError
+from amos_tui.schema.events.base import Event
+from amos_tui.schema.events.conversation import RunEnded
+from amos_tui.session.journal import Session
+
+HOW_TO_ALLOW = "To allow calls beforehand, use --mode edit, --mode auto or /tool allowlist add."
+STOPPED = RunResult(status="cancelled", reason="Stopped.")
+
+
+class Envelope(ABC):
+    """However a run ends, its log is left whole: every call has a result, and the run has an end."""
+
+    def __init__(self, session: Session, hooks: Sequence[Hooks]) -> None:
+        self.session, self.hooks = session, hooks
+        self.result = RunResult(status="failed", reason=INTERNAL_ERROR)
+        self.blocked: list[str] = []  # the calls that needed a person, when there was none
+
+    @abstractmethod
+    async def start(self) -> None:
+        """Commit `RunStarted`, with whatever opens the run."""
+
+    @abstractmethod
+    async def work(self) -> RunResult:
+        """Do the run's own work. It may raise an AmosError, or be cancelled."""
+
+    def result_of(self, error: AmosError | asyncio.CancelledError) -> RunResult:
+        """The result of a run that raised."""
+        return RunResult(status=error.status, reason=str(error)) if isinstance(error, AmosError) else STOPPED
+
+    async def wind_down(self) -> None:  # noqa: B027
+        """Stop what the work left going, and complete `result`. No cancellation can cut this short."""
+
+    def closing_events(self, ended: RunEnded) -> list[Event]:
+        """The events that end the run, committed together."""
+        return [ended]
+
+    async def execute(self) -> RunResult:
+        """Run it. An expected failure is a result, unless nothing was stored. A cancellation is recorded, and
+        then passed on."""
+        session, began = self.session, time.monotonic()
+        await recover(session)
+        if session.task_id != session.root.id:  # another session may have edited the task
+            await session.refresh_task()
+        try:
+            with self.catching():
+                await self.start()
+                async with AsyncExitStack() as held:
+                    for hooks in self.hooks:
+                        await held.enter_async_context(hooks.around_run(session))
+                    self.result = await self.work()
+        finally:
+            if session.state.running:
+                await to_completion(self._end(time.monotonic() - began))
+        return self.result
+
+    @contextmanager
+    def catching(self, *, before_start: bool = False) -> Iterator[None]:
+        """Turn a failure or a stop inside into `result`. With `before_start`, also if the run is not stored yet."""
+        try:
+            yield
+        except AmosError as error:
+            if not (self.session.state.running or before_start):
+                raise
+            self.result = self._masked(self.result_of(error))
+        except asyncio.CancelledError as stop:
+            self.result = self.result_of(stop)
+            raise
+
+    async def _end(self, seconds: float) -> None:
+        session = self.session
+        await self.wind_down()
+        if self.blocked and self.result.status in ("done", "limit"):
+            listed = "; ".join(dict.fromkeys(self.blocked))
+            reason = f"Not done, for want of an approval or answer: {listed}\n{HOW_TO_ALLOW}"
+            self.result = replace(self.result, status="blocked", reason=reason)
+        self.result = result = self._masked(self.result)
+        await settle(session)
+        ended = run_ended(session, RunEnded(status=result.status, reason=result.reason, seconds=seconds))
+        await session.append(*self.closing_events(ended))
+        for hooks in self.hooks:
+            await hooks.after_run(session, result)
+        await session.checkpoint()
+
+    def _masked(self, result: RunResult) -> RunResult:
+        clean = self.session.clean_text
+        return replace(result, text=clean(result.text), reason=clean(result.reason))
