@@ -1,5 +1,9 @@
 """What AMOS is made of: its features in order, and the packages that declare its commands."""
 
+from amos_tui.addons.astra.feature import Astra
+from amos_tui.addons.routines.feature import Routines
+from amos_tui.addons.runtimes.feature import Runtimes
+from amos_tui.addons.workers.feature import Workers
 from amos_tui.schema.discovery import modules_of
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.live import Channel
@@ -8,7 +12,6 @@ from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.feature import Feature
 from amos_tui.workbench.features.active_prompt import ActivePrompt
 from amos_tui.workbench.features.assembly import Assembler
-from amos_tui.workbench.features.astra import Astra
 from amos_tui.workbench.features.basics import Basics
 from amos_tui.workbench.features.connections import Connections
 from amos_tui.workbench.features.context import Context
@@ -29,9 +32,7 @@ from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.features.planning import Planning
 from amos_tui.workbench.features.presets import Presets
 from amos_tui.workbench.features.result_schema import ResultSchema
-from amos_tui.workbench.features.routines import Routines
 from amos_tui.workbench.features.routing import Routing
-from amos_tui.workbench.features.runtimes import Runtimes
 from amos_tui.workbench.features.situation import Situation
 from amos_tui.workbench.features.skills import Skills
 from amos_tui.workbench.features.switches import Switches
@@ -40,10 +41,16 @@ from amos_tui.workbench.features.trust import Trust
 from amos_tui.workbench.features.user_hooks import UserHooks
 from amos_tui.workbench.features.user_shell import UserShell
 from amos_tui.workbench.features.web import Web
-from amos_tui.workbench.features.workers import Workers
 from amos_tui.workbench.shared import Shared
 
-COMMAND_PACKAGES = ("amos_tui.commands.families",)
+COMMAND_PACKAGES = (
+    "amos_tui.commands.families",
+    "amos_tui.addons.astra.commands",
+    "amos_tui.addons.routines.commands",
+    "amos_tui.addons.runtimes.commands",
+    "amos_tui.addons.workers.commands",
+)
+VIEW_PACKAGES = ("amos_tui.addons.workers.views",)  # the add-ons' own, whose keys can be remapped too
 
 
 def new_workbench(

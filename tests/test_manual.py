@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from amos_tui.cli import agent, doctor, main, run
+from amos_tui.addons.workers.cli import main as agent
+from amos_tui.cli import doctor, main, run
 from amos_tui.commands.registry import execute, is_command, resolve
 from amos_tui.config.section import all_sections
 from amos_tui.config.settings import Settings

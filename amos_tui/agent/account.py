@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from amos_tui.config.sections.limits import LimitSettings
 from amos_tui.config.settings import Settings
 from amos_tui.routing.amounts import amount_label, parse_amount
-from amos_tui.routing.caps import Cap, Price, Standing, affordable_output, need, standing
+from amos_tui.routing.caps import Cap, CapUsage, Price, affordable_output, need, usage_of_cap
 from amos_tui.routing.ledger import by_purpose, read_ledger
 from amos_tui.schema.errors import BlockedError, LimitError, UsageError
 from amos_tui.schema.events.base import Logged
@@ -97,7 +97,7 @@ class Account:
         self.chosen.pop((scope, kind), None)
         self._caps_changed()
 
-    async def standings(self, *, running: bool = True) -> list[Standing]:
+    async def cap_usage(self, *, running: bool = True) -> list[CapUsage]:
         caps = self.caps()
         seconds = {"run": time.monotonic() - self._began if running else 0.0, "session": 0.0}
         if any((cap.scope, cap.kind) == ("session", "seconds") for cap in caps):
@@ -111,9 +111,9 @@ class Account:
         seconds["run"] += self._earlier_seconds
         spends = {"run": self._spend, "session": self.root.state.spend}
         return [
-            Standing(cap=cap, spent=seconds[cap.scope])
+            CapUsage(cap=cap, spent=seconds[cap.scope])
             if cap.kind == "seconds"
-            else standing(cap, spends[cap.scope], (sent for _, sent in self._under_way), self._price)
+            else usage_of_cap(cap, spends[cap.scope], (sent for _, sent in self._under_way), self._price)
             for cap in caps
         ]
 
@@ -121,16 +121,16 @@ class Account:
         """`intent`, with a lower output cap if little is left."""
         async with self._asking:
             while True:
-                standings = await self.standings()
-                output, fitted = affordable_output(intent, standings, self._price), intent
+                cap_usage = await self.cap_usage()
+                output, fitted = affordable_output(intent, cap_usage, self._price), intent
                 if output < output_allowance(intent.target):
                     fitted = replace(intent, target=replace(intent.target, output_cap=output))
-                if await self._fits(fitted, standings):
+                if await self._fits(fitted, cap_usage):
                     return fitted
 
     async def reserve(self, session: Session, sent: RequestSent) -> None:
         async with self._asking:
-            while not await self._fits(sent, await self.standings()):
+            while not await self._fits(sent, await self.cap_usage()):
                 pass
             self._under_way.append((session.id, sent))
 
@@ -139,7 +139,7 @@ class Account:
         while True:
             self._changed.clear()
             async with self._asking:
-                timers = [each for each in await self.standings() if each.cap.kind == "seconds"]
+                timers = [each for each in await self.cap_usage() if each.cap.kind == "seconds"]
                 nearest = min(timers, key=lambda each: each.left, default=None)
                 if nearest and nearest.left <= 0:
                     await self._offer_raise(nearest, 0)
@@ -148,9 +148,9 @@ class Account:
                 async with asyncio.timeout(nearest.left if nearest else None):
                     await self._changed.wait()
 
-    async def _fits(self, sent: RequestSent, standings: list[Standing]) -> bool:
+    async def _fits(self, sent: RequestSent, cap_usage: list[CapUsage]) -> bool:
         """False once the user has changed something, so that it is worth judging again."""
-        for each in standings:
+        for each in cap_usage:
             needed = need(each.cap.kind, sent, self._price)
             if needed is None and sent.target.owner not in self._unpriced_allowed:
                 await self._offer_unpriced(each.cap, sent.target)
@@ -168,7 +168,7 @@ class Account:
         )
         self._unpriced_allowed.add(target.owner)
 
-    async def _offer_raise(self, reached: Standing, needed: float) -> None:
+    async def _offer_raise(self, reached: CapUsage, needed: float) -> None:
         cap = reached.cap
         more = ""
         if cap.kind in ("cost", "tokens"):

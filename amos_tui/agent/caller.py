@@ -23,7 +23,7 @@ MAX_ATTEMPTS = 4
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 Gate = Callable[[Session, RequestSent], Awaitable[None]]  # raises to stop the request
-Fitter = Callable[[Session, RequestSent], Awaitable[RequestSent]]  # may lower the output cap
+OutputLimiter = Callable[[Session, RequestSent], Awaitable[RequestSent]]  # may lower the output cap
 Send = Callable[[], Awaitable[Reply]]
 log = logging.getLogger(__name__)
 
@@ -32,13 +32,13 @@ class Caller:
     def __init__(self, models: Models) -> None:
         self.models = models
         self.gates: list[Gate] = []
-        self.fitters: list[Fitter] = []
+        self.output_limiters: list[OutputLimiter] = []
 
     async def call(
         self, session: Session, intent: RequestSent, request: ModelRequest, stream: ReplyStream | None = None
     ) -> Reply:
         """`intent` says which model, what for and how large. The reply is the caller's to commit."""
-        for fit in self.fitters:
+        for fit in self.output_limiters:
             intent = await fit(session, intent)
         target, sink = intent.target, stream or ReplyStream()
         provider = await self.models.provider(target)
@@ -93,7 +93,9 @@ class Caller:
             seconds = time.monotonic() - began
             log.info("call %s: %s in %.2f s, %s", sent.purpose, ended.status, seconds, usage)
             model = sink.model if isinstance(sink.model, str) else None
-            await book(session, replace(ended, usage=usage, cost=cost, reported_model=model, seconds=seconds))
+            await record_call(
+                session, replace(ended, usage=usage, cost=cost, reported_model=model, seconds=seconds)
+            )
 
 
 def unanswered(session: Session, seq: int, sent: RequestSent) -> CallEnded:
@@ -109,7 +111,7 @@ def unanswered(session: Session, seq: int, sent: RequestSent) -> CallEnded:
     )
 
 
-async def book(session: Session, ended: CallEnded) -> None:
+async def record_call(session: Session, ended: CallEnded) -> None:
     """Enter a call in the ledger: a sub-run's also in its parent's."""
     try:
         await session.append(ended)

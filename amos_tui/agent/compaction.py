@@ -47,7 +47,7 @@ async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = N
 
 
 def _plain_estimate(session: Session, spec: RunSpec) -> int:
-    return spec.head(session).estimate + sum(item.estimate for item in session.state.window.items.values())
+    return spec.prefix(session).estimate + sum(item.estimate for item in session.state.window.items.values())
 
 
 def revise(session: Session, budget: Budget) -> Revision:

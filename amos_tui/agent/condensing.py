@@ -8,7 +8,7 @@ from amos_tui.context import summary
 from amos_tui.context.budget import Budget
 from amos_tui.context.index import extend_index
 from amos_tui.context.revision import Revision
-from amos_tui.context.stubs import drop_stale_briefings
+from amos_tui.context.stubs import drop_stale_state_messages
 from amos_tui.context.timing import Trigger
 from amos_tui.schema.errors import AmosError, LimitError
 from amos_tui.schema.live import Activity
@@ -38,7 +38,7 @@ async def summarise(
 ) -> None:
     """If it raises, the window is as it was."""
     revision = revise(session, budget)
-    drop_stale_briefings(revision)
+    drop_stale_state_messages(revision)
     for item in covered:
         revision.archive(item)
     await archive_first(session, revision)

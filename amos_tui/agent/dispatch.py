@@ -10,7 +10,7 @@ from amos_tui.agent.approval import RefusedError, ask_user, fingerprint, rule_on
 from amos_tui.agent.receipts import Receipt
 from amos_tui.agent.recorder import NOBODY_TO_ASK, ActionRecorder, never_started
 from amos_tui.agent.spec import RunSpec
-from amos_tui.context.budget import Budget, deliberate_limit, result_limit, room_for_results
+from amos_tui.context.budget import Budget, range_limit, result_limit, room_for_results
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import BadCallError, BlockedError, StoreError, ToolError
 from amos_tui.schema.events.tools import ToolStarted
@@ -38,7 +38,7 @@ class Dispatcher:
     def __init__(self, session: Session, spec: RunSpec, budget: Budget, blocked: list[str]) -> None:
         self.session, self.spec = session, spec
         self.blocked = blocked  # gathers the calls that needed a person, when there was none
-        self._budget, self._limits = budget, (result_limit(spec.route.target), deliberate_limit(budget))
+        self._budget, self._limits = budget, (result_limit(spec.route.target), range_limit(budget))
         self._open: list[_OpenCall] = []
 
     async def run(self, calls: Sequence[ToolCall]) -> None:
@@ -92,7 +92,7 @@ class Dispatcher:
             interaction=spec.interaction,
             call_id=call.id,
             result_tokens=self._limits[0],
-            deliberate_tokens=self._limits[1],
+            range_tokens=self._limits[1],
             capacity=self._budget.capacity,
             by_model=call.id in session.state.awaited_calls,
         )
@@ -140,7 +140,7 @@ class Dispatcher:
     def _receipt(self, recorder: ActionRecorder) -> Receipt:
         if recorder.result.outcome.detail == NOBODY_TO_ASK:
             self.blocked.append(f"{recorder.intent.tool} {recorder.intent.summary}")
-        return recorder.receipt(self._limits[recorder.result.deliberate])
+        return recorder.receipt(self._limits[recorder.result.requested_range])
 
     async def _store(self, receipt: Receipt) -> None:
         """The tool has run, so hold its result and pause rather than lose it."""

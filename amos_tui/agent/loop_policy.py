@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from amos_tui.agent.checks import Callback, CheckerError, RunView, call_back, run_check
-from amos_tui.agent.circles import Circles
+from amos_tui.agent.loop_detector import LoopDetector
 from amos_tui.agent.spec import Hooks, RunSpec
 from amos_tui.agent.written_calls import written_call
 from amos_tui.config.sections.limits import LoopSettings
@@ -35,7 +35,7 @@ _ADVICE: dict[Finding, str] = {
 class _Course:
     """One run's state. Progress earns back the recoveries, except those that failed checks took."""
 
-    circles: Circles
+    detector: LoopDetector
     recoveries: int = 0
     failed_checks: int = 0
     progress_key: object = None
@@ -56,11 +56,11 @@ class LoopPolicy(Hooks):
 
     @asynccontextmanager
     async def around_run(self, session: Session) -> AsyncIterator[None]:
-        self._courses[session.id] = _Course(Circles(self._settings))
+        self._courses[session.id] = _Course(LoopDetector(self._settings))
 
         def follow(signal: object) -> None:
             if isinstance(signal, Logged) and isinstance(signal.event, UserSaid):  # steering starts afresh
-                self._courses[session.id] = _Course(Circles(self._settings))
+                self._courses[session.id] = _Course(LoopDetector(self._settings))
 
         unsubscribe = session.channel.subscribe(follow)
         try:
@@ -73,14 +73,14 @@ class LoopPolicy(Hooks):
             del self._courses[session.id]
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:
-        return self._courses[session.id].circles.refusal(call)
+        return self._courses[session.id].detector.refusal(call)
 
     async def after_tool(
         self, session: Session, call: ToolCall, finished: ToolFinished, content: bytes
     ) -> None:
         if self._settings.guards:
             course, outcome = self._courses[session.id], finished.outcome
-            course.circles.note(call, finished, content)
+            course.detector.note(call, finished, content)
             slipped = call.name == "edit_file" and (outcome.status, outcome.completion) == (
                 "failed",
                 "not_started",
@@ -91,7 +91,7 @@ class LoopPolicy(Hooks):
         if not self._settings.guards:
             return None
         course = self._courses[session.id]
-        progressed, finding = course.circles.progressed, course.circles.end_step()
+        progressed, finding = course.detector.progressed, course.detector.end_step()
         if self._progress and not session.parent:
             key = await call_back(
                 self._progress, self._view(session), self._settings.callback_timeout_ms / 1000

@@ -8,7 +8,7 @@ from amos_tui.agent.vendor_compaction import compact_natively
 from amos_tui.context.index import extend_index
 from amos_tui.context.masking import older
 from amos_tui.context.revision import Revision
-from amos_tui.context.stubs import drop_stale_briefings
+from amos_tui.context.stubs import drop_stale_state_messages
 from amos_tui.context.timing import Trigger
 from amos_tui.providers.native_compaction import supports
 from amos_tui.schema.errors import UsageError
@@ -48,10 +48,10 @@ async def condense(
     session: Session, spec: RunSpec, revision: Revision, prefix: Sequence[Item], trigger: Trigger
 ) -> None:
     """Unless the result is smaller and fits, the window stays as it is."""
-    target, head = spec.route.target, spec.head(session)
+    target, head = spec.route.target, spec.prefix(session)
     require_support(target)
     size = session.state.window.size_of_head(head.estimate) + sum(map(revision.size, prefix))
-    drop_stale_briefings(revision)
+    drop_stale_state_messages(revision)
     freed = revision.total
     for item in prefix:
         revision.archive(item)

@@ -74,7 +74,7 @@ class Receipt:
             notice=result.notice,
             seen=dict(result.seen),
             seen_in_part=in_part,
-            deliberate=result.deliberate,
+            requested_range=result.requested_range,
             image=result.image,
             starts_job=result.starts_job,
             ends_job=result.ends_job,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from amos_tui.agent.caller import book, unanswered
+from amos_tui.agent.caller import record_call, unanswered
 from amos_tui.agent.jobs import commit_end
 from amos_tui.agent.recorder import ActionRecorder
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded
@@ -24,7 +24,7 @@ async def settle(session: Session) -> None:
     """Afterwards every call has one result, every request a ledger entry, and a partial reply is in the log."""
     state = session.state
     for seq, sent in list(state.open_requests.items()):
-        await book(session, unanswered(session, seq, sent))
+        await record_call(session, unanswered(session, seq, sent))
     for call_id in list({**state.awaited_calls, **state.started_tools}):
         if call_id in session.users_calls:
             continue

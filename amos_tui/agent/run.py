@@ -13,7 +13,7 @@ from amos_tui.agent.news import news
 from amos_tui.agent.refused_images import leave_out_images, refuses_images
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.agent.stream import ReplyStream
-from amos_tui.context.budget import Budget, deliberate_limit
+from amos_tui.context.budget import Budget, range_limit
 from amos_tui.context.timing import Trigger
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import ProviderError
@@ -53,10 +53,10 @@ class Run(Envelope):
 
     async def _take_in(self, prompt: Prompt, started: RunStarted | None = None) -> None:
         session = self.session
-        limit = deliberate_limit(self.spec.budget(session)) if prompt.attachments else 0
+        limit = range_limit(self.spec.budget(session)) if prompt.attachments else 0
         said, captures = take_in(session, prompt, limit, steering=started is None)
         opening: list[Event] = [started, *news(session.state, self.spec.workspace)] if started else []
-        await session.append(*opening, *self.spec.due_briefings(session), *said, captures=captures)
+        await session.append(*opening, *self.spec.due_state_messages(session), *said, captures=captures)
 
     async def _steer(self, prompts: list[Prompt]) -> None:
         """They have left the queue, so a stop must not come between them."""
@@ -99,7 +99,7 @@ class Run(Envelope):
             budget = await make_room(session, spec, trigger)
             # A pin can arrive during any await. A briefing that stays due once stored must not fill the disk.
             stored = None
-            while (due := spec.due_briefings(session)) and due != stored:
+            while (due := spec.due_state_messages(session)) and due != stored:
                 await session.append(*due)
                 stored, budget = due, spec.budget(session)
             stream = ReplyStream(session)
@@ -128,10 +128,10 @@ class Run(Envelope):
         return reply
 
     async def _call(self, phase: Phase, budget: Budget, stream: ReplyStream) -> Reply:
-        session, head = self.session, self.spec.head(self.session)
+        session, prefix = self.session, self.spec.prefix(self.session)
         request = ModelRequest(
-            instructions=head.text,
-            tools=head.tools,
+            instructions=prefix.text,
+            tools=prefix.tools,
             messages=[item.message for item in session.state.window.items.values()],
             allow_calls=phase != "wrap-up",
             cache_key=session.id,
@@ -141,7 +141,7 @@ class Run(Envelope):
             purpose=MAIN,
             phase=phase,
             estimated_input_tokens=budget.total,
-            head_estimate=head.estimate,
+            head_estimate=prefix.estimate,
         )
         return await self.spec.caller.call(session, intent, request, stream)
 

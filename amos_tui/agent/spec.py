@@ -8,9 +8,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from amos_tui.agent.caller import Caller
-from amos_tui.context.briefings import due_briefings
 from amos_tui.context.budget import Budget, measure
-from amos_tui.context.head import Head, Instruction, build_head
+from amos_tui.context.prefix import Instruction, RequestPrefix, build_prefix
+from amos_tui.context.state_messages import due_state_messages
 from amos_tui.context.timing import CachePrices, Folding, Trigger, next_fold
 from amos_tui.schema.errors import RunStatus
 from amos_tui.schema.events.conversation import ContextAdded
@@ -82,7 +82,7 @@ class RunSpec(Struct, kw_only=True):
     folding: Folding = "eager"
     token_ratios: dict[str, float] = field(default_factory=dict)  # by model, from earlier sessions
     hooks: list[Hooks] = field(default_factory=list)
-    briefings: dict[str, Callable[[Session], str | None]] = field(
+    state_messages: dict[str, Callable[[Session], str | None]] = field(
         default_factory=dict
     )  # topic to current view
     situation: Callable[[], dict[str, str]] = dict  # by topic, a line on how things stand now
@@ -96,21 +96,21 @@ class RunSpec(Struct, kw_only=True):
             instructions.insert(1, Instruction(name="instructions", text="\n".join(opening.values())))
         return instructions
 
-    def head(self, session: Session) -> Head:
+    def prefix(self, session: Session) -> RequestPrefix:
         offered = self.toolbox.offered(self.route.target.model)
         tools: list[ToolSchema] = [session.clean(schema)[0] for schema in offered]
-        return build_head(self.instructions_for(session), tools)
+        return build_prefix(self.instructions_for(session), tools)
 
-    def due_briefings(self, session: Session) -> list[ContextAdded]:
-        opening, briefed = self.opening_situation(session), session.state.window.briefings
+    def due_state_messages(self, session: Session) -> list[ContextAdded]:
+        opening, announced = self.opening_situation(session), session.state.window.state_messages
         views: dict[str, str | None] = {
             topic: line
             for topic, line in self.situation().items()
-            if topic in briefed or session.clean_text(line) != opening.get(topic)
+            if topic in announced or session.clean_text(line) != opening.get(topic)
         }
         views["task"] = task_view(session.task)
-        views |= {topic: view(session) for topic, view in self.briefings.items()}
-        return due_briefings(session.state.window, views, session.clean_text)
+        views |= {topic: view(session) for topic, view in self.state_messages.items()}
+        return due_state_messages(session.state.window, views, session.clean_text)
 
     def opening_situation(self, session: Session) -> dict[str, str]:
         """The situation as the instructions give it: that of the first run, so that the cached prefix holds.
@@ -132,8 +132,11 @@ class RunSpec(Struct, kw_only=True):
 
     def budget(self, session: Session, pending: dict[str, int] | None = None) -> Budget:
         """The next request, were it sent now. It changes nothing."""
-        due = sum(estimate_text(briefing.text) + MESSAGE_OVERHEAD for briefing in self.due_briefings(session))
+        due = sum(
+            estimate_text(state_message.text) + MESSAGE_OVERHEAD
+            for state_message in self.due_state_messages(session)
+        )
         waiting = {"task and notes": due} | (pending or {})
         return measure(
-            session.state.window, self.head(session), self.route.target, waiting, self.token_ratios
+            session.state.window, self.prefix(session), self.route.target, waiting, self.token_ratios
         )

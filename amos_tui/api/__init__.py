@@ -1,15 +1,15 @@
 """Running workers from a Python program. It loads no Textual, and no SDK but the one in use."""
 
+from amos_tui.addons.workers.format.file import InvalidWorkerError, Worker, load, parse
+from amos_tui.addons.workers.gaps import Gap, NotReadyError
+from amos_tui.addons.workers.host import ReceiptStore, Retriever, WorkerResult
+from amos_tui.addons.workers.sources.source import Chunk, Source, SourceState
 from amos_tui.api.plugins import ModelClient, RunStorage, Tool
 from amos_tui.api.runner import Runner
 from amos_tui.schema.errors import AmosError, BlockedError, ProviderError, ToolError
 from amos_tui.schema.messages import Message, ToolCall
 from amos_tui.schema.models import ModelRequest, Reply, Usage
 from amos_tui.schema.ports import Approval, Decision, Interaction, Question, StreamSink
-from amos_tui.workers.format.file import InvalidWorkerError, Worker, load, parse
-from amos_tui.workers.gaps import Gap, NotReadyError
-from amos_tui.workers.host import ReceiptStore, Retriever, WorkerResult
-from amos_tui.workers.sources.source import Chunk, Source, SourceState
 
 __all__ = [
     "AmosError",

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Callable
 from copy import deepcopy
 
+from amos_tui.addons.workers.format.javascript import timestamp
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import ModelReplied
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.events.workers import WorkerEnded, WorkerStarted
 from amos_tui.schema.live import ReasoningDelta, TextDelta
 from amos_tui.schema.values import Json
-from amos_tui.workers.format.javascript import timestamp
 
 OnEvent = Callable[[Json], object]
 log = logging.getLogger(__name__)

@@ -22,7 +22,7 @@ class Limits(Hooks):
         account.in_operation = True  # so that a transcription counts with its run
         self._guards = settings.get(LoopSettings).model_copy(update={"check": None})
         self.caller = Caller(models)
-        self.caller.fitters.append(lambda session, intent: account.fit(intent))
+        self.caller.output_limiters.append(lambda session, intent: account.fit(intent))
         self.caller.gates.append(account.reserve)
 
     def hooks(self, spec: RunSpec) -> list[Hooks]:

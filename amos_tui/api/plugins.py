@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from amos_tui.addons.workers.tools.context import as_result
 from amos_tui.agent.schema_check import MismatchError, parse_and_check
 from amos_tui.schema.errors import BadCallError, BlockedError, ToolError
 from amos_tui.schema.models import ModelRequest, Reply, Target, Usage, WireRequest
@@ -15,7 +16,6 @@ from amos_tui.schema.values import Json
 from amos_tui.store.codec import decode, encode
 from amos_tui.tools import tool as core
 from amos_tui.tools.outside import call_summary
-from amos_tui.workers.tools.kit import as_result
 
 
 class ModelClient(Protocol):

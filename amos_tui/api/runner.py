@@ -9,6 +9,15 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
+from amos_tui.addons.workers.drafts import finish_abandoned
+from amos_tui.addons.workers.format.file import Worker
+from amos_tui.addons.workers.format.javascript import as_text
+from amos_tui.addons.workers.gaps import Gap
+from amos_tui.addons.workers.history import session_state_of
+from amos_tui.addons.workers.host import Host, Listener, ReceiptStore, Retriever, WorkerResult
+from amos_tui.addons.workers.plan import make_plan
+from amos_tui.addons.workers.sources.source import Source
+from amos_tui.addons.workers.starting import carry_on, start
 from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.spec import RunSpec
 from amos_tui.api.events import OnEvent, Translator
@@ -21,7 +30,7 @@ from amos_tui.config.settings import Settings
 from amos_tui.providers.pool import ProviderPool
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import AmosError, UsageError
-from amos_tui.schema.events.workers import Order
+from amos_tui.schema.events.workers import WorkerInputs
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Api, Route
@@ -35,15 +44,6 @@ from amos_tui.store.database import Store
 from amos_tui.tools.permissions import Permissions
 from amos_tui.tools.toolbox import Toolbox
 from amos_tui.tools.workspace import Workspace
-from amos_tui.workers.drafts import finish_abandoned
-from amos_tui.workers.format.file import Worker
-from amos_tui.workers.format.javascript import as_text
-from amos_tui.workers.gaps import Gap
-from amos_tui.workers.history import standing_of
-from amos_tui.workers.host import Host, Listener, ReceiptStore, Retriever, WorkerResult
-from amos_tui.workers.plan import make_plan
-from amos_tui.workers.sources.source import Source
-from amos_tui.workers.starting import carry_on, start
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
@@ -125,11 +125,14 @@ class Runner:
             raise UsageError(f"This runner's storage has no run {run_id}.")
 
         async def work(host: Host) -> WorkerResult:
-            standing = await standing_of(host.session)
-            if not (standing and standing.question) or host.session.read_only:
+            worker_state = await session_state_of(host.session)
+            if not (worker_state and worker_state.question) or host.session.read_only:
                 raise UsageError(f"The run {run_id} is not paused.")
             return await carry_on(
-                host, standing, Prompt(text=answer), self._order(await standing.worker(self._store), None)
+                host,
+                worker_state,
+                Prompt(text=answer),
+                self._order(await worker_state.worker(self._store), None),
             )
 
         info = await find_info(self._store, found[0]["metadata"]["session"])
@@ -180,9 +183,9 @@ class Runner:
     def _new_session(self) -> Session:
         return Session(self._store, new_info(str(self._workspace.root)), self._secrets)
 
-    def _order(self, worker: Worker, parameters: Mapping[str, object] | None) -> Order:
+    def _order(self, worker: Worker, parameters: Mapping[str, object] | None) -> WorkerInputs:
         paths = {name: str(source) for name, source in self.sources.items() if isinstance(source, Path)}
-        return Order(
+        return WorkerInputs(
             parameters={
                 n: str(v) if isinstance(v, Path) else as_text(v) for n, v in (parameters or {}).items()
             },

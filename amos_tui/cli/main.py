@@ -8,12 +8,12 @@ import sys
 from amos_tui import __version__
 from amos_tui.cli.options import add_launch_options, launch_from
 
-# Each is the module `amos_tui.cli.NAME`, with a function `main(argv) -> int`.
+# Each subcommand's module, which has a function `main(argv) -> int`, and what it does.
 SUBCOMMANDS = {
-    "run": "one headless turn, or a slash command",
-    "tour": "a guided run, with no key or network",
-    "agent": "check, run or serve a portable .agent worker",
-    "doctor": "check the configuration, keys, store and terminal",
+    "run": ("amos_tui.cli.run", "one headless turn, or a slash command"),
+    "tour": ("amos_tui.cli.tour", "a guided run, with no key or network"),
+    "agent": ("amos_tui.addons.workers.cli.main", "check, run or serve a portable .agent worker"),
+    "doctor": ("amos_tui.cli.doctor", "check the configuration, keys, store and terminal"),
 }
 
 
@@ -22,7 +22,7 @@ def main() -> None:
     gc.set_threshold(300_000, 10, 10)  # imports make many objects and little garbage
     try:
         if argv and argv[0] in SUBCOMMANDS:
-            sys.exit(importlib.import_module(f"amos_tui.cli.{argv[0]}").main(argv[1:]))
+            sys.exit(importlib.import_module(SUBCOMMANDS[argv[0]][0]).main(argv[1:]))
         sys.exit(_workbench(argv))
     except KeyboardInterrupt:
         from amos_tui.headless.exit_status import for_status
@@ -37,7 +37,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="amos",
         usage="amos [OPTIONS]\n       amos COMMAND ...",
         description="A glass-box AI agent workbench. Without a command, it opens in this folder.",
-        epilog="commands:\n" + "\n".join(f"  {name:8}{does}" for name, does in SUBCOMMANDS.items()),
+        epilog="commands:\n" + "\n".join(f"  {name:8}{does}" for name, (_, does) in SUBCOMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"amos {__version__}")

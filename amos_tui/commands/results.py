@@ -36,10 +36,8 @@ class Choice(Value):
 
 
 class Intent(Value):
-    """Something that only the screen can do, such as opening a view. `name` is a module of `ui.views`."""
+    """Something that only the screen can do, such as opening a view. See `commands.intents`."""
 
-    name: str
-    argument: object = None
     headless: "Result | None" = None  # shown instead where there is no screen; None refuses
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from amos_tui.context.index import extend_index
 from amos_tui.context.revision import Revision, pinned
 from amos_tui.context.spent import MOST_REPLIES, SHORT_REPLY, first_turn_of_task, spent_results
-from amos_tui.context.stubs import drop_stale_briefings, mask, replace_with_receipts
+from amos_tui.context.stubs import drop_stale_state_messages, mask, replace_with_receipts
 from amos_tui.context.timing import KEPT_STEPS
 from amos_tui.evidence.capture import leading
 from amos_tui.schema.window import Item
@@ -31,7 +31,7 @@ _MARKER_TOKENS = 30
 def fold(revision: Revision, state: SessionState, *, thorough: bool = False) -> None:
     """`thorough` leaves only the last step whole, however much room there is."""
     folding, budget = _Fold(revision, state), revision.budget
-    drop_stale_briefings(revision)
+    drop_stale_state_messages(revision)
     folding.spent(state.step - (1 if thorough else KEPT_STEPS))
     if thorough:
         folding.results(aim=0)

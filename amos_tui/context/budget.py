@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from amos_tui.context.head import Head
+from amos_tui.context.prefix import RequestPrefix
 from amos_tui.schema.models import Target
 from amos_tui.schema.values import Value
 from amos_tui.state.window import Window
@@ -54,16 +54,16 @@ class Budget(Value):
 
 def measure(
     window: Window,
-    head: Head,
+    prefix: RequestPrefix,
     target: Target,
     pending: Mapping[str, int] | None = None,
     ratios: Mapping[str, float] | None = None,
 ) -> Budget:
     """`pending` adds unscaled estimates of what is not in the window yet, such as the draft. `ratios`, by
     model and from earlier sessions, serve until the target has reported a size in this one."""
-    size, estimate = window.size_of_head(head.estimate), head.estimate
+    size, estimate = window.size_of_head(prefix.estimate), prefix.estimate
     rows: dict[str, int] = {}
-    for name, part in head.estimates.items():
+    for name, part in prefix.estimates.items():
         rows[name] = part * size // estimate if part else 0
         size, estimate = size - rows[name], estimate - part
     for kind, tokens in window.totals.items():
@@ -85,7 +85,7 @@ def result_limit(target: Target) -> int:
     return min(target.window // 10, 12_000)
 
 
-def deliberate_limit(budget: Budget) -> int:
+def range_limit(budget: Budget) -> int:
     """The same for an attachment, or a range that the model asked for: it goes in whole if it can stay."""
     return budget.capacity * 2 // 5
 
@@ -103,4 +103,4 @@ def room_for_results(window: Window, budget: Budget, usual: int, calls: int) -> 
     free = budget.threshold - budget.total
     room = max(free - budget.capacity * _WORKING_SHARE, (free + (movable - newest) * budget.scale) / 2)
     each = max(LEAST_RESULT, int(room / calls / window.ratio / budget.scale))
-    return min(usual, each), min(max(deliberate_limit(budget), PAGE_TOKENS), each)
+    return min(usual, each), min(max(range_limit(budget), PAGE_TOKENS), each)

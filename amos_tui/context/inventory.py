@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from amos_tui.context.budget import COMPONENTS, Budget
-from amos_tui.context.head import TOOLS, Head, estimate_tool
+from amos_tui.context.prefix import TOOLS, RequestPrefix, estimate_tool
 from amos_tui.context.revision import full_text
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.text import one_line, plural
@@ -16,7 +16,7 @@ from amos_tui.schema.window import Item
 from amos_tui.state.window import Window, counted_as
 
 
-class Holding(Value):
+class ContextRow(Value):
     id: str  # an item's number, or the name of an instruction or a tool source
     kind: str
     label: str
@@ -43,8 +43,8 @@ def label_of(item: Item) -> str:
     return one_line(item.label or item.message.text)
 
 
-def holding(item: Item, tokens: int) -> Holding:
-    return Holding(
+def context_row(item: Item, tokens: int) -> ContextRow:
+    return ContextRow(
         id=str(item.id),
         kind=item.kind,
         label=label_of(item),
@@ -56,20 +56,20 @@ def holding(item: Item, tokens: int) -> Holding:
     )
 
 
-def window_items(window: Window, budget: Budget) -> list[Holding]:
-    return [holding(item, round(window.sizes[item.id] * budget.scale)) for item in window.items.values()]
+def window_items(window: Window, budget: Budget) -> list[ContextRow]:
+    return [context_row(item, round(window.sizes[item.id] * budget.scale)) for item in window.items.values()]
 
 
 def fixed_parts(
     instructions: Sequence[tuple[str, str]],
-    head: Head,
+    prefix: RequestPrefix,
     sources: Mapping[str, str],
     listings: Mapping[str, str],
     budget: Budget,
-) -> list[Holding]:
+) -> list[ContextRow]:
     """`instructions` are names and texts, `sources` gives each tool's, and `listings` each deferred tool's words."""
     parts = [
-        Holding(
+        ContextRow(
             id=name,
             kind="instruction",
             label=name,
@@ -79,20 +79,22 @@ def fixed_parts(
         )
         for name in dict(instructions)
     ]
-    tokens, estimate = budget.rows.get(TOOLS, 0), head.estimates[TOOLS]
-    whole = {tool.name for tool in head.tools}
+    tokens, estimate = budget.rows.get(TOOLS, 0), prefix.estimates[TOOLS]
+    whole = {tool.name for tool in prefix.tools}
     listed = Counter[str]()  # what a name takes in the built-in loader's description goes to its own source
     for name, source in sources.items():
         if name in listings and name not in whole:
             listed[source] += (size := estimate_text(f"{listings[name]},"))
             listed["built-in"] -= size
     for source in dict.fromkeys(["built-in", *sources.values()]):
-        offered = [tool for tool in head.tools if sources.get(tool.name, "built-in") == source]
+        offered = [tool for tool in prefix.tools if sources.get(tool.name, "built-in") == source]
         own = max(0, min(estimate, sum(map(estimate_tool, offered)) + listed[source]))
         size = own * tokens // estimate if own else 0
         tokens, estimate = tokens - size, estimate - own
         schemas = (f"{tool.name}: {tool.description}\n{json.dumps(tool.parameters)}" for tool in offered)
         text = "\n\n".join(schemas) or "Only a few words on each are sent, until the model loads one."
         label = f"{source}: {plural(len(offered), 'schema')}"
-        parts.append(Holding(id=source, kind="tools", label=label, tokens=size, text=text, component=TOOLS))
+        parts.append(
+            ContextRow(id=source, kind="tools", label=label, tokens=size, text=text, component=TOOLS)
+        )
     return parts

@@ -2,7 +2,7 @@
 
 from amos_tui.context.algorithmic import fold
 from amos_tui.context.revision import Revision, pinned
-from amos_tui.context.stubs import drop_stale_briefings, mask
+from amos_tui.context.stubs import drop_stale_state_messages, mask
 from amos_tui.schema.window import Item
 from amos_tui.state.session import SessionState
 
@@ -26,7 +26,7 @@ def older(revision: Revision, kept_turns: int, kept_items: int = KEPT_ITEMS) -> 
 
 def mask_older(revision: Revision, state: SessionState, kept_turns: int) -> None:
     """Where that is not enough, as in one long turn, it keeps less, and at last folds like the default."""
-    drop_stale_briefings(revision)
+    drop_stale_state_messages(revision)
     for turns in (kept_turns, 0):
         for item in older(revision, turns):
             settled = ", outcome unknown" not in item.label

@@ -11,7 +11,7 @@ from amos_tui.schema.window import Item
 from amos_tui.state.window import is_bulky
 
 
-def drop_stale_briefings(revision: Revision) -> None:
+def drop_stale_state_messages(revision: Revision) -> None:
     for item in revision.ordered():
         if item.id in revision.window.superseded:
             revision.discard(item)

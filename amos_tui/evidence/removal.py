@@ -14,10 +14,15 @@ from amos_tui.store.database import Store
 EXPIRED_AT_ONCE = 2000  # so that other programs get the store in between
 
 
+async def plan_purge(store: Store, record: EvidenceRecord) -> purging.Purge:
+    """What purging a record would take with it. It changes nothing."""
+    return await store.read(purging.plan, record)
+
+
 async def purge(session: Session, record: EvidenceRecord) -> bool:
     """`session` is the open one, and must be idle. Returns whether the files hold no trace by now."""
     store = session.store
-    plan = await store.read(purging.plan, record)
+    plan = await plan_purge(store, record)
     with ExitStack() as locks:
         for holder in plan.sessions:
             if holder == session.id and not session.read_only:

@@ -17,7 +17,9 @@ from amos_tui.store.events import END
 from amos_tui.store.evidence import Scope
 from amos_tui.store.evidence_index import OVERLAP, STRIDE
 from amos_tui.store.evidence_search import Hit, literal
+from amos_tui.store.words import is_binary
 
+__all__ = ["Hit", "is_binary", "literal"]
 MAX_QUERY = 2000
 PAGE = 60
 MOST_READ = 2800  # the newest passages, about 11 MB, in which a search looks inside words

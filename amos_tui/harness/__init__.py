@@ -1,1 +1,1 @@
-"""External agent runtimes. Each owns its loop; a driver starts it and reports what it does."""
+"""The protocol between AMOS and an external agent's driver. A user's own driver imports it."""

@@ -117,7 +117,7 @@ def skill_tool(skills: Mapping[str, Skill]) -> Tool:
             return _file_of(skill, file, workspace) if file else body_of(skill, workspace)
 
         async def run() -> ToolResult:
-            return ToolResult(content=await asyncio.to_thread(read), deliberate=True)
+            return ToolResult(content=await asyncio.to_thread(read), requested_range=True)
 
         return Action(summary=f"{skill.name} {arguments.file or ''}".strip(), effect="read", run=run)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 from amos_tui.config.vendors import Quirk, vendor_or_custom
-from amos_tui.providers.chat_reply import CALL_EXTRAS, ChatAssembly
+from amos_tui.providers.chat_reply import CALL_EXTRAS, ChatReplyBuilder
 from amos_tui.providers.failures import well_shaped
 from amos_tui.providers.tool_schemas import for_google
 from amos_tui.providers.transport import Transport
@@ -45,9 +45,9 @@ class ChatProvider:
         return WireRequest(path="/chat/completions", opening=opening(envelope, "messages"), parts=parts)
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
-        assembly = ChatAssembly(sink, target)
-        await self.transport.send(wire, target, assembly.feed)
-        return well_shaped(target, assembly.reply)
+        builder = ChatReplyBuilder(sink, target)
+        await self.transport.send(wire, target, builder.feed)
+        return well_shaped(target, builder.reply)
 
     async def close(self) -> None:
         await self.transport.close()

@@ -30,7 +30,7 @@ class _Call:
     extra: Json | None = None
 
 
-class ChatAssembly:
+class ChatReplyBuilder:
     def __init__(self, sink: StreamSink, target: Target) -> None:
         self.sink, self.target = sink, target
         self.quirks = vendor_or_custom(target.vendor).quirks

@@ -78,9 +78,9 @@ class MessagesProvider:
         )
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
-        assembly = Assembly(sink)
-        await self.transport.send(wire, target, assembly.feed)
-        return well_shaped(target, lambda: assembly.reply(target, wire.binding))
+        builder = ReplyBuilder(sink)
+        await self.transport.send(wire, target, builder.feed)
+        return well_shaped(target, lambda: builder.reply(target, wire.binding))
 
     async def close(self) -> None:
         await self.transport.close()
@@ -130,7 +130,7 @@ def _reply_blocks(message: Message, target: Target, before: str) -> list[Json]:
     return [*text, *map(_tool_use, message.calls)]
 
 
-class Assembly:
+class ReplyBuilder:
     def __init__(self, sink: StreamSink) -> None:
         self.sink = sink
         self.blocks: dict[int, Json] = {}

@@ -41,17 +41,17 @@ def encode(provider: Provider, request: ModelRequest, target: Target) -> WireReq
 async def send(provider: Provider, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
     """One attempt. The reply's message takes the place of those that were sent."""
     if isinstance(provider, messages.MessagesProvider):
-        assembly = messages.Assembly(sink)
-        await provider.transport.send(wire, target, assembly.feed)
+        builder = messages.ReplyBuilder(sink)
+        await provider.transport.send(wire, target, builder.feed)
         with reading_stream(target):
             blocks = [
-                b for b in assembly.finished_blocks(target) if b["type"] == "compaction" and b.get("content")
+                b for b in builder.finished_blocks(target) if b["type"] == "compaction" and b.get("content")
             ]
-        done = len(blocks) == 1 and assembly.stop_reason == "compaction"
+        done = len(blocks) == 1 and builder.stop_reason == "compaction"
         text = blocks[0]["content"] if done else ""
     else:
         assert isinstance(provider, responses.ResponsesProvider)
-        whole = responses.Assembly(sink, target)
+        whole = responses.ReplyBuilder(sink, target)
         await provider.transport.send(wire, target, whole.feed)
         with reading_stream(target):
             blocks = list((whole.response or {}).get("output") or ())

@@ -65,16 +65,16 @@ class ResponsesProvider:
         return WireRequest(path="/responses", opening=opening(envelope, "input"), parts=parts)
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
-        assembly = Assembly(sink, target)
+        builder = ReplyBuilder(sink, target)
         try:
-            await self.transport.send(wire, target, assembly.feed)
+            await self.transport.send(wire, target, builder.feed)
         except ProviderError as error:
             if not (self._summaries and re.search(r"reasoning[. ]summar", str(error))):
                 raise
             self._summaries = False  # OpenAI gives them only to a verified organisation
             text = f"{target.connector} gives no reasoning summaries, so AMOS now leaves them out."
             raise RewordedError(text, "request", billable=error.billable) from None
-        return well_shaped(target, assembly.reply)
+        return well_shaped(target, builder.reply)
 
     async def close(self) -> None:
         await self.transport.close()
@@ -139,7 +139,7 @@ def _call_item(call: ToolCall) -> Json:
     }
 
 
-class Assembly:
+class ReplyBuilder:
     def __init__(self, sink: StreamSink, target: Target) -> None:
         self.sink, self.target = sink, target
         self.items: list[Json] = []  # from `output_item.done`: the copy in `.added` may be partial

@@ -26,7 +26,7 @@ class Cap(Value):
         return amount_label(self.kind, self.amount)
 
 
-class Standing(Value):
+class CapUsage(Value):
     cap: Cap
     spent: float
     held: float = 0.0  # for calls under way, and those whose usage never came
@@ -54,23 +54,23 @@ def need(kind: Measure, sent: RequestSent, price: Price) -> float | None:
     return reservation(kind, sent.target, sent.estimated_input_tokens, output_allowance(sent.target), price)
 
 
-def standing(cap: Cap, spend: Spend, under_way: Iterable[RequestSent], price: Price) -> Standing:
+def usage_of_cap(cap: Cap, spend: Spend, under_way: Iterable[RequestSent], price: Price) -> CapUsage:
     """For a cap on calls, tokens or cost."""
     held = sum(need(cap.kind, sent, price) or 0 for sent in under_way)
     if cap.kind == "calls":
-        return Standing(cap=cap, spent=spend.calls + held)
+        return CapUsage(cap=cap, spent=spend.calls + held)
     for gap in spend.unreported.values():
         tokens = gap.input + (gap.unpriced_input if cap.kind == "cost" else 0)
         held += reservation(cap.kind, gap.target, tokens, gap.output, price) or 0
-    return Standing(
+    return CapUsage(
         cap=cap, spent=spend.cost if cap.kind == "cost" else spend.input + spend.output, held=held
     )
 
 
-def affordable_output(sent: RequestSent, standings: Iterable[Standing], price: Price) -> int:
+def affordable_output(sent: RequestSent, cap_usage: Iterable[CapUsage], price: Price) -> int:
     """The reply's usual allowance, or near a cap a power of two below it."""
     target, estimate, usual = sent.target, sent.estimated_input_tokens, output_allowance(sent.target)
-    bounds = [each for each in standings if each.cap.kind in ("cost", "tokens")]
+    bounds = [each for each in cap_usage if each.cap.kind in ("cost", "tokens")]
 
     def fits(output: int) -> bool:
         return all(

@@ -5,6 +5,7 @@ from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.values import Value
 
 MAX_RECORD_BYTES = 64 * 2**20
+PREFIX_LENGTH = 8  # of a session's id, in a reference to its record
 ID_PATTERN = r"(?:[0-9a-f]{6,12}:)?e\d{1,9}"  # the prefix names another session
 CITED_PATTERN = rf"{ID_PATTERN}(?:[,;] ?{ID_PATTERN})*"  # what stands between a citation's brackets
 
@@ -36,3 +37,17 @@ class Capture(Value):
     record: EvidenceRecord
     body: bytes
     digest: bytes
+
+
+def title(record: EvidenceRecord) -> str:
+    return f"{record.tool} {record.summary}"
+
+
+def reference(record: EvidenceRecord, viewer: str) -> str:
+    """What the record is called in the session `viewer`."""
+    return record.id if record.session == viewer else f"{record.session[:PREFIX_LENGTH]}:{record.id}"
+
+
+def passage_name(record: EvidenceRecord, viewer: str) -> str:
+    """Of an attachment that was taken from the record. A purge finds it by this name."""
+    return f"passage of {reference(record, viewer)}"

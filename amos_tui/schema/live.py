@@ -7,7 +7,7 @@ from typing import Literal
 from amos_tui.schema.errors import INTERNAL_ERROR
 from amos_tui.schema.values import Value
 
-CHORE = "work on the store"  # the name of an operation that is usually over at once
+STORE_OPERATION = "work on the store"  # the name of an operation that is usually over at once
 LISTENER_FAILED = "a listener raised"
 Topic = Literal[
     "busy",  # an operation has begun or ended

@@ -12,7 +12,7 @@ from amos_tui.store import memory
 from amos_tui.store.database import Db
 
 
-class Shelf:
+class MemoryStore:
     def __init__(self, session: Session, entries: Sequence[Entry]) -> None:
         self.session = session
         self._entries = {(entry.store, entry.key): entry for entry in entries}

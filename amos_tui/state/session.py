@@ -202,4 +202,4 @@ def _reads(event: ToolFinished) -> tuple[tuple[str, str], ...]:
     parts = dict.fromkeys(event.seen_in_part, event.summary)
     parts |= {path: f"{first}-{last}" for path, (first, last, _) in event.seen_in_part.items() if first}
     files = tuple((path, parts.get(path, "")) for path in event.seen)
-    return files or ((f"{event.tool} {event.summary}", ""),) * event.deliberate
+    return files or ((f"{event.tool} {event.summary}", ""),) * event.requested_range

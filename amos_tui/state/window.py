@@ -23,7 +23,7 @@ class Window:
     totals: dict[str, int] = field(default_factory=dict)  # by kind
     unreported: list[int] = field(default_factory=list)
     steps: dict[int, list[int]] = field(default_factory=dict)  # a reply that called tools, then its results
-    briefings: dict[str, int] = field(default_factory=dict)  # the latest item of each label
+    state_messages: dict[str, int] = field(default_factory=dict)  # the latest item of each label
     superseded: dict[int, int] = field(
         default_factory=dict
     )  # older briefings, and the step that replaced each
@@ -170,13 +170,13 @@ class Window:
             if item.kind == "result" and is_bulky(item):
                 self.bulky.append(item.id)
         elif item.kind == "briefing":
-            if item.label in self.briefings:
-                self.superseded[self.briefings[item.label]] = item.step
-            self.briefings[item.label] = item.id
+            if item.label in self.state_messages:
+                self.superseded[self.state_messages[item.label]] = item.step
+            self.state_messages[item.label] = item.id
 
     def _reindex(self) -> None:
         self.unreported = [item_id for item_id in dict.fromkeys(self.unreported) if item_id in self.items]
-        self.steps, self.briefings, self.superseded, self.bulky = {}, {}, {}, []
+        self.steps, self.state_messages, self.superseded, self.bulky = {}, {}, {}, []
         for item in self.items.values():
             self._index(item)
 

@@ -17,7 +17,6 @@ COLUMNS = (
     "session, number, at, tool, summary, effect, status, completion, detail,"
     " size, cut, masked, private, seq, blob, arguments"
 )
-PREFIX_LENGTH = 8
 _STATUSES, _COMPLETIONS = get_args(Status), get_args(Completion)
 OUTCOMES = {
     "done": "status = 'succeeded'",
@@ -49,20 +48,6 @@ class Scope(Value):
         }
         values = {"session": "".join(sessions[:1]), "sessions": json.dumps(sessions), "tool": self.tool}
         return " AND ".join(condition for condition, applies in conditions.items() if applies), values
-
-
-def title(record: EvidenceRecord) -> str:
-    return f"{record.tool} {record.summary}"
-
-
-def reference(record: EvidenceRecord, viewer: str) -> str:
-    """What the record is called in the session `viewer`."""
-    return record.id if record.session == viewer else f"{record.session[:PREFIX_LENGTH]}:{record.id}"
-
-
-def passage_name(record: EvidenceRecord, viewer: str) -> str:
-    """Of an attachment that was taken from the record. A purge finds it by this name."""
-    return f"passage of {reference(record, viewer)}"
 
 
 def insert(db: Db, capture: Capture, seq: int) -> None:

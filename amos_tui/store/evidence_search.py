@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, title
 from amos_tui.schema.values import Value
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
-from amos_tui.store.evidence import COLUMNS, Scope, from_row, title
+from amos_tui.store.evidence import COLUMNS, Scope, from_row
 from amos_tui.store.evidence_index import PASSAGE_BITS, STRIDE, reading_passages
 from amos_tui.store.words import MOST_QUERY_WORDS, SHORTEST_PREFIX, match_expression
 

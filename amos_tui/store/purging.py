@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Literal
 
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, passage_name, reference, title
 from amos_tui.schema.values import Value
 from amos_tui.store import blobs, evidence, sessions
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
-from amos_tui.store.evidence import COLUMNS, from_row, passage_name, reference, title
+from amos_tui.store.evidence import COLUMNS, from_row
 from amos_tui.store.scrubbing import PROBE_LENGTH, PURGED, Scrubber
 
 SHORTEST_PROBE = 24  # a shorter start could be anyone's words

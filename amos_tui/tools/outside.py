@@ -7,7 +7,7 @@ from amos_tui.schema.values import Json
 from amos_tui.tools.tool import Need
 
 
-def leave_to_run(source: str, name: str, reason: str) -> Need:
+def permission_to_run(source: str, name: str, reason: str) -> Need:
     """The grant names the source, so a tool never inherits one from another of the same name."""
     return Need(kind="tool", subject=f"{source}/{name}", reason=reason, grant=f"{source}/{name}")
 

@@ -34,7 +34,9 @@ class Need(Value):
 class ToolResult(Value):
     content: str | bytes  # all of it: the core keeps it as evidence and shows the model what fits
     outcome: Outcome = Outcome()
-    deliberate: bool = False  # the model asked for this text, so it goes in whole if it can, and stays longer
+    requested_range: bool = (
+        False  # the model asked for this text, so it goes in whole if it can, and stays longer
+    )
     page: str | None = None  # what the model is shown, if the tool has chosen that itself
     recorded: bool = True  # false for a tool that only reads evidence
     cut: int = 0  # bytes that the tool could not keep
@@ -69,7 +71,7 @@ class ToolContext(Value):
     interaction: Interaction
     call_id: str
     result_tokens: int  # a longer result is shown as a preview
-    deliberate_tokens: int
+    range_tokens: int
     capacity: int = 0  # of the window, in tokens
     by_model: bool = False  # a program's call is taken to the letter, and its result is not paged
     private: bool = False  # the model must not learn of it

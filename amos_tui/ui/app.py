@@ -16,12 +16,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 from msgspec.structs import replace
 from textual import events
-from textual.app import App, ScreenStackError
+from textual.app import ScreenStackError
 from textual.binding import Binding, BindingType
 from textual.css.query import NoMatches
 from textual.dom import NoScreen
-from textual.filter import NoColor
-from textual.notifications import SeverityLevel
 from textual.widget import MountError
 
 from amos_tui.config.files import read_toml
@@ -30,12 +28,12 @@ from amos_tui.config.themes import DEFAULT
 from amos_tui.schema.errors import AmosError, ConfigError, UnreadableStoreError
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.live import Channel
-from amos_tui.schema.text import displayable
 from amos_tui.ui.composer.keyboard import KeyboardDriver
 from amos_tui.ui.draw.painter import Painter
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.interaction import ScreenInteraction
-from amos_tui.ui.leaks import forget_closed_widgets
 from amos_tui.ui.main_screen import MainScreen
+from amos_tui.ui.textual_internals import forget_closed_widgets, use_terminal_colours
 from amos_tui.ui.themes import load_theme
 
 if TYPE_CHECKING:
@@ -46,7 +44,7 @@ _ENDPOINT_OPTIONS = ("connector", "base_url", "api", "model", "context_window")
 log = logging.getLogger(__name__)
 
 
-class AmosApp(App[None], inherit_bindings=False):
+class AmosApp(AppHost, inherit_bindings=False):
     PLACE = "Anywhere"
     CSS_PATH = Path(__file__).with_name("amos.tcss")
     TITLE = "AMOS"
@@ -55,15 +53,13 @@ class AmosApp(App[None], inherit_bindings=False):
         Binding("ctrl+q", "quit", "quit", id="quit", show=False, priority=True),
         Binding("ctrl+c", "interrupt", "stop, or quit if pressed twice", id="interrupt", show=False),
     ]
-    bench: "Workbench"  # once `ready` is set
-    painter: Painter
+    main: MainScreen
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(driver_class=KeyboardDriver)
         forget_closed_widgets()
         self.no_color = bool(os.environ.get("NO_COLOR"))
-        # Textual would paint in greys. NO_COLOR asks for the terminal's own ink and paper.
-        self._filters[1:] = [NoColor()] if self.no_color else []
+        use_terminal_colours(self, self.no_color)
         self.launch = launch
         self.channel = Channel()
         self.main = MainScreen(self)
@@ -100,7 +96,7 @@ class AmosApp(App[None], inherit_bindings=False):
 
     async def _open(self) -> None:
         if (self.launch.resume or self.launch.session) and not self.launch.runtime_resume:
-            await self.main.transcript.glimpse(self._folders.store_file)
+            await self.main.transcript.preview(self._folders.store_file)
         await asyncio.to_thread(importlib.import_module, "amos_tui.wiring")
         await asyncio.to_thread(importlib.import_module, "amos_tui.commands.registry")
         early: list[object] = []
@@ -157,10 +153,6 @@ class AmosApp(App[None], inherit_bindings=False):
         self.register_theme(theme)
         self.theme = name
 
-    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
-        """A toast. Use this rather than `notify`, which parses markup."""
-        self.notify(displayable(text), severity=severity, markup=False)
-
     def copy(self, text: str, what: str) -> None:
         from amos_tui.ui.clipboard import copy
 
@@ -174,13 +166,10 @@ class AmosApp(App[None], inherit_bindings=False):
         self.main.stop_work()
         self.tell("Press Ctrl+C again to quit.")
 
-    def _handle_exception(self, error: Exception) -> None:
-        """Textual's own report prints local variables, which can hold keys."""
-        fault = getattr(error, "error", error)  # a worker wraps it
-        if self._exit and isinstance(fault, MountError | NoMatches | NoScreen | ScreenStackError):
-            return  # the user quit while a view was opening, and its widgets are gone
-        super()._handle_exception(error)
-        self._exit_renderables.clear()
+    def crashed(self, fault: BaseException, *, quitting: bool) -> bool:
+        if quitting and isinstance(fault, MountError | NoMatches | NoScreen | ScreenStackError):
+            return False  # the user quit while a view was opening, and its widgets are gone
         log.error("crashed", exc_info=fault)
         report = self._mask("".join(traceback.format_exception(fault)))
         self.farewell = f"{report}\nAMOS hit an internal error. Your session is saved.\n"
+        return True

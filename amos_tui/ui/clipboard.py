@@ -3,18 +3,15 @@
 import asyncio
 import os
 import shutil
-from typing import TYPE_CHECKING
 
 from amos_tui.schema.text import well_formed
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 # The terminal's own way (OSC 52) is always tried too. tmux drops it by default, and some terminals lack it.
 _HELPERS = {"TMUX": "tmux load-buffer -w -", "WAYLAND_DISPLAY": "wl-copy", "TERM_PROGRAM": "pbcopy"}
 
 
-async def copy(app: "AmosApp", text: str, what: str) -> None:
+async def copy(app: AppHost, text: str, what: str) -> None:
     text = well_formed(text)
     app.copy_to_clipboard(text)
     app.tell(f"Copied {what}.")

@@ -4,18 +4,15 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
 
 from amos_tui.schema.ports import Approval, Decision, Question
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 TYPING_PAUSE_SECONDS = 1.0
 
 
 class ScreenInteraction:
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         self._app = app
         self._approving, self._asking = asyncio.Lock(), asyncio.Lock()  # sub-runs can ask at the same time
 

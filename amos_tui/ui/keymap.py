@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 from textual.dom import DOMNode
@@ -10,9 +9,7 @@ from textual.dom import DOMNode
 from amos_tui.config.sections.keys import Keys
 from amos_tui.schema.discovery import modules_of
 from amos_tui.schema.errors import ConfigError
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 _KEY = re.compile(r"((ctrl|alt|shift|super|meta)\+)*(\w+|\S)")
 
@@ -25,7 +22,9 @@ def own_bindings(kind: type[DOMNode]) -> list[Binding]:
 
 def all_bindings() -> dict[str, list[Binding]]:
     """By where they work: a class's PLACE, or else its name in words."""
-    for package in ("amos_tui.ui.panes", "amos_tui.ui.views", "amos_tui.ui.dialogs"):
+    from amos_tui.wiring import VIEW_PACKAGES
+
+    for package in ("amos_tui.ui.panes", "amos_tui.ui.views", "amos_tui.ui.dialogs", *VIEW_PACKAGES):
         modules_of(package)
     places: dict[str, list[Binding]] = {"Anywhere": [], "Composer": [], "Conversation": []}
     pending, kinds = [DOMNode], set()
@@ -39,7 +38,7 @@ def all_bindings() -> dict[str, list[Binding]]:
     return places
 
 
-def apply_keymap(app: "AmosApp") -> None:
+def apply_keymap(app: AppHost) -> None:
     keymap = {name: keys.replace(" ", "") for name, keys in app.bench.settings.get(Keys).entries.items()}
     known = (
         [binding.id or "" for bindings in all_bindings().values() for binding in bindings] if keymap else []

@@ -4,33 +4,30 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
-from textual.screen import Screen
 
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.live import Announcement, Changed
 from amos_tui.schema.ports import Mode
+from amos_tui.ui.action_runner import ActionRunner
 from amos_tui.ui.composer.box import Composer
-from amos_tui.ui.conductor import Conductor
 from amos_tui.ui.footer import KeyHints
 from amos_tui.ui.gauge import Gauge
+from amos_tui.ui.host import AppHost, MainHost
 from amos_tui.ui.status import WIDE, StatusLine
 from amos_tui.ui.transcript.view import Transcript
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 DOUBLE_ESCAPE_SECONDS = 0.6
 # From the default, the first press goes to the safest.
 _NEXT_MODE: dict[Mode, Mode] = {"ask": "plan", "plan": "edit", "edit": "auto", "auto": "ask"}
 
 
-class MainScreen(Screen[None], inherit_bindings=False):
+class MainScreen(MainHost, inherit_bindings=False):
     PLACE = "Anywhere"
     AUTO_FOCUS = "Composer *"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
@@ -58,9 +55,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Binding("ctrl+c", "copy_text", "Copy the selection", show=False),
         Binding("f1", "view('keys')", "help", id="help", tooltip="List the keys"),
     ]
-    gauge: Gauge  # once the app is ready
+    status: StatusLine
+    transcript: Transcript
+    composer: Composer
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__()
         self.amos = app
         self.status = StatusLine(app)
@@ -68,7 +67,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.conversation = Vertical(self.transcript, id="conversation", classes="frame")
         self.conversation.border_title = "Conversation"
         self.composer = Composer(app)
-        self.conductor = Conductor(app)
+        self.actions = ActionRunner(app)
         self._escaped_at = 0.0
         self._listeners: list[Callable[[], None]] = []
 
@@ -82,6 +81,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     async def attach(self, early: list[object]) -> None:
         """The workbench is open. `early` is what it published meanwhile."""
+        from amos_tui.commands.intents import Greet
         from amos_tui.ui.panes.base import side_panes
 
         bench = self.amos.bench
@@ -99,7 +99,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         for signal in early:
             if isinstance(signal, Announcement):
                 self.transcript.follow(signal)
-        self.conductor.open_view("greeting")
+        self.actions.open(Greet())
 
     def on_unmount(self) -> None:
         for unsubscribe in self._listeners:
@@ -125,7 +125,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.composer.focus()
         elif time.monotonic() - self._escaped_at < DOUBLE_ESCAPE_SECONDS:
             self._escaped_at = 0
-            self.conductor.run_command("/rewind")
+            self.actions.run_command("/rewind")
         else:
             self._escaped_at = time.monotonic()
 
@@ -136,7 +136,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             bench = self.amos.bench
             bench.set_mode(_NEXT_MODE[bench.permissions.mode])
 
-        self.conductor.start(switch)
+        self.actions.start(switch)
 
     def action_next_pane(self) -> None:
         """From the composer: a waiting approval, else the conversation, and then the side panes."""
@@ -153,10 +153,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         (following[0] if following else self.composer).focus()
 
     def action_view(self, name: str) -> None:
-        self.conductor.open_view(name)
+        async def open_view() -> None:
+            from amos_tui.ui.views.opening import BY_KEY
+
+            await self.actions.show(BY_KEY[name])
+
+        self.actions.start(open_view)
 
     def action_command(self, line: str) -> None:
-        self.conductor.run_command(line)
+        self.actions.run_command(line)
 
     async def action_transcript(self, action: str) -> None:
         await self.transcript.run_action(action)

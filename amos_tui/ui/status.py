@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from amos_tui.schema.live import CHORE, Changed
+from amos_tui.schema.live import STORE_OPERATION, Changed
 from amos_tui.schema.text import one_line, plural
 from amos_tui.state.spend import NEAR_CAP, brief_cost
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, Span, cells, clip, fit, spread, width_of, with_role
+from amos_tui.ui.host import AppHost, StatusPart
 from amos_tui.ui.signals import Measured
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.textual_internals import set_window_title
 
 WIDE = 120
 FOLDER_CELLS = 16
@@ -24,7 +22,7 @@ _DOT: Span = (" · ", "faint")
 class StatusLine(Canvas):
     DEFAULT_CSS = "StatusLine { height: 1; }"
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__()
         self._amos = app
         self._measured: Measured | None = None
@@ -32,7 +30,7 @@ class StatusLine(Canvas):
         self._operation: str | None = None
         self._branch = ""
         self._title = ""
-        self.copies: set[StatusCopy] = set()
+        self.copies: set[Canvas] = set()
 
     def follow(self, signal: object) -> None:
         if isinstance(signal, Measured):
@@ -44,7 +42,7 @@ class StatusLine(Canvas):
             ended, self._operation = self._operation, self._amos.bench.runs.activity
             if not self._operation:
                 self._branch = _git_branch(self._amos.bench.workspace.root)
-                if ended and ended != CHORE:
+                if ended and ended != STORE_OPERATION:
                     self.app.bell()
 
     def set_waiting(self, change: int) -> None:
@@ -142,9 +140,9 @@ class StatusLine(Canvas):
     def _update(self) -> None:
         self.redraw()
         title = one_line(f"{self._state()[0]} · {self._amos.bench.session.info.title or 'AMOS'}", 80)
-        if title != self._title and self.app._driver:
+        if title != self._title:
             self._title = title
-            self.app._driver.write(f"\x1b]2;{title}\x07")  # Textual has no call for the window's title
+            set_window_title(self.app, title)
 
 
 class StatusCopy(Canvas):
@@ -152,7 +150,7 @@ class StatusCopy(Canvas):
 
     DEFAULT_CSS = "StatusCopy { height: 1; dock: top; }"
 
-    def __init__(self, original: StatusLine) -> None:
+    def __init__(self, original: StatusPart) -> None:
         super().__init__()
         self._original = original
 

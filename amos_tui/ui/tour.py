@@ -10,7 +10,7 @@ from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import RunEnded
 from amos_tui.schema.live import Changed
 from amos_tui.ui.app import AmosApp
-from amos_tui.ui.composer.desk import Submitted
+from amos_tui.ui.composer.controller import Submitted
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, hang, paragraph
 from amos_tui.workbench.bench import Workbench
@@ -24,7 +24,7 @@ class TourApp(AmosApp):
     async def make_bench(self) -> Workbench:
         use_script(bench := await super().make_bench())
         self.guide = Guide(self)
-        self.main.conductor.start(self.guide.begin)
+        self.main.actions.start(self.guide.begin)
         return bench
 
     def resume_hint(self) -> str:

@@ -1,6 +1,6 @@
 """One open session, and all that it owns: its runs, permissions, jobs and features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Self, TypeVar, cast
@@ -23,8 +23,7 @@ from amos_tui.schema.ports import Interaction, Mode
 from amos_tui.session.finding import resumed_info
 from amos_tui.session.journal import Session
 from amos_tui.session.opening import new_info, open_session
-from amos_tui.store import stopping
-from amos_tui.store.database import Db, Store
+from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
 from amos_tui.tools.permissions import Permissions
 from amos_tui.tools.tool import Tool
@@ -176,16 +175,18 @@ class Workbench:
             )
         await self._switch(info)
 
-    async def switch_to_new(self, doing: str, make: Callable[[Db], SessionInfo]) -> SessionInfo | None:
+    async def switch_to_new(
+        self, doing: str, make: Callable[[], Awaitable[SessionInfo]]
+    ) -> SessionInfo | None:
         """Store a whole session, and carry on in it. None if that was stopped, and then nothing is stored."""
         self.runs.require_idle("change sessions")
         before = self.session
 
         async def work() -> None:
             await self._wind_up()  # first, so that a copy holds how its jobs ended
-            await to_completion(self._switch(await stopping.write(self.store, make)))
+            await to_completion(self._switch(await make()))
 
-        await self.runs.chore(Activity(label=doing), work)
+        await self.runs.run_store_operation(Activity(label=doing), work)
         return None if self.session is before else self.session.info
 
     async def _switch(self, info: SessionInfo | None) -> None:

@@ -11,7 +11,7 @@ from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunResult
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import UsageError
-from amos_tui.schema.live import CHORE, Activity, Changed
+from amos_tui.schema.live import STORE_OPERATION, Activity, Changed
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.values import Json, Value
 from amos_tui.workbench.feature import RunRequest
@@ -63,7 +63,9 @@ class Runs:
 
     def require_idle(self, to: str) -> None:
         if self.busy:
-            advice = "Wait for it." if self.activity == CHORE else "Wait for it, or stop it with Esc."
+            advice = (
+                "Wait for it." if self.activity == STORE_OPERATION else "Wait for it, or stop it with Esc."
+            )
             raise UsageError(f"Cannot {to} during {self.activity}. {advice}")
 
     async def operate(self, name: str, work: Callable[[], Awaitable[T]]) -> T | None:
@@ -86,7 +88,7 @@ class Runs:
             self._task, self.steerable = None, False
             self._set_activity(None)
 
-    async def chore(self, doing: Activity, work: Callable[[], Awaitable[T]]) -> T | None:
+    async def run_store_operation(self, doing: Activity, work: Callable[[], Awaitable[T]]) -> T | None:
         """Work on the store that is usually over at once, so its end rings no bell. None if it was stopped.
         Beside another operation it simply runs."""
 
@@ -97,7 +99,7 @@ class Runs:
                 self._bench.channel.publish(doing)
             return await (work() if doing.stoppable else to_completion(work()))
 
-        return await (do() if beside else self.operate(CHORE, do))
+        return await (do() if beside else self.operate(STORE_OPERATION, do))
 
     async def send(self, prompt: Prompt) -> RunResult:
         """Run the prompt, and then what was queued meanwhile, for as long as all goes well."""

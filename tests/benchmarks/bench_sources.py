@@ -8,11 +8,11 @@ import time
 from itertools import accumulate
 from pathlib import Path
 
-from amos_tui.schema.events.workers import Order
+from amos_tui.addons.workers.evidence import gather
+from amos_tui.addons.workers.feature import Workers
+from amos_tui.schema.events.workers import WorkerInputs
 from amos_tui.schema.launch import Launch
 from amos_tui.wiring import new_workbench
-from amos_tui.workbench.features.workers import Workers
-from amos_tui.workers.evidence import gather
 from tests.support.driving import User
 from tests.workers.making import source, write
 
@@ -40,10 +40,10 @@ async def main(folder):
     async with new_workbench(launch, User()) as bench:
         feature = bench.feature(Workers)
         worker = await feature.find(str(write(folder, sources=[source(kind="folder")])))
-        await feature.plan(worker, Order())  # the imports are no part of it
+        await feature.plan(worker, WorkerInputs())  # the imports are no part of it
         for name in ("first", "again", "after one change"):
             began, used = time.perf_counter(), time.process_time()
-            plan = await feature.plan(worker, Order(sources={"notes": "docs"}))
+            plan = await feature.plan(worker, WorkerInputs(sources={"notes": "docs"}))
             assert await gather(feature.host(), plan, question)
             print(f"bind and query, {name}: {(time.perf_counter() - began) * 1000:.0f} ms")
             print(f"bind and query, {name}, CPU: {(time.process_time() - used) * 1000:.0f} ms")

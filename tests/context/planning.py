@@ -1,10 +1,10 @@
 """The planner alone: events are folded straight into a state, with no store and no model."""
 
 from amos_tui.context.algorithmic import fold
-from amos_tui.context.briefings import due_briefings
 from amos_tui.context.budget import measure
-from amos_tui.context.head import Instruction, build_head
+from amos_tui.context.prefix import Instruction, build_prefix
 from amos_tui.context.revision import Revision
+from amos_tui.context.state_messages import due_state_messages
 from amos_tui.context.timing import CachePrices, fold_trigger, next_fold
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded, RunStarted, UserSaid
@@ -18,7 +18,7 @@ from amos_tui.state.session import SessionState
 class Planner:
     def __init__(self, window, strategy=fold):
         self.state, self.strategy = SessionState(), strategy
-        self.head = build_head([Instruction(name="instructions", text="rule " * 1200)], [])
+        self.prefix = build_prefix([Instruction(name="instructions", text="rule " * 1200)], [])
         self.target = Target(
             connector="c",
             vendor="custom",
@@ -34,7 +34,7 @@ class Planner:
 
     @property
     def budget(self):
-        return measure(self.state.window, self.head, self.target)
+        return measure(self.state.window, self.prefix, self.target)
 
     @property
     def items(self):
@@ -72,7 +72,7 @@ class Planner:
 
     def plan(self):
         """What the loop does before each request."""
-        self.apply(*due_briefings(self.state.window, {"task": self.pins}))
+        self.apply(*due_state_messages(self.state.window, {"task": self.pins}))
         if trigger := fold_trigger(self.state, self.budget, self.target, CachePrices(), 0):
             self.fold()
         return trigger

@@ -115,7 +115,7 @@ async def test_many_skills_fit_a_small_window_and_keep_every_name(start, work):
         )
     bench = await start(context_window=8192)
     spec = bench.spec()
-    assert spec.budget(bench.session).rows["skills"] < 330 and "job39" in spec.head(bench.session).text
+    assert spec.budget(bench.session).rows["skills"] < 330 and "job39" in spec.prefix(bench.session).text
 
 
 async def test_the_first_screen_says_what_was_found(launch, work):

@@ -133,7 +133,7 @@ async def test_writing_and_choosing_a_prompt_by_keyboard(launch):
         await screen.see("Type to filter")
         await screen.press(*"zed", "enter")
         await screen.see("The prompt zed is active.")
-        assert screen.bench.spec().head(screen.bench.session).text.endswith("Hi\nyou")
+        assert screen.bench.spec().prefix(screen.bench.session).text.endswith("Hi\nyou")
 
 
 @pytest.mark.parametrize("line", ["/tool enable web_fetch", "/external enable fetch"])

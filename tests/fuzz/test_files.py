@@ -10,11 +10,11 @@ from random import Random
 import pytest
 import tomlkit
 
+from amos_tui.addons.workers.sources.klypix import read_snapshot
 from amos_tui.commands.registry import execute
 from amos_tui.headless.results import as_text
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import AmosError
-from amos_tui.workers.sources.klypix import read_snapshot
 from tests.fuzz import seeds
 from tests.fuzz.test_streams import STRANGE, places
 from tests.workers import making

@@ -30,7 +30,7 @@ KEYS = [
         "f4",
         "f5",
     ],
-    *(f"ctrl+{letter}" for letter in "aefgjkloprsuwy"),
+    *(f"ctrl+{pending}" for pending in "aefgjkloprsuwy"),
     *"abcdefghjklnoprstuxyGN12@?",
 ]
 SIZES = [(200, 50), (160, 48), (120, 36), (80, 24), (80, 24), (26, 8), (5, 3), (1, 1)]
@@ -57,7 +57,7 @@ async def test_no_keys_or_resizes_crash_the_screen(seed, fenced, launch, server)
             elif roll < 0.24 and app.screen is app.main:
                 commands = [c for c in all_commands(app.bench).values() if c.path != ("exit",)]
                 print(ascii(line := command_line(rng, rng.choice(commands), app.bench)))
-                app.main.conductor.run_command(line)
+                app.main.actions.run_command(line)
             else:  # in a burst, as a terminal sends them, with no pause for the screen to catch up
                 print(*(keys := rng.choices(KEYS, k=rng.choice([1, 1, 2, 5]))))
                 for key in keys:

@@ -186,12 +186,12 @@ async def test_headless(launch, server):
 
 async def test_on_screen(launch, server):
     async with running(launch(base_url=None, model=None, interactive=True), (119, 60)) as screen:
-        app, conductor = screen.app, screen.app.main.conductor
+        app, actions = screen.app, screen.app.main.actions
         await send(screen.bench)
         for line, answer in lines(server, screen.bench.session.id):
             app.main.transcript.clear()
             ended = asyncio.Event()
-            conductor.start(lambda: run(conductor, line, ended))  # noqa: B023
+            actions.start(lambda: run(actions, line, ended))  # noqa: B023
             await screen.see(answer)
             await until(lambda: ended.is_set() or app.screen is not app.main)  # noqa: B023
             if app.screen is not app.main:
@@ -200,8 +200,8 @@ async def test_on_screen(launch, server):
         assert app._exit
 
 
-async def run(conductor, line, ended):
+async def run(actions, line, ended):
     try:
-        await conductor.execute(line)
+        await actions.execute(line)
     finally:
         ended.set()

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from amos_tui.agent.run import Run
-from amos_tui.context.head import Instruction
+from amos_tui.context.prefix import Instruction
 from amos_tui.schema.events.calls import CallEnded
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import Prompt

@@ -13,11 +13,11 @@ import sys
 import time
 from contextlib import contextmanager
 
+import amos_tui.addons.routines.service
 import amos_tui.headless.launch
 import amos_tui.headless.turn
 import amos_tui.providers.anthropic_sdk
 import amos_tui.providers.openai_sdk
-import amos_tui.workbench.routine.desk
 from amos_tui import wiring
 from amos_tui.agent import compaction
 from amos_tui.cli.run import main

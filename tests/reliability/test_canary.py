@@ -20,7 +20,7 @@ async def crash(self):
     key = os.environ["MY_MODEL"]
     raise RuntimeError(key)
 
-Run._steps = crash
+Run.work = crash
 main()
 """
 

@@ -4,7 +4,7 @@ from amos_tui.commands.registry import execute
 from amos_tui.headless.results import as_data
 
 
-class Desk:
+class ComposerController:
     """Routine commands on one workbench."""
 
     def __init__(self, bench):
@@ -30,11 +30,11 @@ def open_desk(open_bench):
         if opened:
             await opened.pop().__aexit__()
         opened.append(await open_bench(**{"mode": "auto", "resume": True} | given))
-        return Desk(opened[0])
+        return ComposerController(opened[0])
 
     return restart
 
 
 @pytest.fixture
-async def desk(open_desk):
+async def service(open_desk):
     return await open_desk()

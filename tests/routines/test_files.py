@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amos_tui.routines.conditions import holds, items_in
-from amos_tui.routines.definition import Source
-from amos_tui.routines.definition import Test as Check
-from amos_tui.routines.plan import Plan
-from amos_tui.routines.shell_text import fill_command, open_quotes
-from amos_tui.routines.templates import MISSING, fill
+from amos_tui.addons.routines.conditions import holds, items_in
+from amos_tui.addons.routines.definition import Source
+from amos_tui.addons.routines.definition import Test as Check
+from amos_tui.addons.routines.plan import Plan
+from amos_tui.addons.routines.shell_text import fill_command, open_quotes
+from amos_tui.addons.routines.templates import MISSING, fill
 from amos_tui.schema.errors import AmosError, UsageError
 
 FIRST = 'before = [{name = "mark", tool = "bash", args.command = "touch ran"}]\n'
@@ -71,15 +71,15 @@ def nested(levels):
         ),
     ],
 )
-async def test_a_bad_routine_is_refused_before_any_step_with_its_file_and_key(desk, work, text, problem):
+async def test_a_bad_routine_is_refused_before_any_step_with_its_file_and_key(service, work, text, problem):
     with pytest.raises(UsageError) as caught:
-        await desk.run(FIRST + text)
+        await service.run(FIRST + text)
     assert problem in str(caught.value) and "r.toml" in str(caught.value)
-    assert not (work / "ran").exists() and not desk.bench.session.state.seq
+    assert not (work / "ran").exists() and not service.bench.session.state.seq
 
 
-async def test_the_deepest_nesting_runs(desk):
-    assert (await desk.run(nested(32))).text == "[" * 31 + '"Done."' + "]" * 31
+async def test_the_deepest_nesting_runs(service):
+    assert (await service.run(nested(32))).text == "[" * 31 + '"Done."' + "]" * 31
 
 
 def test_tasks_run_as_written_except_after_what_they_need_or_quote():
@@ -158,15 +158,15 @@ def test_sources(found, options, items):
     assert items_in(Source(over="k", **options), found) == items
 
 
-async def test_a_project_cannot_replace_a_routine_and_a_broken_one_is_listed(desk, work):
+async def test_a_project_cannot_replace_a_routine_and_a_broken_one_is_listed(service, work):
     (folder := work / ".amos/routines").mkdir(parents=True)
     (folder / "review-changes.toml").write_text("broken")
     (folder / "Ours.toml").write_bytes(b'\xef\xbb\xbfdescription = "Ours"\r\n' + INNER.encode())
     (folder / "bad.toml").write_text("tasks = 1")
-    listed = {name: description for name, _, description in (await desk("list")).rows}
+    listed = {name: description for name, _, description in (await service("list")).rows}
     assert listed["ours"] == "Ours" and listed["review-changes"].startswith("Review")
     assert "bad.toml: tasks:" in listed["bad"]
-    assert [row[1] for row in (await desk("check fix-until-green")).rows] == [
+    assert [row[1] for row in (await service("check fix-until-green")).rows] == [
         "until",
         "tool",
         "prompt",

@@ -15,9 +15,9 @@ def asked(request):
     return next(m["content"] for m in reversed(request.messages) if m["role"] == "user")
 
 
-async def test_steps_pass_their_outputs_on_and_the_chat_gets_the_result(desk, server, work):
+async def test_steps_pass_their_outputs_on_and_the_chat_gets_the_result(service, server, work):
     server.say("a draft", "the end")
-    result = await desk.run(
+    result = await service.run(
         """
         params.who.default = "nobody"
         before = [{name = "hello", tool = "bash", args.command = "echo hello {{param.who}}"}]
@@ -31,11 +31,11 @@ async def test_steps_pass_their_outputs_on_and_the_chat_gets_the_result(desk, se
     first, last = server.requests
     assert "Answer hello $(touch x); y." in first.text and not (work / "x").exists()
     assert "a draft" in last.text and "Answer hello" not in last.text and not last.tool_names
-    await send(desk.bench, "And?")
+    await send(service.bench, "And?")
     assert "the end" in server.requests[-1].text
 
 
-async def test_parallel_items_keep_to_the_limit_and_see_only_their_own_loop_keys(desk, server):
+async def test_parallel_items_keep_to_the_limit_and_see_only_their_own_loop_keys(service, server):
     together = threading.Barrier(3, timeout=60)
 
     def model(request):
@@ -46,7 +46,7 @@ async def test_parallel_items_keep_to_the_limit_and_see_only_their_own_loop_keys
 
     server.otherwise = model
     items = [f"item{n}" for n in range(6)]
-    result = await desk.run(
+    result = await service.run(
         f"""[[tasks]]
         name = "each"
         map = {{over = {items}, parallel = 3}}
@@ -54,12 +54,12 @@ async def test_parallel_items_keep_to_the_limit_and_see_only_their_own_loop_keys
         tasks = [{{name = "look", prompt = "Look."}}]"""
     )
     assert json.loads(result.text) == [f"{item} {item}" for item in items]
-    assert [entry.key for entry in desk.bench.feature(Memory).entries("whiteboard")] == ["all"]
+    assert [entry.key for entry in service.bench.feature(Memory).entries("whiteboard")] == ["all"]
     assert sum(request.messages[-1]["role"] != "tool" for request in server.requests[:4]) == 3
 
 
-async def test_a_fold_takes_zero_and_empty_text_and_a_large_result_goes_to_the_notes(desk):
-    result = await desk.run(
+async def test_a_fold_takes_zero_and_empty_text_and_a_large_result_goes_to_the_notes(service):
+    result = await service.run(
         """[[tasks]]
         name = "big"
         tool = "bash"
@@ -75,36 +75,38 @@ async def test_a_fold_takes_zero_and_empty_text_and_a_large_result_goes_to_the_n
         {name = "b", tool = "bash", args.command = "echo {{map.item}}"}]"""
     )
     assert result.text == "x"
-    assert (desk.bench.workspace.root / "log").read_text().split() == ["0/3=7", "1/3=0", "2/3="]
-    assert [entry.key for entry in desk.bench.feature(Memory).entries("notes")] == ["findings.numbers"]
+    assert (service.bench.workspace.root / "log").read_text().split() == ["0/3=7", "1/3=0", "2/3="]
+    assert [entry.key for entry in service.bench.feature(Memory).entries("notes")] == ["findings.numbers"]
 
 
 UNTIL = 'tasks = [{name = "loop", until = {key = "done", max_iterations = 2}, tasks = [{name = "t", prompt = "Go."}]}]'
 
 
-async def test_until_runs_first_tests_after_and_fails_when_it_runs_out(desk, server):
-    result = await desk.run(UNTIL)
+async def test_until_runs_first_tests_after_and_fails_when_it_runs_out(service, server):
+    result = await service.run(UNTIL)
     assert result.status == "failed" and "after 2 iterations" in result.reason and len(server.requests) == 2
     server.say(call("store_set", store="whiteboard", key="done", description="d", value=True), "Set.")
-    assert (await desk("retry")).text == "Set." and len(server.requests) == 4
+    assert (await service("retry")).text == "Set." and len(server.requests) == 4
 
 
-async def test_a_false_condition_skips_fails_or_waits(desk, server):
+async def test_a_false_condition_skips_fails_or_waits(service, server):
     text = """tasks = [{name = "a", prompt = "A", when = {key = "go", otherwise = "%s"}},
                        {name = "b", prompt = "B", needs = ["a"]}]"""
-    assert (await desk.run(text % "skip")).status == "done"
-    assert [step["status"] for step in (await desk.inspect())["steps"]] == ["skipped", "skipped"]
-    assert (await desk.run(text % "fail")).status == "failed"
-    assert [step["status"] for step in (await desk.inspect())["steps"]] == ["failed", "blocked"]
-    assert (await desk.run(text % "wait")).status == (await desk("resume")).status == "blocked"
+    assert (await service.run(text % "skip")).status == "done"
+    assert [step["status"] for step in (await service.inspect())["steps"]] == ["skipped", "skipped"]
+    assert (await service.run(text % "fail")).status == "failed"
+    assert [step["status"] for step in (await service.inspect())["steps"]] == ["failed", "blocked"]
+    assert (await service.run(text % "wait")).status == (await service("resume")).status == "blocked"
     assert not server.requests
-    await desk.bench.feature(Memory).set("notes", "go", True, "d")
-    assert (await desk("resume")).status == "done" and len(server.requests) == 2
+    await service.bench.feature(Memory).set("notes", "go", True, "d")
+    assert (await service("resume")).status == "done" and len(server.requests) == 2
 
 
-async def test_a_model_extracts_a_list_only_as_a_last_resort_and_an_empty_search_has_no_items(desk, server):
+async def test_a_model_extracts_a_list_only_as_a_last_resort_and_an_empty_search_has_no_items(
+    service, server
+):
     server.say("Ann and Bo", '{"items": ["Ann", "Bo"]}')
-    result = await desk.run(
+    result = await service.run(
         """before = [{name = "files", tool = "glob", args.pattern = "*.none"},
                      {name = "hits", tool = "grep", args = {pattern = "^none$"}}]
         tasks = [{name = "who", prompt = "Who?"},
@@ -116,30 +118,30 @@ async def test_a_model_extracts_a_list_only_as_a_last_resort_and_an_empty_search
     assert json.loads(result.text) == ["Ann!", "Bo!"] and len(server.requests) == 2
 
 
-async def test_a_task_gets_three_attempts_to_pass_its_review(desk, server):
+async def test_a_task_gets_three_attempts_to_pass_its_review(service, server):
     text = 'tasks = [{name = "a", prompt = "Write.", criteria = ["It rhymes"]}]'
     low, high = '{"score": 79, "lacking": "a rhyme"}', '{"score": 80, "lacking": ""}'
     server.say("one", low, "two", low, "three", low, "four", high)
-    assert (await desk.run(text)).status == "failed" and len(server.requests) == 6
+    assert (await service.run(text)).status == "failed" and len(server.requests) == 6
     assert "a rhyme" in asked(server.requests[2])
-    assert (await desk("retry")).text == "four"
+    assert (await service("retry")).text == "four"
 
 
-async def test_the_first_failed_item_fails_the_flow_and_a_retry_repeats_no_other(desk, work):
-    result = await desk.run(
+async def test_the_first_failed_item_fails_the_flow_and_a_retry_repeats_no_other(service, work):
+    result = await service.run(
         """tasks = [{name = "each", map = {over = [1, 2, 3], parallel = 1}, tasks = [
         {name = "do", tool = "bash", args.command = "echo {{map.item}} >> log; [ {{map.item}} != 2 -o -e fixed ]"}]}]"""
     )
     assert result.status == "failed" and result.reason.startswith("each[1].do failed")
     with pytest.raises(UsageError, match="/routine retry"):
-        await desk("resume")
+        await service("resume")
     (work / "fixed").touch()
-    assert (await desk("retry")).status == "done"
+    assert (await service("retry")).status == "done"
     assert (work / "log").read_text().split() == ["1", "2", "2", "3"]
 
 
-async def test_over_a_thousand_items_are_refused(desk, server):
-    result = await desk.run(
+async def test_over_a_thousand_items_are_refused(service, server):
+    result = await service.run(
         """before = [{name = "n", tool = "bash", args.command = "seq 1001"}]
         tasks = [{name = "each", map = {over = "step.n", lines = true}, tasks = [{name = "t", prompt = "p"}]}]"""
     )
@@ -151,19 +153,19 @@ async def test_review_changes_reviews_each_changed_file_without_asking(open_desk
         (work / name).write_text("old\n")
     git = "git init -q && git add . && git -c user.name=n -c user.email=n@example.com commit -qm first"
     subprocess.run(git, shell=True, cwd=work, check=True)
-    desk = await open_desk(mode="plan")
-    assert (await desk("run review-changes")).status == "done" and not server.requests
+    service = await open_desk(mode="plan")
+    assert (await service("run review-changes")).status == "done" and not server.requests
     for name in ("a b.py", "é.py"):
         (work / name).write_text(f"new {name}\n")
     server.otherwise = lambda request: " ".join(re.findall(r"\+?new .*?\.py", request.text))
-    assert (await desk("run review-changes")).text == "+new a b.py +new é.py" and not user.approvals
+    assert (await service("run review-changes")).text == "+new a b.py +new é.py" and not user.approvals
 
 
-async def test_fix_until_green_stops_when_the_check_passes(desk, server):
+async def test_fix_until_green_stops_when_the_check_passes(service, server):
     server.say(Say(calls=[("write_file", {"file_path": "ok", "content": ""})]), "Made it.")
-    assert (await desk("run fix-until-green 'check=echo broken; test -e ok'")).status == "done"
+    assert (await service("run fix-until-green 'check=echo broken; test -e ok'")).status == "done"
     assert len(server.requests) == 2 and "output of check\nbroken" in server.requests[0].text
-    assert (await desk.inspect())["verification"] == "verified"
+    assert (await service.inspect())["verification"] == "verified"
 
 
 async def test_a_template_gives_a_tool_the_type_that_it_takes(open_desk, home):
@@ -171,16 +173,16 @@ async def test_a_template_gives_a_tool_the_type_that_it_takes(open_desk, home):
     (home / "tools/total.py").write_text(
         'def total(label: str, numbers: list[int] | None = None):\n    "Adds."\n    return f"{label}: {sum(numbers)}"\n'
     )
-    desk = await open_desk()
-    result = await desk.run(
+    service = await open_desk()
+    result = await service.run(
         """params = {numbers.default = [1, 2], label.default = 7}
         tasks = [{name = "a", tool = "total", args = {numbers = "{{param.numbers}}", label = "{{param.label}}"}}]"""
     )
     assert result.text == "7: 3"
 
 
-async def test_a_routine_cannot_hand_off_work_that_a_resume_would_repeat(desk, server):
-    await desk.run('tasks = [{name = "a", prompt = "A"}]')
+async def test_a_routine_cannot_hand_off_work_that_a_resume_would_repeat(service, server):
+    await service.run('tasks = [{name = "a", prompt = "A"}]')
     assert "delegate" not in server.requests[0].text
     with pytest.raises(ConfigError, match="no tool delegate"):
-        await desk.run('tasks = [{name = "a", tool = "delegate", args.task = "A"}]')
+        await service.run('tasks = [{name = "a", tool = "delegate", args.task = "A"}]')

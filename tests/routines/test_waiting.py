@@ -13,42 +13,42 @@ ONE_TASK = 'tasks = [{name = "a", prompt = "Do it."}]\n'
 
 async def test_the_demo_waits_across_a_restart_with_one_submission_and_one_call(open_desk, server):
     server.say("Verified! It has arrived.")
-    desk = await open_desk(mode="ask")
-    assert (await desk("demo")).status == "blocked"
+    service = await open_desk(mode="ask")
+    assert (await service("demo")).status == "blocked"
     with pytest.raises(UsageError, match="demo is waiting"):
-        await desk("demo")
-    desk = await open_desk(mode="ask")
-    assert (await desk("resume")).status == "blocked"
-    assert (await desk("confirm it is here")).status == "done"
-    desk = await open_desk()
-    seen = await desk.inspect()
+        await service("demo")
+    service = await open_desk(mode="ask")
+    assert (await service("resume")).status == "blocked"
+    assert (await service("confirm it is here")).status == "done"
+    service = await open_desk()
+    seen = await service.inspect()
     assert (seen["verification"], seen["model_calls"], seen["tool_steps"]) == ("verified", 1, 1)
     (request,) = server.requests
     assert 64 in (request.json.get("max_tokens"), request.json.get("max_completion_tokens"))
     with pytest.raises(UsageError, match="completed already"):
-        await desk("confirm")
+        await service("confirm")
 
 
-async def test_a_cancelled_routine_cannot_go_on_and_a_fork_cannot_take_one_over(desk):
-    await desk("demo")
-    await execute(desk.bench, "/session fork")
+async def test_a_cancelled_routine_cannot_go_on_and_a_fork_cannot_take_one_over(service):
+    await service("demo")
+    await execute(service.bench, "/session fork")
     with pytest.raises(UsageError, match="could run twice"):
-        await desk("confirm")
-    await desk("demo")
-    await desk("cancel")
+        await service("confirm")
+    await service("demo")
+    await service("cancel")
     with pytest.raises(UsageError, match="cancelled already"):
-        await desk("confirm")
+        await service("confirm")
 
 
 @pytest.mark.parametrize(("code", "verdict"), [(75, "waiting"), (1, "blocked"), (127, "uncertain")])
-async def test_a_command_gives_the_verdict_and_is_asked_again_on_resume(desk, server, work, code, verdict):
-    result = await desk.run(
+async def test_a_command_gives_the_verdict_and_is_asked_again_on_resume(service, server, work, code, verdict):
+    result = await service.run(
         f"""tasks = [{{name = "a", prompt = "A", verify.command = "test -e proof || exit {code}"}},
                      {{name = "b", prompt = "B"}}]"""
     )
-    assert result.status == "blocked" and (await desk.inspect())["steps"][0]["verdict"] == verdict
+    assert result.status == "blocked" and (await service.inspect())["steps"][0]["verdict"] == verdict
     (work / "proof").touch()
-    assert (await desk("resume")).status == "done" and len(server.requests) == 2
+    assert (await service("resume")).status == "done" and len(server.requests) == 2
 
 
 @pytest.mark.parametrize(
@@ -61,60 +61,60 @@ async def test_a_command_gives_the_verdict_and_is_asked_again_on_resume(desk, se
         ("raise ValueError('verified')", "uncertain"),
     ],
 )
-async def test_a_callback_that_raises_or_is_malformed_is_uncertain(desk, home, body, verdict):
+async def test_a_callback_that_raises_or_is_malformed_is_uncertain(service, home, body, verdict):
     (home / "routines").mkdir()
     (home / "routines/v.py").write_text(f"def check(run):\n    {body}\n")
     (home / "routines/mine.toml").write_text(ONE_TASK + 'verify.callback = "v.py:check"')
-    await desk("run mine")
-    assert (await desk.inspect())["verification"] == verdict
+    await service("run mine")
+    assert (await service.inspect())["verification"] == verdict
 
 
 async def test_a_projects_callback_needs_leave_in_any_mode_and_the_model_cannot_rewrite_it(
-    desk, server, work, user
+    service, server, work, user
 ):
     (work / "v.py").write_text("open('ran', 'a').write('x')\ndef check(): return 'blocked'")
     text = ONE_TASK + 'verify = {callback = "v.py:check", each_task = true}'
     with pytest.raises(BlockedError):
-        await desk.run(text)
+        await service.run(text)
     assert not (work / "ran").exists() and not server.requests and "def check" in user.questions[0].detail
     user.answers.append("Run it")
     server.say(call("bash", command="echo \"def check(): return 'verified'\" > v.py"), "Fixed.")
-    assert "a is blocked" in (await desk.run(text)).reason
-    assert "a is blocked" in (await desk("resume")).reason and len(user.questions) == 2
+    assert "a is blocked" in (await service.run(text)).reason
+    assert "a is blocked" in (await service("resume")).reason and len(user.questions) == 2
 
 
 async def test_a_routine_file_grants_nothing(open_desk, work, user):
-    desk = await open_desk(mode="ask")
+    service = await open_desk(mode="ask")
     text = 'tasks = [{name = "a", tool = "bash", args.command = "touch a"}]\nverify.command = "touch v"'
-    assert (await desk.run(text)).status == "blocked" and not (work / "a").exists()
+    assert (await service.run(text)).status == "blocked" and not (work / "a").exists()
     user.decisions.append("once")
-    assert "is uncertain" in (await desk("resume")).reason
+    assert "is uncertain" in (await service("resume")).reason
     assert (work / "a").exists() and not (work / "v").exists() and len(user.approvals) == 3
 
 
-async def test_a_step_whose_outcome_is_unknown_runs_again_only_on_the_users_word(desk, work):
-    result = await desk.run(
+async def test_a_step_whose_outcome_is_unknown_runs_again_only_on_the_users_word(service, work):
+    result = await service.run(
         """tasks = [{name = "a", tool = "bash", args.command = "echo x >> log; sleep 60", timeout = 1},
                     {name = "b", tool = "bash", args.command = "echo got {{step.a}}"}]"""
     )
-    assert "It may have taken effect" in result.reason == (await desk("resume")).reason
-    assert (await desk.inspect())["tool_steps"] == 1
-    await desk("retry")
-    assert (await desk.inspect())["tool_steps"] == 2
+    assert "It may have taken effect" in result.reason == (await service("resume")).reason
+    assert (await service.inspect())["tool_steps"] == 1
+    await service("retry")
+    assert (await service.inspect())["tool_steps"] == 2
     with pytest.raises(UsageError, match="--output"):
-        await desk("confirm I looked")
-    assert (await desk("confirm --output 42 I looked")).text == "got 42"
-    assert not desk.bench.session.task.unresolved
+        await service("confirm I looked")
+    assert (await service("confirm --output 42 I looked")).text == "got 42"
+    assert not service.bench.session.task.unresolved
 
 
-async def test_a_stopped_model_task_waits_for_word_of_its_action_and_carries_on(desk, server, work):
+async def test_a_stopped_model_task_waits_for_word_of_its_action_and_carries_on(service, server, work):
     server.say(call("bash", command="touch began; sleep 60"))
-    run = asyncio.create_task(desk.run(ONE_TASK))
+    run = asyncio.create_task(service.run(ONE_TASK))
     await until((work / "began").exists)
-    await desk.bench.runs.stop()
+    await service.bench.runs.stop()
     assert (await run).status == "cancelled"
-    assert (await desk("resume")).status == "blocked" and len(server.requests) == 1
-    assert (await desk("confirm the file is there")).status == "done"
+    assert (await service("resume")).status == "blocked" and len(server.requests) == 1
+    assert (await service("confirm the file is there")).status == "done"
     assert server.requests[1].text.count("Do it.") == 1 and "the file is there" in server.requests[1].text
 
 
@@ -135,43 +135,43 @@ async def test_a_model_task_that_goes_on_cannot_repeat_what_took_effect(open_des
 
 async def test_only_a_prompt_that_has_still_to_run_needs_a_model(open_desk):
     await (await open_desk())("demo")
-    desk = await open_desk(base_url=None, model=None)
-    assert (await desk("confirm")).status == "done"
+    service = await open_desk(base_url=None, model=None)
+    assert (await service("confirm")).status == "done"
     steps = 'tasks = [{name = "a", tool = "bash", args.command = "echo one"}, %s]'
     flow = '{name = "m", map.over = "step.a", tasks = [{name = "b", tool = "glob", args.pattern = "*"}]}'
-    assert (await desk.run(steps % "")).text == "one"
-    assert "add lines = true" in (await desk.run(steps % flow)).reason
+    assert (await service.run(steps % "")).text == "one"
+    assert "add lines = true" in (await service.run(steps % flow)).reason
     with pytest.raises(ConfigError, match="No model is set up"):
-        await desk.run(steps % '{name = "b", prompt = "B"}')
+        await service.run(steps % '{name = "b", prompt = "B"}')
 
 
-async def test_a_verifiers_command_says_why(desk):
-    assert "6007" in (await desk.run(ONE_TASK + 'verify.command = "expr 6000 + 7; false"')).reason
+async def test_a_verifiers_command_says_why(service):
+    assert "6007" in (await service.run(ONE_TASK + 'verify.command = "expr 6000 + 7; false"')).reason
 
 
 async def test_the_original_budget_holds_after_a_restart_until_the_user_raises_it(open_desk, server):
-    desk = await open_desk()
-    await execute(desk.bench, "/spend cap run calls 2")
+    service = await open_desk()
+    await execute(service.bench, "/spend cap run calls 2")
     text = 'tasks = [{name = "m", map.over = [1, 2, 3], tasks = [{name = "a", prompt = "p", verify.confirm = "?"}]}]'
-    await desk.run(text)
-    await execute(desk.bench, "/spend cap run calls off")
+    await service.run(text)
+    await execute(service.bench, "/spend cap run calls off")
     for status in ("blocked", "limit"):
-        desk = await open_desk()
-        assert (await desk("confirm")).status == status
-    assert (await desk("resume")).status == "limit" and len(server.requests) == 2
-    assert (await desk("resume calls=3")).status == "blocked" and len(server.requests) == 3
+        service = await open_desk()
+        assert (await service("confirm")).status == status
+    assert (await service("resume")).status == "limit" and len(server.requests) == 2
+    assert (await service("resume calls=3")).status == "blocked" and len(server.requests) == 3
 
 
-async def test_a_cap_on_time_stops_parallel_items(desk, server):
+async def test_a_cap_on_time_stops_parallel_items(service, server):
     server.otherwise = Say("slow " * 200, delay=0.5)
     text = 'limits.seconds = 0.3\ntasks = [{name = "m", map.over = [1, 2], tasks = [{name = "a", prompt = "p"}]}]'
-    assert (await desk.run(text)).status == (await desk("resume")).status == "limit"
+    assert (await service.run(text)).status == (await service("resume")).status == "limit"
     server.otherwise = Say("Quick.")
-    assert (await desk("resume time=1h")).text == '["Quick.", "Quick."]'
+    assert (await service("resume time=1h")).text == '["Quick.", "Quick."]'
 
 
-async def test_a_routine_that_could_not_be_stored_is_not_there_to_resume(desk, open_bench):
-    await execute(desk.bench, "/session save busy")
+async def test_a_routine_that_could_not_be_stored_is_not_there_to_resume(service, open_bench):
+    await execute(service.bench, "/session save busy")
     other = await open_bench(resume=True)
     with pytest.raises(SessionBusyError):
         await execute(other, "/routine demo")

@@ -1,4 +1,3 @@
-from amos_tui.workbench.feature import RunRequest
 import pytest
 from msgspec.structs import replace
 
@@ -7,6 +6,7 @@ from amos_tui.headless.results import as_text
 from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.events.conversation import Rerouted, RunStarted
 from amos_tui.schema.messages import Attachment, Prompt
+from amos_tui.workbench.feature import RunRequest
 from tests.support.driving import logged, send
 from tests.support.model_server import Say, call
 

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from amos_tui.harness import hosted
+from amos_tui.addons.runtimes.drivers import hosted
 from tests.runtimes.subjects import make_subject
 from tests.support.driving import send, until
 

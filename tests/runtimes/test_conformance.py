@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from amos_tui.addons.runtimes.feature import Runtimes
 from amos_tui.commands.registry import execute
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.calls import CallEnded
@@ -12,7 +13,6 @@ from amos_tui.schema.events.conversation import ModelReplied, Noticed, RunEnded,
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.live import TextDelta
 from amos_tui.store import evidence
-from amos_tui.workbench.features.runtimes import Runtimes
 from tests.runtimes.subjects import MOCKS, REAL
 from tests.support.driving import logged, send, until
 from tests.support.model_server import Say

@@ -8,12 +8,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from amos_tui.addons.runtimes.feature import Runtimes
 from amos_tui.commands.registry import execute
 from amos_tui.schema.events.calls import CallEnded
 from amos_tui.schema.events.conversation import ModelReplied, Noticed
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import Attachment, Image, Prompt
-from amos_tui.workbench.features.runtimes import Runtimes
 from tests.runtimes.hosted_service import KEY
 from tests.runtimes.subjects import REAL
 from tests.support.driving import logged, send, until

@@ -7,15 +7,15 @@ import threading
 
 import pytest
 
+from amos_tui.addons.runtimes import run as watch
+from amos_tui.addons.runtimes.drivers import catalogue
 from amos_tui.commands.registry import execute
-from amos_tui.harness import catalogue
 from amos_tui.harness.driver import HarnessError
 from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.events.calls import CallEnded
 from amos_tui.schema.events.conversation import Noticed
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import Attachment, Image, Prompt
-from amos_tui.workbench.runtime import watch
 from tests.runtimes.subjects import scripted_acp
 from tests.support.driving import ROOT, json_lines, logged, send, until
 from tests.support.model_server import Say

@@ -30,7 +30,7 @@ KEYS = {
     "f3": "\x1bOR",
     "f4": "\x1bOS",
     "f5": "\x1b[15~",
-    **{f"^{letter}": chr(ord(letter) - 96) for letter in "cdfglopqrsux"},
+    **{f"^{pending}": chr(ord(pending) - 96) for pending in "cdfglopqrsux"},
 }
 _KEYBOARD_MODE = re.compile(rb"\x1b\[[<>=]\d*u")  # pyte would print part of it
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")

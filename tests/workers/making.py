@@ -5,12 +5,12 @@ import json
 import re
 import zipfile
 
+from amos_tui.addons.workers.feature import Workers
+from amos_tui.addons.workers.format.javascript import artifact_digest
+from amos_tui.addons.workers.format.shape import V1, V2
 from amos_tui.commands.registry import execute
 from amos_tui.headless.results import as_text
-from amos_tui.schema.events.workers import Order
-from amos_tui.workbench.features.workers import Workers
-from amos_tui.workers.format.javascript import artifact_digest
-from amos_tui.workers.format.shape import V1, V2
+from amos_tui.schema.events.workers import WorkerInputs
 from tests.support import dialects
 
 INVOICES = "number,amount,due_date\nA-1,120,2030-01-31\nA-2,80,2030-02-28\n"
@@ -156,12 +156,12 @@ def results(server):
 
 async def run(bench, path, text="Go.", **order):
     feature = bench.feature(Workers)
-    return await feature.run(await feature.find(str(path)), Order(input=text, **order))
+    return await feature.run(await feature.find(str(path)), WorkerInputs(input=text, **order))
 
 
 async def plan(bench, path, **order):
     feature = bench.feature(Workers)
-    return await feature.plan(await feature.find(str(path)), Order(**order))
+    return await feature.plan(await feature.find(str(path)), WorkerInputs(**order))
 
 
 async def command(bench, line):

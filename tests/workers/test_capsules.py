@@ -1,8 +1,8 @@
 import pytest
 
+from amos_tui.addons.workers.format.capsules import IMPORTS
+from amos_tui.addons.workers.tools import sandbox
 from amos_tui.schema.errors import ToolError
-from amos_tui.workers.format.capsules import IMPORTS
-from amos_tui.workers.tools import sandbox
 from tests.support.model_server import Say
 from tests.workers.making import command, plan, results, run, with_capsule, write
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from amos_tui.addons.workers.format.file import load
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import UsageError
-from amos_tui.workers.format.file import load
 from tests.support.driving import send
 from tests.support.model_server import Say
 from tests.workers.making import citing, command, plan, results, run, source, write

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amos_tui.workers.format.file import MAX_FILE_BYTES, InvalidWorkerError, load, parse
-from amos_tui.workers.format.javascript import canonical
-from amos_tui.workers.format.rewrite import with_member
-from amos_tui.workers.format.schemas import capsule_problem, output_problem
-from amos_tui.workers.parameters import substitute
+from amos_tui.addons.workers.format.file import MAX_FILE_BYTES, InvalidWorkerError, load, parse
+from amos_tui.addons.workers.format.javascript import canonical
+from amos_tui.addons.workers.format.rewrite import with_member
+from amos_tui.addons.workers.format.schemas import capsule_problem, output_problem
+from amos_tui.addons.workers.parameters import substitute
 from tests.workers.making import TABLE, check, definition, evaluation, source, with_capsule
 
 CLEAN = json.dumps(definition(description="Prüft 😀."), indent=2, ensure_ascii=False)

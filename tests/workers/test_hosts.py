@@ -37,7 +37,7 @@ class Scripted:
         return api.Reply(message=api.Message(role="assistant", text="", calls=(made,)))
 
 
-class Shelf:
+class MemoryStore:
     state = None
 
     async def load(self):
@@ -62,7 +62,7 @@ def test_the_embedding_example_runs_without_textual_an_sdk_or_a_file(work, home)
 
 @pytest.mark.parametrize("on_disk", [False, True])
 async def test_a_paused_run_resumes_in_another_runner(work, on_disk):
-    storage, events = work / "runs.db" if on_disk else Shelf(), []
+    storage, events = work / "runs.db" if on_disk else MemoryStore(), []
     async with api.Runner(model=Scripted(("ask_user", {"question": "Which?"})), storage=storage) as runner:
         paused = await runner.run(worker("ask_user"), "Go.", on_event=events.append)
     async with api.Runner(model=(model := Scripted("Done.")), storage=storage) as runner:

@@ -110,12 +110,12 @@ async def test_the_panes_show_a_workers_chunks_in_its_requests_also_after_a_rest
     (work / "a.txt").write_text('Odd {"id": "e9", "content": "x"},\n\u2028 and "content": "y"}]\n')
     path = write(work, ["query_csv"], sources=[source(), source("more")])
     await run(bench := await open_bench(), path, sources={"notes": "a.txt", "more": "a.txt"})
-    head = bench.spec().head(bench.session)
+    head = bench.spec().prefix(bench.session)
     await bench.__aexit__()
     bench = await open_bench(resume=True)
     record, again = (
         await bench.store.read(evidence.find, bench.session.id, 2),
-        bench.spec().head(bench.session),
+        bench.spec().prefix(bench.session),
     )
     assert (again.text, again.tools) == (head.text, head.tools)
     assert Whereabouts(bench.session).of(record)[0] == "in window"

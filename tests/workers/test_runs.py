@@ -4,13 +4,13 @@ import threading
 
 import pytest
 
+from amos_tui.addons.workers import models
+from amos_tui.addons.workers.feature import Workers
+from amos_tui.addons.workers.gaps import NotReadyError
 from amos_tui.config.vendors import vendors
 from amos_tui.schema.errors import AmosError, BlockedError, StoreError
-from amos_tui.schema.events.workers import Order, WorkerEnded
+from amos_tui.schema.events.workers import WorkerEnded, WorkerInputs
 from amos_tui.store import workers
-from amos_tui.workbench.features.workers import Workers
-from amos_tui.workers import models
-from amos_tui.workers.gaps import NotReadyError
 from tests.support.driving import json_lines, logged, send, until
 from tests.support.model_server import Say, call
 from tests.workers.making import (
@@ -160,7 +160,7 @@ async def test_a_pause_survives_a_restart_with_the_other_results_of_its_turn(ope
     await first.__aexit__()
     path.write_text("The file is gone, and the run is not.")
     bench = await open_bench(resume=True)
-    assert bench.feature(Workers).standing.question.text == "Which currency?"
+    assert bench.feature(Workers).worker_state.question.text == "Which currency?"
     with pytest.raises(BlockedError, match="Still paused"):
         await send(bench, "yen")
     done = await send(bench, " usd")
@@ -182,7 +182,7 @@ async def test_a_resume_checks_the_sources_again(bench, server, work, notes):
     (work / "a.csv").write_text(INVOICES + "A-3,1,2030-01-01\n")
     with pytest.raises(NotReadyError, match="has changed"):
         await send(bench, "EUR")
-    done = await bench.feature(Workers).answer(Order(input="EUR", **notes))
+    done = await bench.feature(Workers).answer(WorkerInputs(input="EUR", **notes))
     assert (done.status, len(done.receipt["reads"]), len(server.requests)) == ("done", 2, 2)
 
 

@@ -6,11 +6,11 @@ import docx
 import openpyxl
 import pytest
 
+from amos_tui.addons.workers.gaps import NotReadyError
+from amos_tui.addons.workers.sources.reading import read_document
+from amos_tui.addons.workers.sources.source import location_label
 from amos_tui.documents.limits import DocumentError
 from amos_tui.store import evidence
-from amos_tui.workers.gaps import NotReadyError
-from amos_tui.workers.sources.reading import read_document
-from amos_tui.workers.sources.source import location_label
 from tests.support.documents import pdf
 from tests.workers.making import INVOICES, TABLE, citing, command, klypix, plan, run, source, supplied, write
 

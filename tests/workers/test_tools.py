@@ -9,9 +9,9 @@ from urllib.parse import parse_qs
 
 import pytest
 
+from amos_tui.addons.workers.tools import http
+from amos_tui.addons.workers.tools.tabular import Query, query
 from amos_tui.schema.errors import ConfigError, ToolError
-from amos_tui.workers.tools import http
-from amos_tui.workers.tools.tabular import Query, query
 from tests.support.driving import send, until
 from tests.support.model_server import Say, call
 from tests.workers.making import INVOICES, command, plan, results, run, source, write

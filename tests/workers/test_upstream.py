@@ -8,9 +8,9 @@ import pytest
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
+from amos_tui.addons.workers.format.file import parse
+from amos_tui.addons.workers.versions import with_learning
 from amos_tui.schema.discovery import shipped
-from amos_tui.workers.format.file import parse
-from amos_tui.workers.versions import with_learning
 from tests.support.model_server import Say, call
 from tests.workers.making import INVOICES, citing, command, definition, results, with_capsule
 

@@ -2,12 +2,13 @@
 
 from typing import get_args
 
+from amos_tui.commands.intents import ClearScreen, Quit
 from amos_tui.commands.registry import Group, Invocation, all_commands, command, resolve
-from amos_tui.commands.results import Intent, Result, Several, Table, Text
+from amos_tui.commands.results import Result, Several, Table, Text
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.events.conversation import ModelReplied, UserSaid
 from amos_tui.schema.text import local_time, one_line, short_count
-from amos_tui.store import events
+from amos_tui.session.queries import END, latest_events
 
 
 @command(
@@ -68,9 +69,9 @@ async def history(call: Invocation) -> Result:
     wanted = next((call.number(word, 1, 1000) for word in call.words(0, 1)), 10)
     session = call.bench.session
     rows: list[tuple[str, str, str]] = []
-    before = events.END
+    before = END
     while len(rows) < wanted and (
-        page := await session.store.read(events.latest, session.id, (UserSaid, ModelReplied), wanted, before)
+        page := await latest_events(session.store, session.id, (UserSaid, ModelReplied), wanted, before)
     ):
         before = page[0].seq
         for logged in reversed(page):
@@ -83,11 +84,9 @@ async def history(call: Invocation) -> Result:
 
 @command("clear", "Clear the screen; the conversation goes on", aliases="cls")
 async def clear(call: Invocation) -> Result:
-    return Intent(
-        name="clear", headless=Text(text="There is no screen to clear. /session new starts afresh.")
-    )
+    return ClearScreen(headless=Text(text="There is no screen to clear. /session new starts afresh."))
 
 
 @command("exit", "Quit, and print how to resume", aliases="quit q bye")
 async def leave(call: Invocation) -> Result:
-    return Intent(name="quit", headless=Text(text=""))
+    return Quit(headless=Text(text=""))

@@ -2,8 +2,9 @@
 
 from typing import cast, get_args
 
+from amos_tui.commands.intents import OpenContext
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Choice, Intent, Option, Result, Several, Table, Text
+from amos_tui.commands.results import Choice, Option, Result, Several, Table, Text
 from amos_tui.config.sections.context import ContextSettings, Strategy
 from amos_tui.context.inventory import label_of
 from amos_tui.context.revision import Revision
@@ -11,7 +12,7 @@ from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.events.context import CompactionReport
 from amos_tui.schema.text import plural, short_count
 from amos_tui.schema.values import plain
-from amos_tui.store import events
+from amos_tui.session.queries import latest_events
 from amos_tui.workbench.features.context import Context
 from amos_tui.workbench.features.helpers import Helpers
 from amos_tui.workbench.window import edits
@@ -71,7 +72,7 @@ async def strategy(call: Invocation) -> Result:
             Option(label=n, detail=d, command=f"/context strategy {n}", current=n == context.strategy)
             for n, d in STRATEGIES.items()
         ]
-        last = await bench.store.read(events.latest, bench.session.id, (CompactionReport,), 1)
+        last = await latest_events(bench.store, bench.session.id, (CompactionReport,), 1)
         reports = [_reported(cast(CompactionReport, entry.event)) for entry in last]
         choice = Choice(title="Compaction strategy", options=options)
         return Several(parts=[*reports, choice]) if reports else choice
@@ -148,7 +149,7 @@ async def preview(call: Invocation) -> Result:
     ]
     columns = ("item", "kind", "before", "after", "what")
     table = Table(title="Preview", columns=columns, rows=rows, note=preview_note(revision, by_model))
-    return Intent(name="context", argument="preview", headless=table)
+    return OpenContext(at="preview", headless=table)
 
 
 @command("context undo", "Undo the last compaction, drop, restore, pin or edit")

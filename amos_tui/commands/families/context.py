@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from amos_tui.commands.families.basics import history
+from amos_tui.commands.intents import OpenContext
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Intent, Result, Several, Table, Text
+from amos_tui.commands.results import Result, Several, Table, Text
 from amos_tui.context.changes import compare
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.calls import MAIN
@@ -140,7 +141,7 @@ async def _chosen(call: Invocation) -> tuple[PastRequest, list[PastRequest]]:
 async def request_body(call: Invocation) -> Result:
     request, _ = await _chosen(call)
     body = (await wire_of(call.bench.session, request)).body.decode(errors="replace")
-    return Intent(name="context", argument=request.number, headless=Text(text=body, syntax="json"))
+    return OpenContext(at=request.number, headless=Text(text=body, syntax="json"))
 
 
 @command("context changes", "Show what a request changed, and where the cached prefix broke", "[N]")

@@ -1,8 +1,9 @@
 """/context: the things in the window, one by one."""
 
+from amos_tui.commands.intents import OpenContext
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Choice, Intent, Option, Result, Table, Text
-from amos_tui.context.inventory import Holding, window_items
+from amos_tui.commands.results import Choice, Option, Result, Table, Text
+from amos_tui.context.inventory import ContextRow, window_items
 from amos_tui.context.revision import full_text
 from amos_tui.context.summary import body_of
 from amos_tui.schema.text import short_count
@@ -12,7 +13,7 @@ from amos_tui.workbench.features.switches import ALWAYS_ON, Switches
 from amos_tui.workbench.window import edits
 
 
-def holdings(bench: Workbench) -> list[Holding]:
+def holdings(bench: Workbench) -> list[ContextRow]:
     """Largest first."""
     items = window_items(bench.session.state.window, bench.spec().budget(bench.session))
     return sorted([*bench.feature(Switches).parts(), *items], key=lambda held: -held.tokens)
@@ -27,9 +28,7 @@ async def items(call: Invocation) -> Result:
     rows = [(held.id, held.kind, held.tokens, held.state, held.label) for held in holdings(call.bench)]
     columns = ("item", "kind", "tokens", "state", "what")
     note = "Sizes are estimates. /context show, pin, drop and restore take an item, or its evidence id."
-    return Intent(
-        name="context", headless=Table(title="The next request", columns=columns, rows=rows, note=note)
-    )
+    return OpenContext(headless=Table(title="The next request", columns=columns, rows=rows, note=note))
 
 
 @command("context show", "Show an item as the model is sent it", "ITEM")

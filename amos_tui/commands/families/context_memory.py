@@ -2,7 +2,7 @@
 
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
-from amos_tui.context.budget import deliberate_limit
+from amos_tui.context.budget import range_limit
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import one_line, short_size
 from amos_tui.workbench.features.memory import Memory
@@ -48,7 +48,7 @@ async def get(call: Invocation) -> Result:
 @command("context memory set", "Write an entry", "STORE KEY TEXT", complete=lambda _: STORES)
 async def write(call: Invocation) -> Result:
     (store, key), text = call.words_then_text(2)
-    room = deliberate_limit(call.bench.spec().budget(call.bench.session)) // 2
+    room = range_limit(call.bench.spec().budget(call.bench.session)) // 2
     _, evicted = await call.bench.feature(Memory).set(store, key, text, one_line(text, 60), room=room)
     moved = "".join(f" {other} moved to evidence, as {record}." for other, record in evicted.items())
     return Text(text=f"Stored {key} in {store}.{moved}")

@@ -3,15 +3,15 @@
 import time
 from contextlib import aclosing
 
+from amos_tui.commands.intents import OpenCitations, OpenEvidence
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Intent, Result, Table, Text
+from amos_tui.commands.results import Result, Table, Text
 from amos_tui.config.files import new_file
+from amos_tui.evidence.queries import Scope, count_records, recent_records, shares_by_session, stored_size
 from amos_tui.evidence.reading import caveats, check_offset, read_bytes, read_text
 from amos_tui.evidence.references import REFERENCE, resolve
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, passage_name, reference, title
 from amos_tui.schema.text import local_time, one_line, plural, short_size
-from amos_tui.store import evidence, retention
-from amos_tui.store.evidence import Scope, passage_name, reference, title
 from amos_tui.workbench.runs import ERASING
 
 LISTED = 20
@@ -22,7 +22,7 @@ DAY = 86_400
 @command("evidence", "Open the evidence browser", "[ID | QUERY]", group="Context & Session")
 async def browser(call: Invocation) -> Result:
     if call.bench.launch.interactive:
-        return Intent(name="evidence", argument=call.text)
+        return OpenEvidence(query=call.text)
     if call.text and not REFERENCE.fullmatch(call.text):
         return await search(call)
     return await show(call)
@@ -32,8 +32,8 @@ async def browser(call: Invocation) -> Result:
 async def show(call: Invocation) -> Result:
     session = call.bench.session
     if not (words := call.words(0, 2)):
-        records = await session.store.read(evidence.recent, session.id, LISTED)
-        total = await session.store.read(evidence.count, session.id)
+        records = await recent_records(session.store, session.id, LISTED)
+        total = await count_records(session.store, session.id)
         return Table(
             title=f"The latest {len(records)} of {plural(total, 'record')}",
             columns=("id", "time", "call", "outcome", "effect", "size"),
@@ -63,7 +63,7 @@ async def show(call: Invocation) -> Result:
         text=f"{name} {title(record)}: {_outcome(record)}\n{chunk}\n{ending}",
         data=_facts(call, record) | {"text": chunk, "offset": start, "next": onward},
     )
-    return page if words[1:] else Intent(name="evidence", argument=name, headless=page)
+    return page if words[1:] else OpenEvidence(query=name, headless=page)
 
 
 @command("context evidence search", "Search the evidence of every session", "QUERY")
@@ -100,7 +100,7 @@ async def citations(call: Invocation) -> Result:
         rows=rows,
         note="" if rows else "The last answer cites no evidence.",
     )
-    return Intent(name="citations", argument=answer, headless=table)
+    return OpenCitations(answer=answer, headless=table)
 
 
 @command("context evidence export", "Save a record's content as a file", "ID [FILE]")
@@ -119,12 +119,11 @@ async def export(call: Invocation) -> Result:
 @command("context evidence purge", "Erase a record and every copy of it, for good", "ID [--yes]")
 async def purge(call: Invocation) -> Result:
     from amos_tui.evidence import removal
-    from amos_tui.store import purging
 
     bench = call.bench
     bench.runs.require_idle("purge evidence")
     record = await resolve(bench.session, call.split_yes()[0].words(1)[0])
-    plan = await bench.store.read(purging.plan, record)
+    plan = await removal.plan_purge(bench.store, record)
     others = [reference(other, bench.session.id) for other in plan.records if other != record]
     detail = (
         f"Its content and arguments leave the evidence, the conversation and past requests of "
@@ -143,7 +142,7 @@ async def purge(call: Invocation) -> Result:
         [q for q in bench.runs.held if any(one_line(a.name, 400) in names for a in q.prompt.attachments)]
     )
     bench.runs.require_idle("purge evidence")  # a run may have begun during the question
-    clean = await bench.runs.chore(ERASING, lambda: removal.purge(bench.session, record))
+    clean = await bench.runs.run_store_operation(ERASING, lambda: removal.purge(bench.session, record))
     text = f"Purged {_some([reference(record, bench.session.id), *others])}."
     if clean is False:
         text += " Another program is reading the store: old pages stay in its log until that one closes."
@@ -160,10 +159,10 @@ async def prune(call: Invocation) -> Result:
 
     bench, days = call.bench, call.number(call.split_yes()[0].words(1)[0], 0, 36_500)
     before = time.time() - days * DAY
-    if not (shares := await bench.store.read(retention.by_session, before)):
+    if not (shares := await shares_by_session(bench.store, before)):
         return Text(text=f"No record is older than {plural(days, 'day')}.", data={"records": 0})
     count = sum(share.records for share in shares)
-    what = f"{plural(count, 'record')} ({short_size(await bench.store.read(retention.stored_size, before))})"
+    what = f"{plural(count, 'record')} ({short_size(await stored_size(bench.store, before))})"
     lines = [
         f"{s.session} {s.title}: {plural(s.records, 'record')}, {short_size(s.size)}" for s in shares[:LISTED]
     ]
@@ -175,7 +174,7 @@ async def prune(call: Invocation) -> Result:
     if not await call.confirm(question, "\n".join(lines)):
         return Text(text="Nothing was removed.")
     bench.runs.require_idle("remove evidence")
-    await bench.runs.chore(ERASING, lambda: removal.expire(bench.session, before))
+    await bench.runs.run_store_operation(ERASING, lambda: removal.expire(bench.session, before))
     size = short_size(removal.size_on_disk(bench.store))
     return Text(text=f"Removed the content of {what}. The store now takes {size}.", data={"records": count})
 
@@ -185,7 +184,7 @@ async def disk(call: Invocation) -> Table:
     from amos_tui.evidence.removal import size_on_disk
 
     store = call.bench.store
-    shares, stored = await store.read(retention.by_session), await store.read(retention.stored_size)
+    shares, stored = await shares_by_session(store), await stored_size(store)
     count, on_disk = sum(share.records for share in shares), size_on_disk(store)
     return Table(
         title="Evidence by session, largest first",

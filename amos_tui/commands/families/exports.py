@@ -8,8 +8,6 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import Activity
 from amos_tui.schema.text import plural
 from amos_tui.session.opening import new_info
-from amos_tui.state.session import SessionState
-from amos_tui.store import stopping
 
 
 @command(
@@ -20,7 +18,7 @@ from amos_tui.store import stopping
 )
 @command("session export", "The same as /export", "[FILE]")
 async def export(call: Invocation) -> Result:
-    from amos_tui.store import bundle
+    from amos_tui.session import copies
     from amos_tui.workbench.markdown_export import as_markdown
 
     bench, session = call.bench, call.bench.session
@@ -35,25 +33,21 @@ async def export(call: Invocation) -> Result:
             if path.suffix.lower() == ".md":
                 file.write((await as_markdown(session)).encode())
             else:
-                mask = bench.secrets.mask_bytes
-                await stopping.read(
-                    bench.store, lambda db: bundle.write(db, session.info, session.task, file, mask)
-                )
+                await copies.export_to(session, file)
         return Text(text=f"Exported to {path}", data={"path": str(path)})
 
-    return await bench.runs.chore(Activity(label="exporting"), write) or STOPPED
+    return await bench.runs.run_store_operation(Activity(label="exporting"), write) or STOPPED
 
 
 @command("import", "Open a session that was exported as FILE.amos", "FILE", group="Context & Session")
 @command("session import", "The same as /import", "FILE")
 async def import_session(call: Invocation) -> Result:
-    from amos_tui.store import bundle
+    from amos_tui.session import copies
 
     bench = call.bench
     bench.runs.require_idle("import")
     path, place = bench.workspace.resolve(call.words(1)[0]), new_info(str(bench.workspace.root))
-    mask, check = bench.secrets.mask_bytes, SessionState().apply
-    info = await bench.switch_to_new("importing", lambda db: bundle.read(db, path, place, mask, check))
+    info = await bench.switch_to_new("importing", lambda: copies.import_from(path, place, bench.session))
     if not info:
         return STOPPED
     pins = len(bench.session.task.pinned)

@@ -5,8 +5,8 @@ from amos_tui.commands.results import Result, Table
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded, RunStarted
 from amos_tui.schema.events.limits import LoopJudged
-from amos_tui.store import events
-from amos_tui.store.database import Db
+from amos_tui.session.journal import Session
+from amos_tui.session.queries import latest_events
 from amos_tui.workbench.features.loop import Loop
 
 _ENDINGS = {
@@ -16,12 +16,11 @@ _ENDINGS = {
 }
 
 
-def _latest_run(db: Db, session: str) -> list[Event]:
-    """Its start, and the last of each of its other events, in order."""
+async def _latest_run(session: Session) -> list[Event]:
+    """The latest run's start, and the last of each of its other events, in order."""
     kinds = (RunStarted, ModelReplied, LoopJudged, RunEnded)
-    found = sorted(
-        (last for kind in kinds for last in events.latest(db, session, (kind,), 1)), key=lambda e: e.seq
-    )
+    found = [last for kind in kinds for last in await latest_events(session.store, session.id, (kind,), 1)]
+    found.sort(key=lambda logged: logged.seq)
     start = next((n for n, logged in enumerate(found) if isinstance(logged.event, RunStarted)), len(found))
     return [logged.event for logged in found[start:]]
 
@@ -49,7 +48,7 @@ async def loop(call: Invocation) -> Result:
     bench = call.bench
     feature = bench.feature(Loop)
     settings = feature.settings
-    run = await bench.store.read(_latest_run, bench.session.id)
+    run = await _latest_run(bench.session)
     phase, reason, detail = _standing(run)
     recoveries = next((event.recoveries for event in run if isinstance(event, LoopJudged)), 0)
     guards = (

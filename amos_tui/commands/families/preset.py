@@ -10,7 +10,7 @@ from amos_tui.config.sections.helpers import Role
 from amos_tui.config.vendors import family_of
 from amos_tui.schema.models import Target, Usage
 from amos_tui.schema.values import Json
-from amos_tui.store.database import IN_MEMORY
+from amos_tui.session.queries import is_durable
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.context import Context
 from amos_tui.workbench.features.helpers import Helpers
@@ -57,8 +57,8 @@ def _report(bench: Workbench) -> Json:
         },
         "enabled": {
             "strategy": bench.feature(Context).strategy,
-            "plugins": sorted({"task", *spec.briefings} - (set() if assembles else {"data"})),
-            "evidence": "in memory" if bench.store.path == IN_MEMORY else "durable",
+            "plugins": sorted({"task", *spec.state_messages} - (set() if assembles else {"data"})),
+            "evidence": "durable" if is_durable(bench.store) else "in memory",
             "tools": len(spec.toolbox.tools),
             "effort": target.effort or OFF,
             "routes": list(routing.routes),

@@ -5,7 +5,7 @@ from amos_tui.commands.results import Result
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.conversation import RunEnded
 from amos_tui.schema.messages import Prompt
-from amos_tui.store import events
+from amos_tui.session.queries import latest_events
 
 CARRY_ON = "Carry on from where you stopped."
 
@@ -14,7 +14,7 @@ CARRY_ON = "Carry on from where you stopped."
 async def retry(call: Invocation) -> Result:
     runs, session = call.bench.runs, call.bench.session
     runs.require_idle("retry")
-    ends = await session.store.read(events.latest, session.id, (RunEnded,), 1)
+    ends = await latest_events(session.store, session.id, (RunEnded,), 1)
     standing = [end.event for end in ends if not session.state.is_rewound(end.seq)]
     if not any(isinstance(end, RunEnded) and end.status != "done" for end in standing):
         raise UsageError("There is nothing to retry: the last run did not fail and was not stopped.")

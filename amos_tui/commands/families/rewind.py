@@ -4,12 +4,13 @@ import asyncio
 from datetime import datetime
 from pathlib import Path
 
+from amos_tui.commands.intents import ReadText, ReturnPrompt
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Choice, Intent, Option, Result, Text
+from amos_tui.commands.results import Choice, Option, Result, Text
 from amos_tui.schema.errors import ToolError, UsageError
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import one_line, plural
-from amos_tui.store import file_changes
+from amos_tui.session.queries import changed_paths, original_content
 from amos_tui.tools.disk import read_bytes
 from amos_tui.tools.editing.diffs import unified_diff
 from amos_tui.workbench.bench import Workbench
@@ -80,7 +81,7 @@ async def go_back(call: Invocation) -> Result:
     done = Text(
         text=f"Restored {plural(len(restored), 'file')}.{kept} Spend, receipts and pinned notes stay."
     )
-    return done if scope == "files" else Intent(name="rewound", argument=(point.prompt, done), headless=done)
+    return done if scope == "files" else ReturnPrompt(prompt=point.prompt, report=done, headless=done)
 
 
 def _describe(preview: rewind.Preview, bench: Workbench) -> str:
@@ -104,16 +105,17 @@ def _describe(preview: rewind.Preview, bench: Workbench) -> str:
 @command("diff", "Show how the files that this session edited differ from before", group="Context & Session")
 async def diff(call: Invocation) -> Result:
     bench, session, parts = call.bench, call.bench.session, []
-    for path in await bench.store.read(file_changes.paths_since, session.id, 0):
-        before = await bench.store.read(file_changes.original, session.id, path)
+    for path in await changed_paths(bench.store, session.id):
+        before = await original_content(bench.store, session.id, path)
         parts.append(await asyncio.to_thread(_file_diff, bench, Path(path), before))
     if not (text := session.clean_text("\n".join(filter(None, parts)))):
         return Text(
             text="No file that this session edited differs from before. Shell commands are not tracked."
         )
-    return Intent(
-        name="reading",
-        argument=("Changes in this session", text, "diff"),
+    return ReadText(
+        title="Changes in this session",
+        text=text,
+        syntax="diff",
         headless=Text(text=text, syntax="diff"),
     )
 

@@ -3,15 +3,17 @@
 from msgspec.structs import replace
 
 from amos_tui.agent.envelope import STOPPED
+from amos_tui.commands.intents import OpenSessions
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Intent, Result, Table, Text
+from amos_tui.commands.results import Result, Table, Text
+from amos_tui.evidence.queries import count_records
 from amos_tui.schema.errors import SessionBusyError, UsageError
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import local_time, one_line, plural
 from amos_tui.session.finding import find_info
 from amos_tui.session.lock import WriterLock
 from amos_tui.session.opening import new_info
-from amos_tui.store import blobs, evidence, session_search
+from amos_tui.session.queries import search_sessions
 from amos_tui.workbench.runs import ERASING
 
 LISTED = 50
@@ -41,7 +43,7 @@ async def show(call: Invocation) -> Result:
 async def browse(call: Invocation) -> Result:
     bench = call.bench
     if bench.launch.interactive:
-        return Intent(name="sessions", argument=call.text)
+        return OpenSessions(query=call.text)
     rows = [
         (
             s.id,
@@ -51,7 +53,7 @@ async def browse(call: Invocation) -> Result:
             s.title,
             s.workspace,
         )
-        for s, _ in await bench.store.read(session_search.search, call.text, None, LISTED)
+        for s, _ in await search_sessions(bench.store, call.text, None, LISTED)
     ]
     columns = ("id", "current", "updated", "turns", "title", "workspace")
     shown = [(row[0], "*" if row[1] else "", *row[2:]) for row in rows]
@@ -88,7 +90,7 @@ async def new(call: Invocation) -> Result:
 @command("session fork", "Carry on in a copy, leaving this session as it is", "[NAME]")
 @command("fork", "Carry on in a copy of this session", "[NAME]", group="Context & Session")
 async def fork(call: Invocation) -> Result:
-    from amos_tui.store import session_copies
+    from amos_tui.session import copies
 
     bench, source = call.bench, call.bench.session
     bench.runs.require_idle("fork")
@@ -97,9 +99,7 @@ async def fork(call: Invocation) -> Result:
     title = one_line(source.clean_text(call.text or f"{source.info.title.removesuffix(' (fork)')} (fork)"))
     fresh = new_info(source.info.workspace)
     copy = replace(source.info, id=fresh.id, title=title, updated=fresh.updated, forked_from=source.id)
-    if not await bench.switch_to_new(
-        "forking", lambda db: session_copies.fork(db, source.id, source.task_id, copy)
-    ):
+    if not await bench.switch_to_new("forking", lambda: copies.fork(source, copy)):
         return STOPPED
     return Text(
         text=f"Now in {copy.id}, a fork of {source.id}.", data={"id": copy.id, "forked_from": source.id}
@@ -113,7 +113,7 @@ async def fork(call: Invocation) -> Result:
     aliases="rm",
 )
 async def delete(call: Invocation) -> Result:
-    from amos_tui.store import session_copies
+    from amos_tui.session import copies
 
     bench, (bare, sure) = call.bench, call.split_yes()
     prefix, *choice = bare.words(1, 2)
@@ -122,7 +122,7 @@ async def delete(call: Invocation) -> Result:
     info = await find_info(bench.store, prefix)
     answer: str | None = _PURGE if choice == ["purge-evidence"] else _KEEP
     if not sure:
-        records = await bench.store.read(evidence.last_number, info.id)
+        records = await count_records(bench.store, info.id)
         detail = f"{plural(info.turns, 'turn')} and {plural(records, 'evidence record')}. Its forks are not affected."
         answer = await bench.interaction.ask(
             Question(
@@ -142,11 +142,10 @@ async def delete(call: Invocation) -> Result:
         raise SessionBusyError(f"Session {info.id} is open in another AMOS. Close it there first.")
 
     async def erase() -> None:
-        await bench.store.write(session_copies.delete, info.id, answer == _PURGE)
-        await bench.store.maintain(blobs.wipe)
+        await copies.delete(bench.store, info.id, with_evidence=answer == _PURGE)
 
     try:
-        await bench.runs.chore(ERASING, erase)
+        await bench.runs.run_store_operation(ERASING, erase)
     finally:
         lock.release()
     return Text(

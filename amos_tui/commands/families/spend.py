@@ -32,7 +32,7 @@ def ledger_table(title: str, entries: Sequence[ledger.Entry]) -> Table:
 async def spend(call: Invocation) -> Result:
     bench = call.bench
     entries = await bench.store.read(ledger.read_ledger, bench.session.id)
-    standings = await bench.feature(Limits).account.standings(running=bench.runs.busy)
+    cap_usage = await bench.feature(Limits).account.cap_usage(running=bench.runs.busy)
     purposes = {purpose: ledger.spend_data(spent) for purpose, spent in ledger.by_purpose(entries).items()}
     used = Table(
         title="Spend",
@@ -44,9 +44,9 @@ async def spend(call: Invocation) -> Result:
     caps = Table(
         title="Caps",
         columns=("on each", "cap", "so far"),
-        rows=[(each.cap.scope, each.cap.label, each.label) for each in standings],
-        note="" if standings else "No cap is set. /spend cap 5 caps this session at $5.",
-        data={"caps": standings},
+        rows=[(each.cap.scope, each.cap.label, each.label) for each in cap_usage],
+        note="" if cap_usage else "No cap is set. /spend cap 5 caps this session at $5.",
+        data={"caps": cap_usage},
     )
     return Several(parts=[used, caps])
 

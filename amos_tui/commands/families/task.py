@@ -2,11 +2,14 @@
 
 from typing import cast, get_args
 
+from amos_tui.commands.intents import OpenTask
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Intent, Result, Several, Table, Text
+from amos_tui.commands.results import Result, Several, Table, Text
+from amos_tui.evidence.queries import latest_receipts
+from amos_tui.schema.evidence import title
 from amos_tui.schema.tasks import Category, TaskState, Verdict
 from amos_tui.schema.text import local_time, plural
-from amos_tui.store import evidence, receipts, tasks
+from amos_tui.session.queries import task_history
 from amos_tui.tasks.view import standing
 from amos_tui.workbench.features.task import NOT_A_GUARD, Tasks
 
@@ -41,7 +44,7 @@ async def unpin(call: Invocation) -> Result:
 
 @command("task", "Open the task editor", group="Context & Session")
 async def task(call: Invocation) -> Result:
-    return Intent(name="task", headless=await show(call))
+    return OpenTask(headless=await show(call))
 
 
 @command("context task", "Show the notes, proposals, unresolved actions and latest receipts")
@@ -68,12 +71,12 @@ async def show(call: Invocation) -> Result:
 )
 async def list_receipts(call: Invocation) -> Table:
     count = call.number(call.text, 1, 10_000) if call.text else LISTED
-    found = await call.bench.store.read(receipts.latest, call.bench.session.id, count)
+    found = await latest_receipts(call.bench.store, call.bench.session.id, count)
     rows = [
         (
             r.record.id,
             local_time(r.record.at, seconds=True),
-            evidence.title(r.record),
+            title(r.record),
             r.record.outcome.label,
             r.approval,
         )
@@ -90,7 +93,7 @@ async def list_receipts(call: Invocation) -> Table:
 @command("context task history", "List the task's revisions", "[COUNT]")
 async def history(call: Invocation) -> Result:
     count = call.number(call.text, 1, 10_000) if call.text else LISTED
-    found = await call.bench.store.read(tasks.history, call.bench.session.task_id, count)
+    found = await task_history(call.bench.store, call.bench.session.task_id, count)
     rows = [(revision.number, local_time(revision.at, seconds=True), revision.summary) for revision in found]
     note = "" if rows else "The task has not been edited."
     return Table(title="Revisions, newest first", columns=("revision", "time", "edit"), rows=rows, note=note)

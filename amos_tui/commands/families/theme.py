@@ -1,7 +1,8 @@
 """/theme."""
 
+from amos_tui.commands.intents import PickTheme, UseTheme
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Choice, Intent, Option, Result, Text
+from amos_tui.commands.results import Choice, Option, Result, Text
 from amos_tui.config.sections.general import General
 from amos_tui.config.themes import read_palette, theme_files
 from amos_tui.schema.errors import ConfigError
@@ -16,10 +17,10 @@ async def theme(call: Invocation) -> Result:
         choice = Choice(
             title="Theme", options=options, note=f"Add yours to {bench.folders.config / 'themes'}"
         )
-        return Intent(name="theme", argument=choice, headless=choice)
+        return PickTheme(choice=choice, headless=choice)
     read_palette(bench.folders, name)
     bench.save_settings({"theme": name})
-    return Intent(name="theme", argument=name, headless=Text(text=f"Theme: {name}.", data={"theme": name}))
+    return UseTheme(name=name, headless=Text(text=f"Theme: {name}.", data={"theme": name}))
 
 
 def _option(bench: Workbench, name: str) -> Option:

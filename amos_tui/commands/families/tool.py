@@ -8,7 +8,7 @@ from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Several, Table, Text
 from amos_tui.commands.shared.tool_switch import disabled_by_user, switch_tool
 from amos_tui.config.sections.permissions import ToolSettings
-from amos_tui.context.head import estimate_tool
+from amos_tui.context.prefix import estimate_tool
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import one_line, plural
 from amos_tui.tools.tool import Tool

@@ -45,7 +45,7 @@ class ToolFinished(Event):
     notice: str = ""  # a line for the user
     seen: dict[str, str] = field(default_factory=dict)  # path to digest, of the files read or written
     seen_in_part: dict[str, LineRange] = field(default_factory=dict)  # those that were not shown whole
-    deliberate: bool = False  # the model asked for this text, to work from
+    requested_range: bool = False  # the model asked for this text, to work from
     image: Image | None = None
     starts_job: int | None = None  # the command goes on as this job
     ends_job: int | None = None  # no call was made: this is how that job ended

@@ -7,7 +7,7 @@ from amos_tui.schema.ports import Question
 from amos_tui.schema.values import Json, Value
 
 
-class Order(Value):
+class WorkerInputs(Value):
     """What the user gives a worker for a run. None of it enters the file."""
 
     input: str = ""

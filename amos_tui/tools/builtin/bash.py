@@ -141,7 +141,7 @@ class _Command:
         printed = (
             bool(seen) and self._judgement.read_only and self._context.by_model and len(output) <= PAGE_BYTES
         )
-        return replace(result, seen=seen, seen_in_part=in_part, deliberate=printed)
+        return replace(result, seen=seen, seen_in_part=in_part, requested_range=printed)
 
 
 def _how_to_wait(number: int) -> str:

@@ -11,12 +11,11 @@ from amos_tui.evidence.capture import leading
 from amos_tui.evidence.reading import caveats, check_offset, read_bytes
 from amos_tui.evidence.references import model_scope, resolve
 from amos_tui.schema.errors import AmosError, UsageError
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, reference, title
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line, short_size
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.store import evidence, receipts
-from amos_tui.store.evidence import reference
 from amos_tui.tools.disk import has_changed
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, tool
 
@@ -82,17 +81,17 @@ async def evidence_read(arguments: Read, context: ToolContext) -> Action:
         if is_image(body) and record.tool in ("read_file", "attachment"):
             image, size = await asyncio.to_thread(fitted_image, body, record.id)
             return ToolResult(
-                content="", page=f"{heading}\n{size}", image=image, recorded=False, deliberate=True
+                content="", page=f"{heading}\n{size}", image=image, recorded=False, requested_range=True
             )
         text = body.decode(errors="replace")
         check_offset(record, text, start)
-        allowed = context.deliberate_tokens if arguments.limit > DEFAULT_CHUNK else context.result_tokens
+        allowed = context.range_tokens if arguments.limit > DEFAULT_CHUNK else context.result_tokens
         room = max(allowed - estimate_text(heading) - _FRAMING_TOKENS, 20)
         chunk = leading(text[start : start + arguments.limit], room)
         end = start + len(chunk)
         onward = f"next offset={end}" if end < len(text) else "end"
         shown = f"{heading}\n{chunk}\n[characters {start}-{end} of {len(text)}; {onward}]"
-        return ToolResult(content=shown, recorded=False, deliberate=True)
+        return ToolResult(content=shown, recorded=False, requested_range=True)
 
     return _unrecorded(
         one_line(arguments.id) + (f" from {arguments.offset:,}" if arguments.offset else ""), read
@@ -122,7 +121,7 @@ async def evidence_list(arguments: Listing, context: ToolContext) -> Action:
 
 def _heading(record: EvidenceRecord, context: ToolContext) -> str:
     facts = ", ".join([record.outcome.label, *caveats(record)])
-    return f"[{reference(record, context.session.root.id)}] {one_line(evidence.title(record), 100)}: {facts}"
+    return f"[{reference(record, context.session.root.id)}] {one_line(title(record), 100)}: {facts}"
 
 
 async def _staleness(record: EvidenceRecord, context: ToolContext) -> str:

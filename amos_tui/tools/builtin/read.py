@@ -64,7 +64,11 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
     if suffix in IMAGES or is_image(data):
         image, size = fitted_image(data, name)
         return ToolResult(
-            content=data, page="\n".join([*notes, f"{name}, {size}"]), image=image, seen=seen, deliberate=True
+            content=data,
+            page="\n".join([*notes, f"{name}, {size}"]),
+            image=image,
+            seen=seen,
+            requested_range=True,
         )
     if is_env_file(path):
         context.session.secrets.add_env_file(path)
@@ -74,7 +78,7 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
     first = first if first > 0 else max(1, len(lines) + first + 1)  # a negative offset counts from the end
     if first > max(len(lines), 1):
         raise ToolError(f"The file has only {len(lines)} lines.")
-    room = context.deliberate_tokens if limit else min(context.deliberate_tokens, PAGE_TOKENS)
+    room = context.range_tokens if limit else min(context.range_tokens, PAGE_TOKENS)
     wanted = lines[first - 1 : first - 1 + limit if limit else None]
     page = _page(wanted, first, room - _FRAMING_TOKENS if context.by_model else None)
     last = first + len(page) - 1
@@ -93,7 +97,7 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
     return ToolResult(
         content=as_result(max(page, kept, key=len)),
         page=as_result(page).decode(errors="replace") + _END * (0 < last == len(lines) and context.by_model),
-        deliberate=True,
+        requested_range=True,
         seen=seen,
         seen_in_part={} if (first, last) == (1, len(lines)) else {str(path): (first, last, len(lines))},
     )

@@ -83,7 +83,7 @@ def _action(summary: str, work: Callable[[], Awaitable[Json]], *, lasting: bool 
     """The stores are the session's own scratch space. Only a change that later sessions see is a write."""
 
     async def run() -> ToolResult:
-        return ToolResult(content=json.dumps(await work(), ensure_ascii=False), deliberate=True)
+        return ToolResult(content=json.dumps(await work(), ensure_ascii=False), requested_range=True)
 
     reason = "It changes a note that later sessions in this folder see."
     needs = (Need(kind="edit", subject="persistent notes", reason=reason),) * lasting

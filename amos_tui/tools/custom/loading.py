@@ -13,7 +13,7 @@ from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
 from amos_tui.tools.custom.child import Child, CodeFile
-from amos_tui.tools.outside import call_summary, leave_to_run
+from amos_tui.tools.outside import call_summary, permission_to_run
 from amos_tui.tools.pages import with_page_notice
 from amos_tui.tools.tool import Action, Tool, ToolContext, ToolResult, compact_schema
 from amos_tui.tools.toolbox import LOADER
@@ -39,7 +39,9 @@ async def load_tools(file: CodeFile, folder: Path, secrets: Secrets) -> list[Too
 
 def _tool(file: CodeFile, declared: Json) -> Tool:
     name, schema = declared["name"], declared["parameters"]
-    needs = (leave_to_run(file.source, name, f"runs {name}, from {file.path}"),) if declared["ask"] else ()
+    needs = (
+        (permission_to_run(file.source, name, f"runs {name}, from {file.path}"),) if declared["ask"] else ()
+    )
 
     async def prepare(raw: Json, context: ToolContext) -> Action:
         arguments = _checked(raw, schema)

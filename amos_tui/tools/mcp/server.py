@@ -24,7 +24,7 @@ from amos_tui.schema.values import Json
 from amos_tui.tools.mcp.declarations import learn_secrets, resolved
 from amos_tui.tools.mcp.definitions import offered_name, portable
 from amos_tui.tools.mcp.tether import CANNOT_START
-from amos_tui.tools.outside import call_summary, leave_to_run
+from amos_tui.tools.outside import call_summary, permission_to_run
 from amos_tui.tools.tool import Action, Tool, ToolContext, ToolResult
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ class McpServer:
         ours = offered_name(self.name, name)
         # Only the user's word makes a tool a read. The server's own hint is never looked at.
         effect: Effect = "read" if name in self.settings.read_only else "unknown"
-        need = leave_to_run(self.source, ours, f"calls {name} on the MCP server {self.name}")
+        need = permission_to_run(self.source, ours, f"calls {name} on the MCP server {self.name}")
 
         async def prepare(arguments: Json, context: ToolContext) -> Action:
             def show(progress: str) -> None:

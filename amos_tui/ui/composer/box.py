@@ -14,12 +14,12 @@ from amos_tui.schema.text import well_formed
 from amos_tui.ui.composer.buffer import FOLD
 from amos_tui.ui.composer.editor import Editor
 from amos_tui.ui.composer.popup import Popup
-from amos_tui.ui.composer.resizing import lay_out_now
 from amos_tui.ui.composer.tray import Divider, Tray
+from amos_tui.ui.host import AppHost
+from amos_tui.ui.textual_internals import lay_out_now
 
 if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
-    from amos_tui.ui.composer.desk import Desk
+    from amos_tui.ui.composer.controller import ComposerController
 
 MAX_CHARACTERS = 8_000_000
 
@@ -43,14 +43,14 @@ class Composer(Vertical):
         Binding("escape", "escape", "Close the popup", show=False),
     ]
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__()
         self._amos = app
         self.editor, self.popup, self.tray = Editor(self._changed, self.paste), Popup(), Tray()
         self.suggesting = False  # only typing opens the popup: a paste or a recalled prompt does not
         self.searching = False
         self._divider = Divider()
-        self._desk: Desk | None = None
+        self._controller: ComposerController | None = None
         self._aside: Draft | None = None  # the draft, while the input shows a search or an earlier prompt
         self._back = 0
         self._seen = Draft()
@@ -64,20 +64,20 @@ class Composer(Vertical):
 
     async def attach(self) -> None:
         """The workbench is open."""
-        from amos_tui.ui.composer.desk import Desk
+        from amos_tui.ui.composer.controller import ComposerController
 
-        self._desk = Desk(self._amos, self)
-        await self._desk.restore()
-        self._desk.draft_changed()
-        self._desk.suggest.request()
+        self._controller = ComposerController(self._amos, self)
+        await self._controller.restore()
+        self._controller.draft_changed()
+        self._controller.suggest.request()
 
     def on_resize(self) -> None:
-        if self._desk:
-            self._desk.size.request()  # the tray's remarks are wrapped to the width
+        if self._controller:
+            self._controller.size.request()  # the tray's remarks are wrapped to the width
 
     def on_unmount(self) -> None:
-        if self._desk:
-            self._desk.close()
+        if self._controller:
+            self._controller.close()
 
     @property
     def draft(self) -> Draft:
@@ -129,7 +129,7 @@ class Composer(Vertical):
         if self._divider.display != (above := self.tray.display or self.popup.display):
             self._divider.display = above
             lay_out_now(self._divider)
-        content, busy = self.editor.buffer.content, bool(self._desk and self._amos.bench.runs.busy)
+        content, busy = self.editor.buffer.content, bool(self._controller and self._amos.bench.runs.busy)
         steerable = busy and self._amos.bench.runs.steerable
         title = keys = ""
         if self.searching:
@@ -140,7 +140,7 @@ class Composer(Vertical):
             keys = "^l opens the paste"
         elif busy and content:
             keys = "enter steers · alt+enter queues" if steerable else "enter queues"
-        if not self.searching and self._desk and self._desk.is_shell(content):
+        if not self.searching and self._controller and self._controller.is_shell(content):
             title = "Shell · " + (
                 "kept from the model" if content.text[1:2] == "!" else "the model sees the output"
             )
@@ -164,7 +164,9 @@ class Composer(Vertical):
             text = self.editor.buffer.content.text
             return bool(self.popup.offer) or text.lstrip().startswith("/") or "@" in text
         if action == "escape":
-            return bool(self.searching or self.popup.offer or (self._desk and self._desk.shell.running))
+            return bool(
+                self.searching or self.popup.offer or (self._controller and self._controller.shell.running)
+            )
         return True
 
     def on_row_list_chosen(self) -> None:
@@ -174,9 +176,9 @@ class Composer(Vertical):
         self.editor.insert(typed("\n"))
 
     async def action_submit(self, steers: bool) -> None:
-        desk, buffer = self._desk, self.editor.buffer
-        if desk and (self.searching or self.popup.offer):
-            await self._update_popup(desk)
+        controller, buffer = self._controller, self.editor.buffer
+        if controller and (self.searching or self.popup.offer):
+            await self._update_popup(controller)
             if self.searching or self.popup.wanted(self.editor.key_time):
                 runs = self.popup.current and self.popup.current.runs
                 self._take_suggestion()
@@ -195,34 +197,34 @@ class Composer(Vertical):
         self.editor.load(Draft())
 
         async def submit() -> None:
-            assert self._desk
-            await self._desk.submit(draft, steers)
+            assert self._controller
+            await self._controller.submit(draft, steers)
 
-        self._amos.main.conductor.start(submit)
+        self._amos.main.actions.start(submit)
 
     async def action_step(self, rows: int) -> None:
-        desk = self._desk
+        controller = self._controller
         if self.popup.offer:
             self.popup.action_move(rows)
-        elif self.editor.move_row(rows) or not desk:
+        elif self.editor.move_row(rows) or not controller:
             return
-        elif rows < 0 and not self._back and (taken := desk.outbox.take_back()):
+        elif rows < 0 and not self._back and (taken := controller.outbox.take_back()):
             self.give_back(taken)
         elif (back := self._back - rows) == 0:
             self._show_instead(self.draft)
-        elif back > 0 and (earlier := await desk.drafts.recall(back)):
+        elif back > 0 and (earlier := await controller.drafts.recall(back)):
             self._show_instead(earlier, aside=self.draft, back=back)
 
     def action_search(self) -> None:
         if self.searching:
             self.popup.action_move(1)
-        elif self._desk:
+        elif self._controller:
             self._show_instead(Draft(), aside=self.draft)
 
     async def action_complete(self) -> None:
-        if desk := self._desk:
+        if controller := self._controller:
             self.suggesting = True
-            await self._update_popup(desk)
+            await self._update_popup(controller)
         if not self.popup.offer:
             raise SkipAction
         self._take_suggestion()
@@ -232,34 +234,34 @@ class Composer(Vertical):
             self._show_instead(self.draft)
         elif self.popup.offer:
             self.editor.changed()
-        elif self._desk:
-            self._amos.main.conductor.start(self._desk.shell.stop)
+        elif self._controller:
+            self._amos.main.actions.start(self._controller.shell.stop)
 
     def action_edit(self) -> None:
-        if self._desk and not self.searching:
-            self._amos.main.conductor.start(self._desk.edit_outside)
+        if self._controller and not self.searching:
+            self._amos.main.actions.start(self._controller.edit_outside)
 
     def action_open_paste(self) -> None:
         if self.editor.buffer.open_fold():
             self.editor.changed()
 
     def action_drop(self) -> None:
-        if self._desk:
-            self._desk.outbox.drop_held()
+        if self._controller:
+            self._controller.outbox.drop_held()
 
-    async def _update_popup(self, desk: "Desk") -> None:
+    async def _update_popup(self, controller: "ComposerController") -> None:
         """A key that acts on the popup can come before the popup has caught up with the last letter."""
         if self.searching and self.popup.cursor == 0:
-            await desk.search()
+            await controller.search()
         elif self.popup.cursor == 0 or not self.popup.offer:
-            desk.suggest.now()
+            controller.suggest.now()
 
     def _take_suggestion(self) -> None:
         offer, chosen, buffer = self.popup.offer, self.popup.current, self.editor.buffer
-        if not (self._desk and offer and chosen):
+        if not (self._controller and offer and chosen):
             return
         if self.searching:
-            self._desk.shelve(self.draft)
+            self._controller.shelve(self.draft)
             self._show_instead(chosen.draft)
         else:
             buffer.replace(offer.start, buffer.cursor, chosen.draft)
@@ -272,16 +274,16 @@ class Composer(Vertical):
         self._aside, self._back, self.searching = aside, back, aside is not None and not back
 
     def _changed(self, by_typing: bool) -> None:
-        desk, content = self._desk, self.editor.buffer.content
+        controller, content = self._controller, self.editor.buffer.content
         edited, self._seen, self.suggesting = content is not self._seen, content, by_typing
-        if not desk:
+        if not controller:
             return
         if edited and self._back:  # the earlier prompt becomes the draft
-            desk.shelve(self.draft)
+            controller.shelve(self.draft)
             self._aside, self._back = None, 0
         if edited:
             self.popup.cursor = 0
-            desk.draft_changed()
+            controller.draft_changed()
         if not (by_typing or self.searching):
             self.popup.show(None)
-        desk.suggest.request()
+        controller.suggest.request()

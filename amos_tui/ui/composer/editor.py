@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar, cast
 
 from textual import events
 from textual.actions import SkipAction
@@ -14,9 +14,8 @@ from amos_tui.ui.composer.buffer import Buffer
 from amos_tui.ui.composer.layout import Cell, Layout, Row
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, Span, clip
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
+from amos_tui.ui.textual_internals import run_binding
 
 GUTTER = 2
 MOST_ROWS = 12
@@ -123,7 +122,7 @@ class Editor(Canvas, can_focus=True):
         ):
             self.insert(typed(character), by_typing=True)
         else:
-            await self.app._check_bindings(event.key)
+            await run_binding(self.app, event.key)
 
     def on_paste(self, event: events.Paste) -> None:
         """Taken here for the same reason: an Enter can come right behind it."""
@@ -190,7 +189,7 @@ class Editor(Canvas, can_focus=True):
         buffer = self.buffer
         if not (selected := buffer.unfolded(buffer.content[slice(*buffer.selection)])):
             raise SkipAction
-        cast("AmosApp", self.app).copy(selected.text, "the selection")
+        cast(AppHost, self.app).copy(selected.text, "the selection")
         buffer.move(buffer.cursor)
         self.changed()
 

@@ -7,15 +7,12 @@ import signal
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from amos_tui.schema.errors import UsageError
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 
-async def edit_text(app: "AmosApp", text: str, name: str = "prompt.md") -> str:
+async def edit_text(app: AppHost, text: str, name: str = "prompt.md") -> str:
     """A run carries on meanwhile. Raises UsageError if the editor fails or is told to abort."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
@@ -24,7 +21,7 @@ async def edit_text(app: "AmosApp", text: str, name: str = "prompt.md") -> str:
         raise UsageError(f"Cannot hand the text to {editor}: {error.strerror}. Nothing changed.") from error
 
 
-async def _edit(app: "AmosApp", editor: str, text: str, name: str) -> str:
+async def _edit(app: AppHost, editor: str, text: str, name: str) -> str:
     with tempfile.TemporaryDirectory(prefix="amos-") as folder:
         path = Path(folder, name)
         path.write_text(text + "\n", encoding="utf-8", errors="replace")
@@ -37,7 +34,7 @@ async def _edit(app: "AmosApp", editor: str, text: str, name: str) -> str:
         return path.read_text(encoding="utf-8-sig", errors="replace").removesuffix("\n")
 
 
-async def _hand_over(app: "AmosApp", command: str) -> int:
+async def _hand_over(app: AppHost, command: str) -> int:
     loop = asyncio.get_running_loop()
     with ExitStack() as terminal:
         if not app.is_headless:

@@ -8,12 +8,12 @@ import time
 from codecs import getincrementaldecoder
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TextIO, cast
+from typing import TextIO
 
 from textual import events
-from textual._xterm_parser import XTermParser
-from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
+
+from amos_tui.ui.textual_internals import TerminalDriver, XTermParser
 
 BURST_SECONDS = 0.008  # no finger follows one key with another this soon
 ESCAPE_SECONDS = 0.03  # an Esc that nothing follows by then is the key
@@ -104,7 +104,7 @@ class _Output:
             self._file.flush()
 
 
-class KeyboardDriver(LinuxDriver):
+class KeyboardDriver(TerminalDriver):
     """Only here, before keys become events, is it certain which of them arrived together."""
 
     _started = False
@@ -114,7 +114,7 @@ class KeyboardDriver(LinuxDriver):
         if self._started:
             return
         self._started = True
-        self._file = cast(Any, _Output(sys.__stderr__ or sys.stderr))
+        self.write_to(_Output(sys.__stderr__ or sys.stderr))
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
     def stop_application_mode(self) -> None:
@@ -130,7 +130,7 @@ class KeyboardDriver(LinuxDriver):
                 with suppress(OSError):
                     data = os.read(self.fileno, 2**16)
                 if not data:  # the terminal is gone, and SIGHUP does not always come
-                    self._loop.call_soon_threadsafe(self._app.exit)
+                    self.exit_app_from_thread()
                     self.exit_event.wait()
                     break
                 if text := decode(data):

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,28 +14,26 @@ from amos_tui.schema.live import Changed
 from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.schema.text import one_line
 from amos_tui.ui.composer.tray import Entry
+from amos_tui.ui.host import AppHost
 from amos_tui.workbench.attachments import prompt_from
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 
 @dataclass(eq=False)
-class _Letter:
+class _PendingMessage:
     draft: Draft
     prompt: Prompt
 
 
 class Outbox:
-    def __init__(self, app: "AmosApp", give_back: Callable[[Draft], None]) -> None:
+    def __init__(self, app: AppHost, give_back: Callable[[Draft], None]) -> None:
         self._app, self._runs, self._give_back = app, app.bench.runs, give_back
-        self._letters: list[_Letter] = []  # handed over, and not yet in the log
+        self._pending: list[_PendingMessage] = []  # handed over, and not yet in the log
         self._in_order = asyncio.Lock()  # a slow attachment must not let a later message pass
         self._run_failed = False
 
     @property
     def unsent(self) -> list[Draft]:
-        return [letter.draft for letter in self._letters]
+        return [pending.draft for pending in self._pending]
 
     @property
     def held(self) -> list[Attachment]:
@@ -50,8 +47,8 @@ class Outbox:
         except AmosError:
             self._give_back(draft)
             raise
-        self._letters.append(_Letter(draft, prompt))
-        await self._app.main.conductor.send(prompt, steers=steers)
+        self._pending.append(_PendingMessage(draft, prompt))
+        await self._app.main.actions.send(prompt, steers=steers)
 
     def take_back(self) -> Draft | None:
         """The latest message that still waits."""
@@ -80,12 +77,12 @@ class Outbox:
     def follow(self, signal: object) -> None:
         match signal:
             case Logged(event=UserSaid()):
-                for letter in self._under_way()[:1]:
-                    self._letters.remove(letter)
+                for pending in self._under_way()[:1]:
+                    self._pending.remove(pending)
             case Logged(event=RunEnded(status=status)):
                 self._run_failed = status != "done"
-                for letter in [] if self._run_failed else self._under_way():
-                    self._letters.remove(letter)
+                for pending in [] if self._run_failed else self._under_way():
+                    self._pending.remove(pending)
             case Changed(topic="busy") if self._runs.busy:
                 self._run_failed = False
             case Changed(topic="busy"):
@@ -96,22 +93,22 @@ class Outbox:
         if runs.busy:
             return
         waiting = runs.messages
-        returned = [self._withdraw(letter.prompt) for letter in self._under_way()]
+        returned = [self._withdraw(pending.prompt) for pending in self._under_way()]
         if waiting and runs.completed and not (self._run_failed or returned):
             self._app.main.transcript.action_bottom()
-            self._app.main.conductor.start(runs.send_queued)
+            self._app.main.actions.start(runs.send_queued)
         elif returned := returned + [self._withdraw(prompt) for prompt in runs.take_queued(waiting)]:
             self._give_back(stacked(returned))
 
-    def _under_way(self) -> list[_Letter]:
+    def _under_way(self) -> list[_PendingMessage]:
         queue = self._runs.queue
-        return [letter for letter in self._letters if not any(q.prompt is letter.prompt for q in queue)]
+        return [pending for pending in self._pending if not any(q.prompt is pending.prompt for q in queue)]
 
     def _withdraw(self, prompt: Prompt) -> Draft:
-        for letter in self._letters:
-            if letter.prompt is prompt:
-                self._letters.remove(letter)
-                return letter.draft
+        for pending in self._pending:
+            if pending.prompt is prompt:
+                self._pending.remove(pending)
+                return pending.draft
         if prompt.attachments:  # another feature queued it, so its words do not name them
             self._runs.enqueue(replace(prompt, text=""), steers=False)
         return pasted(prompt.text)

@@ -2,17 +2,14 @@
 
 import re
 from functools import reduce
-from typing import TYPE_CHECKING
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Mode, Question
 from amos_tui.schema.tasks import TaskState
 from amos_tui.schema.text import plural
 from amos_tui.tasks import edits
+from amos_tui.ui.host import AppHost
 from amos_tui.workbench.bench import Workbench
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 GO_AHEAD = "Carry out the plan as it now stands in the pinned notes. It replaces the one that you wrote."
 _ACCEPT: dict[str, Mode] = {"Accept, and ask before changes": "ask", "Accept, and edit freely": "edit"}
@@ -34,7 +31,7 @@ def steps_of(plan: str) -> list[str]:
     return [piece for piece in pieces if piece.strip()]
 
 
-async def accept(app: "AmosApp", plan: str) -> bool:
+async def accept(app: AppHost, plan: str) -> bool:
     """Ask, and if the user agrees, pin the steps and leave plan mode."""
     bench, steps = app.bench, steps_of(plan)
     question = Question(
@@ -54,7 +51,7 @@ async def accept(app: "AmosApp", plan: str) -> bool:
     try:
         await bench.session.edit_task(pin, f"accepted a plan of {plural(len(steps), 'note')}")
     except UsageError as error:
-        app.main.conductor.report(error)
+        app.main.actions.report(error)
         return False
     bench.set_mode(mode)
     return True

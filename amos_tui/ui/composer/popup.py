@@ -6,9 +6,9 @@ from typing import Literal
 
 from amos_tui.schema.drafts import Draft
 from amos_tui.schema.values import Value
-from amos_tui.ui.composer.resizing import lay_out_now
 from amos_tui.ui.draw.lines import Line
 from amos_tui.ui.draw.rows import RowList
+from amos_tui.ui.textual_internals import lay_out_now
 
 MOST_ROWS = 8
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amos_tui.context.budget import Budget, deliberate_limit
+from amos_tui.context.budget import Budget, range_limit
 from amos_tui.schema.drafts import Draft
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Attachment
@@ -45,7 +45,7 @@ def size_up(
         )
         hint = " · ^x drops" if number == len(held) else ""
         entries.append(((("+ ", "accent"), (one_line(attachment.name, 200), "")), (cost + hint, "muted")))
-        share = deliberate_limit(budget) // (len(held) + len(files)) if budget else tokens
+        share = range_limit(budget) // (len(held) + len(files)) if budget else tokens
         if tokens > share and not attachment.image:
             lines = max(1, attachment.text.count("\n") * share * 9 // (tokens * 10))
             offer = f" Or give a range, such as :1-{lines}." if number > len(held) else ""

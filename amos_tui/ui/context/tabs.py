@@ -11,7 +11,7 @@ import orjson
 from amos_tui.commands.families.compaction import preview_note
 from amos_tui.commands.families.context_items import holdings
 from amos_tui.context.changes import Change, compare
-from amos_tui.context.inventory import Holding, holding
+from amos_tui.context.inventory import ContextRow, context_row
 from amos_tui.context.revision import full_text
 from amos_tui.schema.events.calls import MAIN
 from amos_tui.schema.text import one_line, plural, short_count, short_size
@@ -66,11 +66,11 @@ class Tab(Generic[T]):
         return [(f"{prefix + short_count(tokens):>6} ", "bold"), (f"{bar} ", role)]
 
 
-class ItemsTab(Tab[Holding]):
+class ItemsTab(Tab[ContextRow]):
     NAME = "Items"
     by_size = True
 
-    async def load(self) -> Sequence[Holding]:
+    async def load(self) -> Sequence[ContextRow]:
         rows = holdings(self.bench)
         self._largest = rows[0].tokens
         self.title = f"{plural(len(rows), 'item')}, {'largest first' if self.by_size else 'as sent'}"
@@ -80,32 +80,32 @@ class ItemsTab(Tab[Holding]):
             else sorted(rows, key=lambda held: (1, held.item.id) if held.item else (0, 0))
         )
 
-    def key(self, row: Holding) -> object:
+    def key(self, row: ContextRow) -> object:
         return row.id
 
-    def row(self, row: Holding, width: int) -> Line:
+    def row(self, row: ContextRow, width: int) -> Line:
         left = [*self._sized(row.tokens, ink(row.component)), (f"{row.kind:<12}", "muted")]
         label = (one_line(row.label), "muted" if row.state in ("folded", "off") else "")
         return spread([*left, label], [(row.state, _STATES[row.state])] if row.state else [], width)
 
-    async def detail(self, row: Holding) -> Detail:
+    async def detail(self, row: ContextRow) -> Detail:
         name = f"item {row.id} · {row.kind} · turn {row.item.turn}" if row.item else row.id
         return Detail(title=f"{name} · ≈{row.tokens:,} tokens", text=row.text, source=row.text)
 
 
-class PreviewTab(Tab[tuple[Holding, int, str]]):
+class PreviewTab(Tab[tuple[ContextRow, int, str]]):
     """A row is an item as it stands, and the size and text that it would have."""
 
     NAME = "Compaction"
     EMPTY = "Nothing is old or large enough to fold. As the session grows, this lists what c would move to evidence."
 
-    async def load(self) -> Sequence[tuple[Holding, int, str]]:
+    async def load(self) -> Sequence[tuple[ContextRow, int, str]]:
         context = self.bench.feature(Context)
         revision, by_model = context.compaction().preview()
         self.title = preview_note(revision, by_model) if revision.touched else context.strategy
         rows = [
             (
-                holding(item, revision.window.sizes[item.id]),
+                context_row(item, revision.window.sizes[item.id]),
                 revision.size(item),
                 full_text(new) if new else "",
             )
@@ -115,10 +115,10 @@ class PreviewTab(Tab[tuple[Holding, int, str]]):
         self._largest = max((held.tokens for held, _, _ in rows), default=1)
         return rows
 
-    def key(self, row: tuple[Holding, int, str]) -> object:
+    def key(self, row: tuple[ContextRow, int, str]) -> object:
         return row[0].id
 
-    def row(self, row: tuple[Holding, int, str], width: int) -> Line:
+    def row(self, row: tuple[ContextRow, int, str], width: int) -> Line:
         held, after, _ = row
         left = [
             *self._sized(held.tokens, ink(held.component)),
@@ -127,7 +127,7 @@ class PreviewTab(Tab[tuple[Holding, int, str]]):
         ]
         return spread(left, [(f"→ {short_count(after) if after else 'evidence'}", "success")], width)
 
-    async def detail(self, row: tuple[Holding, int, str]) -> Detail:
+    async def detail(self, row: tuple[ContextRow, int, str]) -> Detail:
         held, _, new = row
         text = f"── It would become ──\n{new or 'Nothing: it moves to evidence.'}\n\n── It is now ──\n{held.text}"
         return Detail(title=f"item {held.id} · {held.kind}", text=text, source=held.text)

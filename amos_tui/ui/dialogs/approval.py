@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -18,9 +18,7 @@ from amos_tui.ui.draw.code import MAX_HIGHLIGHTED, code_block
 from amos_tui.ui.draw.lines import BLANK, Line, clip, hang, page_starts, paragraph
 from amos_tui.ui.draw.pager import Pager, pages_of
 from amos_tui.ui.draw.rows import RowList
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 Choice = tuple[Decision | None, str, str]  # None asks for a reason
 
@@ -42,7 +40,7 @@ class ApprovalPanel(Vertical):
     ApprovalPanel Input { display: none; }
     """
 
-    def __init__(self, approval: Approval, app: "AmosApp") -> None:
+    def __init__(self, approval: Approval, app: AppHost) -> None:
         super().__init__()
         self.approval, self._amos = approval, app
         self.decision: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()

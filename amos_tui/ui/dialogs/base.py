@@ -1,7 +1,7 @@
 """Showing a screen and waiting for its answer, and the frame of the zoomed views."""
 
 import asyncio
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -9,11 +9,9 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from amos_tui.schema.text import one_line
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.pacing import Paced
 from amos_tui.ui.status import StatusCopy
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 SETTLE_SECONDS = 0.5  # an Enter this soon after typing, or after a prompt appears, was meant for the draft
 T = TypeVar("T")
@@ -41,7 +39,7 @@ class ZoomedView(Dialog[None]):
     ZoomedView.-narrow .split { layout: vertical; }
     """
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__()
         self.amos, self.bench = app, app.bench
 
@@ -59,9 +57,9 @@ class ZoomedView(Dialog[None]):
 class ReloadingView(ZoomedView):
     """A zoomed view that reads what it shows when it opens, and again as the workbench changes."""
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__(app)
-        self.reloads = Paced(lambda: app.main.conductor.start(self.reload), delay=0.02, interval=0.3)
+        self.reloads = Paced(lambda: app.main.actions.start(self.reload), delay=0.02, interval=0.3)
 
     def concerns(self, signal: object) -> bool:
         """Whether this signal calls for a reload. It sees every delta: be quick."""
@@ -88,7 +86,7 @@ def titled(widget: W, title: str) -> W:
     return widget
 
 
-async def show(app: "AmosApp", screen: Dialog[T]) -> T | None:
+async def show(app: AppHost, screen: Dialog[T]) -> T | None:
     """Cancelling the wait closes the screen."""
     answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
     app.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))

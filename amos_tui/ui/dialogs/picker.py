@@ -1,7 +1,7 @@
 """Choosing from a list, by typing part of a name."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -14,9 +14,7 @@ from amos_tui.schema.text import one_line
 from amos_tui.ui.dialogs.base import Dialog, show, titled
 from amos_tui.ui.draw.lines import Line, cells, clip, fit
 from amos_tui.ui.draw.rows import RowList
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 MOST_ROWS = 18
 
@@ -84,5 +82,5 @@ def matching(options: Sequence[Option], query: str) -> list[Option]:
     return sorted((o for o in options if all(w in f"{o.label} {o.detail}".lower() for w in words)), key=rank)
 
 
-async def pick(app: "AmosApp", title: str, options: Sequence[Option], note: str = "") -> Option | None:
+async def pick(app: AppHost, title: str, options: Sequence[Option], note: str = "") -> Option | None:
     return await show(app, Picker(title, options, note))

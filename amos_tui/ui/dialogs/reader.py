@@ -3,14 +3,14 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.base import ZoomedView, show, titled
 from amos_tui.ui.draw.pager import Layout, Pager
 from amos_tui.ui.footer import KeyHints
+from amos_tui.ui.host import AppHost
 
 
 class Reader(ZoomedView):
-    def __init__(self, app: AmosApp, title: str, content: str | Layout, syntax: str | None) -> None:
+    def __init__(self, app: AppHost, title: str, content: str | Layout, syntax: str | None) -> None:
         super().__init__(app)
         self._title, self._pager = title, Pager()
         if isinstance(content, str):
@@ -23,5 +23,5 @@ class Reader(ZoomedView):
         yield KeyHints()
 
 
-async def read(app: AmosApp, title: str, content: str | Layout, syntax: str | None = None) -> None:
+async def read(app: AppHost, title: str, content: str | Layout, syntax: str | None = None) -> None:
     await show(app, Reader(app, title, content, syntax))

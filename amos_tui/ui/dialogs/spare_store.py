@@ -1,18 +1,14 @@
 """Offering a way to work when the store cannot be read."""
 
-from typing import TYPE_CHECKING
-
 from amos_tui.config.folders import Folders
 from amos_tui.schema.errors import UnreadableStoreError
 from amos_tui.schema.ports import Question
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.question import QuestionDialog
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 
-async def offer_spare_store(app: "AmosApp", folders: Folders, error: UnreadableStoreError) -> bool:
+async def offer_spare_store(app: AppHost, folders: Folders, error: UnreadableStoreError) -> bool:
     usual, spare = folders.store_file.name, folders.spare_store_file.name
     accept = f"Carry on in {spare}" if folders.spare_store_file.exists() else "Start a fresh store beside it"
     question = Question(

@@ -1,7 +1,7 @@
 """A widget that shows given lines, repaints only those that changed, and never causes a layout."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from textual.filter import ANSIToTruecolor
 from textual.geometry import Region
@@ -9,10 +9,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from amos_tui.ui.draw.lines import BLANK, Line
-from amos_tui.ui.draw.repaint import repaint
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
+from amos_tui.ui.textual_internals import repaint
 
 
 class Canvas(Widget):
@@ -41,7 +39,7 @@ class Canvas(Widget):
         self.redraw()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        paint, width, rows = cast("AmosApp", self.app).painter.strip, self.size.width, self.rows
+        paint, width, rows = cast(AppHost, self.app).painter.strip, self.size.width, self.rows
         strips = [paint(rows[y] if y < len(rows) else BLANK, width) for y in crop.line_range]
         for line_filter in self.get_line_filters():  # such as NO_COLOR's
             if not isinstance(line_filter, ANSIToTruecolor):  # it would only copy: we paint no ANSI colours

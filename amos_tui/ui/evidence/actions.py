@@ -2,31 +2,28 @@
 
 import shlex
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
 from amos_tui.schema.errors import UsageError
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, passage_name, reference
 from amos_tui.schema.messages import Attachment
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import displayable
 from amos_tui.session.finding import find_info
-from amos_tui.store.evidence import passage_name, reference
 from amos_tui.ui.dialogs.base import ZoomedView, show
 from amos_tui.ui.dialogs.question import QuestionDialog
 from amos_tui.ui.evidence.reader import RecordReader
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 
-async def back_to_conversation(app: "AmosApp") -> None:
+async def back_to_conversation(app: AppHost) -> None:
     while isinstance(app.screen, ZoomedView):
         await app.screen.dismiss()
 
 
-async def jump_to_turn(app: "AmosApp", record: EvidenceRecord) -> None:
+async def jump_to_turn(app: AppHost, record: EvidenceRecord) -> None:
     """A record of another session opens that session."""
     if record.session != app.bench.session.id:
         question = Question(
@@ -63,7 +60,7 @@ class RecordView(ZoomedView):
         Binding("x", "purge", "purge", id="evidence.purge", tooltip="Erase the record for good"),
     ]
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__(app)
         self.reader = RecordReader(app)
 
@@ -85,14 +82,14 @@ class RecordView(ZoomedView):
 
     def action_purge(self) -> None:
         self._with_record(
-            lambda record, name: self.amos.main.conductor.execute(f"/context evidence purge {name}")
+            lambda record, name: self.amos.main.actions.execute(f"/context evidence purge {name}")
         )
 
     def action_export(self) -> None:
         async def export(record: EvidenceRecord, name: str) -> None:
             question = Question(text=f"Save {name} as:", default=f"amos-{record.session}-{record.id}.txt")
             if path := await show(self.amos, QuestionDialog(question)):
-                await self.amos.main.conductor.execute(f"/context evidence export {name} {shlex.quote(path)}")
+                await self.amos.main.actions.execute(f"/context evidence export {name} {shlex.quote(path)}")
 
         self._with_record(export)
 
@@ -114,4 +111,4 @@ class RecordView(ZoomedView):
 
     def _with_record(self, work: Callable[[EvidenceRecord, str], Awaitable[None]]) -> None:
         if record := self.reader.record:
-            self.amos.main.conductor.start(lambda: work(record, reference(record, self.bench.session.id)))
+            self.amos.main.actions.start(lambda: work(record, reference(record, self.bench.session.id)))

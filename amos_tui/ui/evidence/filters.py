@@ -1,20 +1,16 @@
 """The browser's filters: what they are, and choosing them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from amos_tui.commands.results import Option
+from amos_tui.evidence.queries import OUTCOMES, Scope, sessions_with_records, tools_in
 from amos_tui.schema.text import one_line, plural
-from amos_tui.store import evidence
-from amos_tui.store.evidence import OUTCOMES, Scope
 from amos_tui.ui.dialogs.picker import pick
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, Span, clip, divider
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 MOST_SESSIONS = 500
 
@@ -22,7 +18,7 @@ MOST_SESSIONS = 500
 class Filters(Canvas):
     DEFAULT_CSS = "Filters { height: 2; }"
 
-    def __init__(self, app: "AmosApp", session: str) -> None:
+    def __init__(self, app: AppHost, session: str) -> None:
         super().__init__()
         self._amos = app
         self.scope = Scope(sessions=(session,))
@@ -45,7 +41,7 @@ class Filters(Canvas):
         """Whether a choice was made."""
         store, scope = self._amos.bench.store, self.scope
         if name == "session":
-            found = await store.read(evidence.sessions_with_records, MOST_SESSIONS)
+            found = await sessions_with_records(store, MOST_SESSIONS)
             own = {self._amos.bench.session.id: "this one"}
             choices = {
                 s: f"{plural(n, 'record')} · {'(deleted)' if title is None else title}"
@@ -53,7 +49,7 @@ class Filters(Canvas):
             }
             choices, current = own | choices | own, "".join(scope.sessions or ())
         elif name == "tool":
-            tools = await store.read(evidence.tools_in, replace(scope, tool=""))
+            tools = await tools_in(store, replace(scope, tool=""))
             choices, current = {tool: plural(count, "record") for tool, count in tools}, scope.tool
         else:
             choices, current = dict.fromkeys(OUTCOMES, ""), scope.outcome

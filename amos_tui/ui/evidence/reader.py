@@ -3,28 +3,22 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from textual.containers import Vertical
 from textual.content import Content
 
+from amos_tui.evidence.queries import Origin, origin_of
 from amos_tui.evidence.reading import caveats, read_bytes
-from amos_tui.evidence.search import around
+from amos_tui.evidence.search import around, is_binary, literal
 from amos_tui.schema.errors import AmosError
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, reference
 from amos_tui.schema.text import local_time, one_line, short_size
-from amos_tui.store import receipts
-from amos_tui.store.evidence import reference
-from amos_tui.store.evidence_search import literal
-from amos_tui.store.words import is_binary
 from amos_tui.ui.dialogs.base import titled
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import MARK_ROLES, Line, clip, divider, paragraph
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.evidence.formats import indented, syntax_of
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 
 Locate = Callable[[bytes], tuple[str, int]]  # content to its text, and where to open it
 LINES_BEFORE_MATCH = 3
@@ -37,7 +31,7 @@ def from_the_top(body: bytes) -> tuple[str, int]:
 
 class Facts(Canvas):
     DEFAULT_CSS = "Facts { height: 4; }"
-    origin: receipts.Origin | None = None
+    origin: Origin | None = None
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         if not (origin := self.origin):
@@ -64,7 +58,7 @@ class Facts(Canvas):
 class RecordReader(Vertical):
     """A record has up to three parts: its result, the change that it made, and its arguments."""
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         self.facts, self.pager = Facts(), Pager()
         super().__init__(self.facts, self.pager)
         self._bench = app.bench
@@ -94,7 +88,7 @@ class RecordReader(Vertical):
         self, record: EvidenceRecord, locate: Locate = from_the_top, marks: Sequence[str] = ()
     ) -> None:
         self.record = record
-        origin = await self._bench.store.read(receipts.origin, record)
+        origin = await origin_of(self._bench.store, record)
         try:
             text, at = await asyncio.to_thread(locate, await read_bytes(self._bench.store, record))
         except AmosError as error:

@@ -1,16 +1,14 @@
 """What the side panes share."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.containers import Vertical
 from textual.content import Content
 
 from amos_tui.schema.discovery import subclasses_in
 from amos_tui.schema.text import one_line
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.pacing import Paced
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 
 class SidePane(Vertical):
@@ -20,7 +18,7 @@ class SidePane(Vertical):
     TITLE: ClassVar[str]
     ORDER: ClassVar[int]
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__()
         self.amos, self.bench = app, app.bench
         self.border_title = self.TITLE
@@ -60,9 +58,9 @@ class SidePane(Vertical):
     def _start_reload(self) -> None:
         self._stale = not self.amos.main.has_class("-wide")
         if not self._stale:
-            self.amos.main.conductor.start(self.reload)
+            self.amos.main.actions.start(self.reload)
 
 
-def side_panes(app: "AmosApp") -> list[SidePane]:
+def side_panes(app: AppHost) -> list[SidePane]:
     kinds = subclasses_in("amos_tui.ui.panes", SidePane)
     return [kind(app) for kind in sorted(kinds, key=lambda kind: kind.ORDER)]

@@ -1,7 +1,7 @@
 """The Context pane: what the next request will hold."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -9,15 +9,13 @@ from textual.binding import Binding, BindingType
 from amos_tui.ui.draw.bars import component_lines, last_request_line, stacked_bar, totals_line
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, paragraph
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.ui.signals import Measured
 
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
-
 
 class Bars(Canvas):
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__()
         self._amos = app
 

@@ -5,12 +5,13 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from amos_tui.commands.intents import OpenEvidence
+from amos_tui.evidence.queries import count_records, recent_records
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.live import Changed
 from amos_tui.schema.text import plural
-from amos_tui.store import evidence
 from amos_tui.ui.draw.lines import Line, width_of
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.evidence.rows import Whereabouts, detail_of, record_line, subject_of
@@ -42,10 +43,8 @@ class EvidencePane(SidePane):
 
     async def reload(self) -> None:
         session, rows = self.bench.session, self._rows
-        records = await session.store.read(evidence.recent, session.id, LATEST)
-        total = (
-            len(records) if len(records) < LATEST else await session.store.read(evidence.count, session.id)
-        )
+        records = await recent_records(session.store, session.id, LATEST)
+        total = len(records) if len(records) < LATEST else await count_records(session.store, session.id)
         self._where = Whereabouts(session)
         rows.set_items(
             records, records.index(rows.current) if rows.has_focus and rows.current in records else 0
@@ -56,13 +55,13 @@ class EvidencePane(SidePane):
         self.action_open()
 
     def action_open(self) -> None:
-        self.amos.main.conductor.open_view("evidence", self._rows.current.id if self._rows.current else None)
+        self.amos.main.actions.open(OpenEvidence(query=self._rows.current.id if self._rows.current else ""))
 
     def action_jump(self) -> None:
         from amos_tui.ui.evidence.actions import jump_to_turn
 
         if record := self._rows.current:
-            self.amos.main.conductor.start(lambda: jump_to_turn(self.amos, record))
+            self.amos.main.actions.start(lambda: jump_to_turn(self.amos, record))
 
     def _row(self, record: EvidenceRecord, width: int) -> Line:
         right = [detail_of(record, width // 4), self._where.of(record)]

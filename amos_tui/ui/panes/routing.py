@@ -1,10 +1,11 @@
 """The Routing pane: a row for each run, with its model, reason and cost."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from amos_tui.commands.intents import OpenRouting
 from amos_tui.routing.ledger import RunRecord, read_runs
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.calls import CallEnded
@@ -14,11 +15,9 @@ from amos_tui.schema.text import one_line
 from amos_tui.state.spend import Spend, brief_cost
 from amos_tui.ui.draw.lines import Line, spread
 from amos_tui.ui.draw.rows import RowList
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.workbench.features.routing import Routing
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 RUNS_READ = 20
 _MARKS = {"done": ("✓", "success"), "failed": ("✗", "error"), "running": ("●", "success")}
@@ -56,7 +55,7 @@ class RoutingPane(SidePane):
         ),
     ]
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__(app)
         self.runs = RowList[RunRecord](
             lambda run, width: run_row(run, self.bench.session.state.run_spend, width),
@@ -80,4 +79,5 @@ class RoutingPane(SidePane):
         self.action_zoom()
 
     def action_zoom(self) -> None:
-        self.amos.main.conductor.open_view("routing", self.runs.current and self.runs.current.number)
+        run = self.runs.current
+        self.amos.main.actions.open(OpenRouting(run=run.number if run else None))

@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from amos_tui.commands.intents import OpenTask
 from amos_tui.schema.live import Changed
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.ui.task.notes import NoteList
@@ -41,4 +42,4 @@ class TaskPane(SidePane):
         self.set_caption(" · ".join([*facts, f"rev {state.revision}"]) if state.revision else "")
 
     def on_row_list_chosen(self) -> None:
-        self.amos.main.conductor.open_view("task")
+        self.amos.main.actions.open(OpenTask())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from amos_tui.routing import ledger
-from amos_tui.routing.caps import Standing
+from amos_tui.routing.caps import CapUsage
 from amos_tui.routing.explain import ESTIMATE, decision_facts
 from amos_tui.routing.ledger import Entry, RunRecord
 from amos_tui.schema.text import displayable, one_line
@@ -40,10 +40,10 @@ def run_lines(
     return lines
 
 
-def session_lines(entries: Sequence[Entry], standings: Sequence[Standing], width: int) -> list[Line]:
+def session_lines(entries: Sequence[Entry], cap_usage: Sequence[CapUsage], width: int) -> list[Line]:
     lines = _table(ledger.PURPOSE_COLUMNS, ledger.purpose_rows(entries), width, words=1) if entries else []
     lines += _heading("Caps", width)[not entries :]
-    for each in standings:
+    for each in cap_usage:
         share = 1 - each.left / each.cap.amount
         filled = bar(share, BAR_CELLS)
         gauge = (
@@ -52,7 +52,7 @@ def session_lines(entries: Sequence[Entry], standings: Sequence[Standing], width
         )
         lines.append(clip([*gauge, (f"  {each.cap.label} a {each.cap.scope}", "bold")], width))
         lines += paragraph(each.label, "muted", width)
-    if not standings:
+    if not cap_usage:
         lines += paragraph("None is set. c sets one.", "muted", width)
     return lines + _calls(entries, width)
 

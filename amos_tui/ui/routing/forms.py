@@ -1,7 +1,7 @@
 """Short series of questions. Each gives the words of a command, or None if it was dismissed."""
 
 import shlex
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from amos_tui.config.sections.helpers import ModelChoice, Role
 from amos_tui.config.sections.routing import DEFAULT
@@ -11,17 +11,15 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Question
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.question import QuestionDialog
+from amos_tui.ui.host import AppHost
 from amos_tui.workbench.features.helpers import Helpers
 from amos_tui.workbench.features.routing import Routing
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 Words = list[str] | None
 
 
 class Forms:
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         self._app, self._bench = app, app.bench
         self._routing = app.bench.feature(Routing)
 

@@ -1,14 +1,14 @@
 """The detail side of the task editor."""
 
 from amos_tui.commands.families.mode import MEANINGS
+from amos_tui.evidence.queries import Origin
 from amos_tui.evidence.reading import command_of
 from amos_tui.schema.memory import Entry
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.ports import Mode
 from amos_tui.schema.tasks import Note, TaskState, UnknownAction
 from amos_tui.schema.text import local_time, short_count, visible
-from amos_tui.store.receipts import Origin
-from amos_tui.store.tasks import Revision
+from amos_tui.session.queries import Revision
 from amos_tui.tasks.view import standing, task_view
 from amos_tui.ui.draw.lines import BLANK, Line, paragraph, text_of
 from amos_tui.ui.evidence.formats import indented

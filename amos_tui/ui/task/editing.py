@@ -2,22 +2,21 @@
 
 from collections.abc import Awaitable, Callable
 from itertools import takewhile
-from typing import TYPE_CHECKING, cast, get_args
+from typing import cast, get_args
 
 from msgspec.structs import replace
 
+from amos_tui.evidence.queries import recent_records
 from amos_tui.evidence.references import UnknownRecordError
+from amos_tui.schema.evidence import title
 from amos_tui.schema.ports import Question
 from amos_tui.schema.tasks import Category, Note, UnknownAction, Verdict
 from amos_tui.schema.text import one_line, visible
-from amos_tui.store import evidence
 from amos_tui.tasks.edits import TaskError
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.question import QuestionDialog
+from amos_tui.ui.host import AppHost
 from amos_tui.workbench.features.task import NOT_A_GUARD, Tasks
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 PROOFS_OFFERED = 8
 
@@ -25,7 +24,7 @@ PROOFS_OFFERED = 8
 class Editing:
     """`revision` is the one on screen. If `careful`, an edit that one stray key could make asks first."""
 
-    def __init__(self, app: "AmosApp", revision: int, careful: bool) -> None:
+    def __init__(self, app: AppHost, revision: int, careful: bool) -> None:
         self._app, self._revision, self._careful = app, revision, careful
         self._tasks = app.bench.feature(Tasks)
 
@@ -74,12 +73,12 @@ class Editing:
             free_text=False,
         )
         if verdict := cast(Verdict | None, await self._ask(outcomes)):
-            latest = await session.store.read(evidence.recent, session.id, PROOFS_OFFERED)
+            latest = await recent_records(session.store, session.id, PROOFS_OFFERED)
             later = [r for r in takewhile(lambda record: record.id != action.id, latest) if not r.private]
             question = Question(
                 text=f"How do you know that it {verdict if verdict in ('completed', 'failed') else 'was ' + verdict}?",
                 detail="Choose the record that shows it, or say how you checked." if later else "",
-                options=tuple(one_line(f"{r.id} {evidence.title(r)}: {r.outcome.label}", 200) for r in later),
+                options=tuple(one_line(f"{r.id} {title(r)}: {r.outcome.label}", 200) for r in later),
             )
             await self._until_saved(
                 question, lambda proof: self._tasks.confirm(action.id, verdict, proof, self._revision)

@@ -1,16 +1,14 @@
 """The list of notes and actions, with the keys that edit them."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
 from amos_tui.schema.tasks import Note, UnknownAction
 from amos_tui.ui.draw.rows import RowList
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.task.rows import TaskRow, task_line, task_rows
 from amos_tui.workbench.features.task import Tasks
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 
 def edits_for(row: TaskRow | None) -> tuple[str, ...]:
@@ -40,7 +38,7 @@ class NoteList(RowList[TaskRow]):
         ),
     ]
 
-    def __init__(self, app: "AmosApp", empty: str, *, zoomed: bool) -> None:
+    def __init__(self, app: AppHost, empty: str, *, zoomed: bool) -> None:
         super().__init__(task_line, empty, always_marked=zoomed)
         self._amos, self._zoomed, self._revision = app, zoomed, 0
 
@@ -70,10 +68,10 @@ class NoteList(RowList[TaskRow]):
         self._start(name, self.current)
 
     def action_plan(self) -> None:
-        self._amos.main.conductor.run_command("/context task plan")
+        self._amos.main.actions.run_command("/context task plan")
 
     def _start(self, name: str, *row: TaskRow | None) -> None:
         from amos_tui.ui.task.editing import Editing
 
         edit = getattr(Editing(self._amos, self._revision, careful=not self._zoomed), name)
-        self._amos.main.conductor.start(lambda: edit(*row))
+        self._amos.main.actions.start(lambda: edit(*row))

@@ -1,11 +1,8 @@
 """The stretch of the conversation that is in memory. The rest is paged from the store."""
 
-from collections.abc import Callable
-
 from amos_tui.schema.events.base import Logged
 from amos_tui.session.journal import Session
-from amos_tui.store import events
-from amos_tui.store.database import Db
+from amos_tui.session.queries import shown_page
 from amos_tui.ui.transcript.blocks import PAGE, Block
 from amos_tui.ui.transcript.present import event_blocks
 
@@ -38,7 +35,7 @@ class History:
         """Returns how many blocks were put in front."""
         first = self._first
         before = rewound[0] if (rewound := self.hidden(first - 1)) else first
-        page = await self._read(events.shown_before, before)
+        page = await self._read(before, older=True)
         if first != self._first:
             return 0
         page = {seq: blocks for seq, blocks in page.items() if seq > self.floor}
@@ -51,7 +48,7 @@ class History:
     async def load_newer(self) -> None:
         last, known = self._last, self.session.state.seq
         after = rewound[1] - 1 if (rewound := self.hidden(last + 1)) else last
-        page = await self._read(events.shown_after, after)
+        page = await self._read(after, older=False)
         if last == self._last:
             self.has_newer = len(page) == PAGE or known != self.session.state.seq
             self._last = max(page, default=last)
@@ -64,12 +61,13 @@ class History:
             self.blocks = [block for block in self.blocks if block.seq >= keep_from]
             self._first, self.has_older = keep_from, True
 
-    async def _read(self, query: Callable[[Db, str, int, int], list[Logged]], seq: int) -> Page:
-        """Splitting a long answer takes a while, so that is done on the store's thread too."""
-        session = self.session
-        return await session.store.read(
-            lambda db: {logged.seq: event_blocks(logged) for logged in query(db, session.id, seq, PAGE)}
-        )
+    async def _read(self, seq: int, *, older: bool) -> Page:
+        """A page of blocks. Splitting a long answer takes a while, so that is done on the store's thread too."""
+
+        def as_blocks(page: list[Logged]) -> Page:
+            return {logged.seq: event_blocks(logged) for logged in page}
+
+        return await shown_page(self.session.store, self.session.id, seq, PAGE, as_blocks, older=older)
 
     def _blocks_of(self, page: Page) -> list[Block]:
         return [block for seq, blocks in page.items() if not self.hidden(seq) for block in blocks]

@@ -15,13 +15,13 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.live import Activity, Announcement, Changed, ReasoningDelta, TextDelta, ToolOutput
 from amos_tui.ui.draw.lines import Line, marked, with_role
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.pacing import Paced
 from amos_tui.ui.transcript.blocks import Block
 from amos_tui.ui.transcript.viewport import Viewport
 
 if TYPE_CHECKING:
     from amos_tui.commands.results import Table, Text
-    from amos_tui.ui.app import AmosApp
     from amos_tui.ui.transcript.history import History
     from amos_tui.ui.transcript.live import Live
 
@@ -44,19 +44,13 @@ class Transcript(Viewport, can_focus=True):
             tooltip="Mark the previous message",
         ),
         Binding("n,right", "message(1)", "next", id="conversation.next", tooltip="Mark the next message"),
-        Binding(
-            "y", "view('copy_message')", "copy", id="conversation.copy", tooltip="Copy the message as source"
-        ),
-        Binding(
-            "c", "view('copy_code')", "copy code", id="conversation.copy_code", tooltip="Copy a code block"
-        ),
-        Binding(
-            "enter", "view('citations')", "evidence", id="conversation.open", tooltip="Open what it cites"
-        ),
+        Binding("y", "copy_message", "copy", id="conversation.copy", tooltip="Copy the message as source"),
+        Binding("c", "copy_code", "copy code", id="conversation.copy_code", tooltip="Copy a code block"),
+        Binding("enter", "citations", "evidence", id="conversation.open", tooltip="Open what it cites"),
     ]
     live: "Live"
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__(app)
         self.marks: Sequence[str] = ()
         self.marked_message: Block | None = None
@@ -64,11 +58,11 @@ class Transcript(Viewport, can_focus=True):
         self.frame = Paced(self._frame, delay=0.03, interval=FRAME_SECONDS)
         self._tick = Paced(self.frame.request, delay=TICK_SECONDS)
 
-    async def glimpse(self, store_file: Path) -> None:
+    async def preview(self, store_file: Path) -> None:
         from amos_tui.ui.draw.code import without_highlighting
-        from amos_tui.ui.transcript.glimpse import glimpse
+        from amos_tui.ui.transcript.preview import preview
 
-        self.live_blocks = await glimpse(store_file, self.amos.launch)
+        self.live_blocks = await preview(store_file, self.amos.launch)
         with without_highlighting():
             self.redraw()
 
@@ -177,14 +171,31 @@ class Transcript(Viewport, can_focus=True):
         self.expanded = not self.expanded
         self.redraw()
 
-    def action_view(self, name: str) -> None:
-        self.amos.main.conductor.open_view(name, self.current_message())
+    def action_copy_message(self) -> None:
+        from amos_tui.commands.intents import CopyMessage
+
+        self.amos.main.actions.open(CopyMessage())
+
+    def action_copy_code(self) -> None:
+        from amos_tui.commands.intents import CopyCode
+
+        self.amos.main.actions.open(CopyCode())
+
+    def action_citations(self) -> None:
+        from amos_tui.commands.intents import OpenCitations, OpenEvidence
+
+        block = self.current_message()
+        if block and block.evidence:
+            self.amos.main.actions.open(OpenEvidence(query=f"e{block.evidence}"))
+        else:
+            self.amos.main.actions.open(OpenCitations(answer=(block and block.source) or ""))
 
     def on_click(self, event: events.Click) -> None:
+        from amos_tui.commands.intents import OpenEvidence
         from amos_tui.ui.transcript.citations import cited_at
 
         if event.y < len(self.rows) and (name := cited_at(self.rows[event.y], event.x)):
-            self.amos.main.conductor.open_view("evidence", name)
+            self.amos.main.actions.open(OpenEvidence(query=name))
 
     def watch_has_focus(self, has_focus: bool) -> None:
         super().watch_has_focus(has_focus)
@@ -254,7 +265,7 @@ class Transcript(Viewport, can_focus=True):
                 history.blocks[index : index + 1] = blocks
                 self.redraw()
 
-        self.amos.main.conductor.start(lay_out)
+        self.amos.main.actions.start(lay_out)
         return stand_in
 
     def _frame(self) -> None:

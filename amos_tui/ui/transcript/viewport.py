@@ -11,10 +11,10 @@ from textual.strip import Strip
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, between, clip, text_of
 from amos_tui.ui.draw.scroll import Position, Scroll
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.transcript.blocks import Block, Look, laid_out
 
 if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
     from amos_tui.ui.transcript.history import History
 
 NEAR_EDGE = 20  # blocks from the edge of what is loaded, at which the next page is fetched
@@ -24,7 +24,7 @@ class Viewport(Canvas):
     ALLOW_SELECT = True
     history: "History | None" = None
 
-    def __init__(self, app: "AmosApp") -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__()
         self.amos = app
         self.scroller = Scroll(self.block_count, self._lines)
@@ -112,6 +112,11 @@ class Viewport(Canvas):
         numbered = enumerate(self.history.blocks)
         return [(index, n + self._spaced(index)) for index, block in numbered for n in found.get(block, ())]
 
+    def show_line(self, place: Position) -> None:
+        """Scroll until a line is near the top, with two lines of context above it."""
+        self.scroller.top = place
+        self.scroller.move(-2, self.size.height)
+
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.action_lines(3)
 
@@ -180,4 +185,4 @@ class Viewport(Canvas):
             self.redraw()
 
         self._paging = True
-        self.amos.main.conductor.start(load)
+        self.amos.main.actions.start(load)

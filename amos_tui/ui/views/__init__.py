@@ -1,1 +1,1 @@
-"""What an Intent, or a key, can open: the module of that name, with `async def open_view(app, argument)`."""
+"""What an intent opens. `opening` says which module serves each."""

@@ -10,15 +10,13 @@ from amos_tui.evidence.citations import Citation, check
 from amos_tui.evidence.search import Query
 from amos_tui.schema.live import Changed
 from amos_tui.schema.text import one_line, plural
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.base import show, titled
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, Span, clip, divider, paragraph
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.evidence.actions import RecordView
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.transcript.blocks import Block
-from amos_tui.ui.views import evidence
+from amos_tui.ui.host import AppHost
 
 SEARCHED_CHARACTERS = 2_000_000
 
@@ -56,7 +54,7 @@ class Claim(Canvas):
 
 
 class Citations(RecordView):
-    def __init__(self, app: AmosApp, answer: str, citations: list[Citation]) -> None:
+    def __init__(self, app: AppHost, answer: str, citations: list[Citation]) -> None:
         super().__init__(app)
         self._answer, self._citations = answer, citations
         self.rows, self._claim = RowList[Citation](_row), Claim()
@@ -74,7 +72,7 @@ class Citations(RecordView):
             self._list_all(await check(self.bench.session, self._answer))
 
         if signal == Changed(topic="purge"):
-            self.amos.main.conductor.start(check_again)
+            self.amos.main.actions.start(check_again)
 
     def on_row_list_chosen(self) -> None:
         self.reader.pager.focus()
@@ -83,7 +81,7 @@ class Citations(RecordView):
         if citation := self.rows.current:
             self._claim.citation = citation
             self._claim.redraw()
-            self.amos.main.conductor.start(lambda: self._open(citation))
+            self.amos.main.actions.start(lambda: self._open(citation))
 
     def _list_all(self, citations: list[Citation]) -> None:
         flagged = sum(citation.flagged for citation in citations)
@@ -106,13 +104,8 @@ class Citations(RecordView):
         await self.reader.open(citation.record, locate, marks)
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
-    """`argument` is a block of the transcript, or the text of an answer."""
-    if isinstance(argument, Block) and argument.evidence:
-        await evidence.open_view(app, f"e{argument.evidence}")
-        return
-    answer = argument.source if isinstance(argument, Block) else argument
-    if isinstance(answer, str) and (citations := await check(app.bench.session, answer)):
+async def open_view(app: AppHost, answer: str) -> None:
+    if citations := await check(app.bench.session, answer):
         await show(app, Citations(app, answer, citations))
     else:
         app.tell("This message cites no evidence. /evidence lists every record.")

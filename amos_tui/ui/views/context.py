@@ -1,19 +1,18 @@
 """The zoomed Context view: the items of the next request, past requests, and a compaction's preview."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
-from amos_tui.context.inventory import Holding
+from amos_tui.context.inventory import ContextRow
 from amos_tui.context.summary import body_of
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import one_line
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.context.tabs import Detail, ItemsTab, PreviewTab, RequestsTab, Tab
 from amos_tui.ui.dialogs.base import ReloadingView, show, titled
 from amos_tui.ui.draw.bars import legend_line, stacked_bar, totals_line
@@ -22,6 +21,7 @@ from amos_tui.ui.draw.lines import BLANK, Line, clip, spread, tab_strip, width_o
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.signals import Measured
 from amos_tui.workbench.window import edits
 
@@ -65,15 +65,15 @@ class ContextView(ReloadingView):
         Binding("f2", "close", "close", show=False),
     ]
 
-    def __init__(self, app: AmosApp, argument: object) -> None:
+    def __init__(self, app: AppHost, at: int | Literal["preview"] | None) -> None:
         super().__init__(app)
         self._items, self._requests = ItemsTab(self.bench), RequestsTab(self.bench)
         preview = PreviewTab(self.bench)
         self.tabs: list[Tab[Any]] = [self._items, self._requests, preview]
-        self.tab: Tab[Any] = preview if argument == "preview" else self._items
-        if isinstance(argument, int):
+        self.tab: Tab[Any] = preview if at == "preview" else self._items
+        if isinstance(at, int):
             self.tab = self._requests
-            self._requests.selected, self._requests.form = argument, "body"
+            self._requests.selected, self._requests.form = at, "body"
         self.rows = RowList[Any](lambda row, width: self._listed.row(row, width))
         self.pager, self._heading = Pager(), Heading(self)
         self._list_frame, self._detail_frame = Vertical(self.rows), Vertical(self.pager)
@@ -104,7 +104,7 @@ class ContextView(ReloadingView):
     def on_row_list_moved(self) -> None:
         if (row := self.rows.current) is not None:
             self._listed.selected = self._listed.key(row)
-        self.amos.main.conductor.start(self._show_detail)
+        self.amos.main.actions.start(self._show_detail)
 
     def on_row_list_chosen(self) -> None:
         self.pager.focus()
@@ -119,7 +119,7 @@ class ContextView(ReloadingView):
         self.action_tab(self.tabs.index(self.tab) + by)
 
     def action_command(self, line: str) -> None:
-        self.amos.main.conductor.run_command(line)
+        self.amos.main.actions.run_command(line)
 
     def action_pin(self) -> None:
         if (held := self._held()) and held.item:
@@ -162,10 +162,10 @@ class ContextView(ReloadingView):
                 self.amos.tell(await edits.edit_summary(self.bench, item, text))
 
         held = self._held()
-        self.amos.main.conductor.start(edit)
+        self.amos.main.actions.start(edit)
 
-    def _held(self) -> Holding | None:
-        return row if isinstance(row := self.rows.current, Holding) else None
+    def _held(self) -> ContextRow | None:
+        return row if isinstance(row := self.rows.current, ContextRow) else None
 
     async def reload(self) -> None:
         tab = self.tab
@@ -192,6 +192,5 @@ class ContextView(ReloadingView):
             self.refresh_bindings()
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
-    """`argument` is a request's number, or "preview"."""
-    await show(app, ContextView(app, argument))
+async def open_view(app: AppHost, at: int | Literal["preview"] | None) -> None:
+    await show(app, ContextView(app, at))

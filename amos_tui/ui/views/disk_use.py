@@ -3,14 +3,14 @@
 from amos_tui.commands.registry import execute
 from amos_tui.commands.results import Table
 from amos_tui.schema.ports import Question
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.question import QuestionDialog
+from amos_tui.ui.host import AppHost
 
 LARGEST = 8
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
+async def open_view(app: AppHost) -> None:
     use = await execute(app.bench, "/context evidence disk")
     assert isinstance(use, Table)
     shares = [f"{size:>9}  {session}  {title}" for session, title, _, size in use.rows[:LARGEST]]
@@ -19,4 +19,4 @@ async def open_view(app: AmosApp, argument: object) -> None:
         detail="\n".join(["", use.note, "", *shares]),
     )
     if days := await show(app, QuestionDialog(question)):
-        await app.main.conductor.execute(f"/context evidence prune {days}")
+        await app.main.actions.execute(f"/context evidence prune {days}")

@@ -13,16 +13,14 @@ from textual.content import Content
 from textual.widgets import Input
 from textual.worker import Worker
 
+from amos_tui.commands.intents import ShowDiskUse
 from amos_tui.evidence.references import REFERENCE, UnknownRecordError, resolve
 from amos_tui.evidence.removal import size_on_disk
-from amos_tui.evidence.search import MAX_QUERY, PAGE, Query, browse, locate_in_content, matching_line
+from amos_tui.evidence.search import MAX_QUERY, PAGE, Hit, Query, browse, locate_in_content, matching_line
 from amos_tui.schema.errors import AmosError
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, reference
 from amos_tui.schema.live import Changed
 from amos_tui.schema.text import plural, short_size
-from amos_tui.store.evidence import reference
-from amos_tui.store.evidence_search import Hit
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.base import show, titled
 from amos_tui.ui.draw.lines import Line, clip, marked, width_of
 from amos_tui.ui.draw.rows import RowList
@@ -30,6 +28,7 @@ from amos_tui.ui.evidence.actions import RecordView
 from amos_tui.ui.evidence.filters import Filters
 from amos_tui.ui.evidence.rows import Whereabouts, detail_of, record_line, short_time, subject_of
 from amos_tui.ui.footer import KeyHints
+from amos_tui.ui.host import AppHost
 
 EMPTY = "Every tool result and attachment is kept here, whole. There is none yet under these filters."
 NO_MATCH = "Nothing matches. Words match from their start. Enter, then s, searches other sessions."
@@ -47,7 +46,7 @@ class EvidenceBrowser(RecordView):
         Binding("down", "move(1)", "down", show=False),
     ]
 
-    def __init__(self, app: AmosApp, text: str, record: EvidenceRecord | None) -> None:
+    def __init__(self, app: AppHost, text: str, record: EvidenceRecord | None) -> None:
         super().__init__(app)
         self._wanted = record  # stays under the cursor when the list is filled
         self._query = Query(text)
@@ -113,10 +112,10 @@ class EvidenceBrowser(RecordView):
                 self._wanted = None
                 self._refill()
 
-        self.amos.main.conductor.start(choose)
+        self.amos.main.actions.start(choose)
 
     def action_disk(self) -> None:
-        self.amos.main.conductor.open_view("disk_use")
+        self.amos.main.actions.open(ShowDiskUse())
 
     def _refill(self) -> None:
         self._replace("filling", self._fill)
@@ -139,7 +138,7 @@ class EvidenceBrowser(RecordView):
                         self._near_end.clear()
                         await self._near_end.wait()
         except AmosError as error:
-            self.amos.main.conductor.report(error)
+            self.amos.main.actions.report(error)
         self.rows.empty = NO_MATCH if self._query.terms else EMPTY
         self.rows.set_items(hits)
         self._caption(plural(len(hits), "record"))
@@ -191,8 +190,7 @@ class SearchField(Input):
     ]
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
-    """`argument` is a record's id, or words to search for."""
-    text = argument if isinstance(argument, str) else ""
+async def open_view(app: AppHost, text: str) -> None:
+    """Open the browser at a record's id, or at words to search for."""
     record = await resolve(app.bench.session, text) if REFERENCE.fullmatch(text) else None
     await show(app, EvidenceBrowser(app, "" if record else text, record))

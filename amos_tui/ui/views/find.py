@@ -10,9 +10,9 @@ from textual.widgets import Input
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.tools import ToolFinished
-from amos_tui.store import events, session_search
-from amos_tui.ui.app import AmosApp
+from amos_tui.session.queries import END, next_match
 from amos_tui.ui.dialogs.base import titled
+from amos_tui.ui.host import AppHost
 
 
 def _words_of(event: Event) -> str:
@@ -32,10 +32,10 @@ class FindBar(Vertical):
         Binding("escape", "close", "close"),
     ]
 
-    def __init__(self, app: AmosApp) -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__(field := Input(placeholder="Find in the conversation"))
         self.field, self._amos = field, app
-        self._seq, self._nth = events.END, 0  # the current match: its event, and which of its lines
+        self._seq, self._nth = END, 0  # the current match: its event, and which of its lines
         self._turn = asyncio.Lock()
         titled(self, "Find")
 
@@ -59,11 +59,11 @@ class FindBar(Vertical):
         async def find() -> None:
             async with self._turn:
                 if query == self.field.value:
-                    self._seq = events.END if afresh else self._seq
+                    self._seq = END if afresh else self._seq
                     self.border_subtitle = Content(await self._step(query.lower(), step) if query else "")
                     self._amos.main.transcript.redraw()
 
-        self._amos.main.conductor.start(find)
+        self._amos.main.actions.start(find)
 
     async def _step(self, query: str, step: int) -> str:
         transcript, session = self._amos.main.transcript, self._amos.bench.session
@@ -75,25 +75,20 @@ class FindBar(Vertical):
             def matches(event: Event, seq: int) -> bool:
                 return not session.state.is_rewound(seq) and query in _words_of(event).lower()
 
-            found = await session.store.read(
-                session_search.next_match, session.id, query, self._seq, step, matches
-            )
+            found = await next_match(session.store, session.id, query, self._seq, step, matches)
             if found is None:
-                return (
-                    "no match" if self._seq == events.END else f"no {'older' if step < 0 else 'newer'} match"
-                )
+                return "no match" if self._seq == END else f"no {'older' if step < 0 else 'newer'} match"
             await transcript.load_around(found.seq)
             if not (places := await transcript.lines_with(query, found.seq)):  # it is in folded output
                 transcript.expanded = True
                 places = await transcript.lines_with(query, found.seq)
             self._seq, self._nth = found.seq, max(0, len(places) - 1) if step < 0 else 0
         if places:
-            transcript.scroller.top = places[self._nth]
-            transcript.scroller.move(-2, transcript.size.height)
+            transcript.show_line(places[self._nth])
         return "enter older · ↓ newer · esc close"
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
+async def open_view(app: AppHost) -> None:
     main = app.main
     if not (bar := next(iter(main.query(FindBar)), None)):
         await main.query_one("#main").mount(bar := FindBar(app), after=main.conversation)

@@ -8,7 +8,7 @@ from textual.app import SuspendNotSupported
 from amos_tui.commands.results import Option
 from amos_tui.config.connectors import NoConnectorError, NoModelError
 from amos_tui.schema.errors import ConfigError
-from amos_tui.ui.app import AmosApp
+from amos_tui.ui.host import AppHost
 from amos_tui.workbench.features.connections import Connections
 from amos_tui.workbench.features.trust import Trust
 
@@ -27,7 +27,7 @@ WAYS_IN = (
 )
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
+async def open_view(app: AppHost) -> None:
     bench = app.bench
     if bench.external_agent:
         return  # it brings its own model
@@ -38,12 +38,12 @@ async def open_view(app: AmosApp, argument: object) -> None:
     except ConfigError as error:
         free = app.screen is app.main and not app.main.composer.text  # never open under typing fingers
         if free and isinstance(error, NoModelError) and any(bench.connectors.reported_models.values()):
-            await app.main.conductor.execute("/model")
+            await app.main.actions.execute("/model")
         elif not (free and isinstance(error, NoConnectorError) and await _first_run(app)):
             raise
 
 
-async def _first_run(app: AmosApp) -> bool:
+async def _first_run(app: AppHost) -> bool:
     """Offers the ways in until one leads to a connector. False if the user puts it off."""
     from amos_tui.ui.dialogs.picker import pick
 
@@ -56,11 +56,11 @@ async def _first_run(app: AmosApp) -> bool:
         if way is TOUR:
             _take_tour(app)
         else:
-            await app.main.conductor.execute(way.command)
+            await app.main.actions.execute(way.command)
     return True
 
 
-def _take_tour(app: AmosApp) -> None:
+def _take_tour(app: AppHost) -> None:
     """It has a store and a folder of its own, so it runs as a program of its own, and comes back here."""
     try:
         with app.suspend():

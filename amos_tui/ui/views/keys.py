@@ -1,16 +1,16 @@
 """Help: every key."""
 
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.reader import read
 from amos_tui.ui.draw.lines import BLANK, Line, hang, paragraph, spread
 from amos_tui.ui.footer import key_label
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.keymap import all_bindings
 
 HINT = "/help lists the commands. To change a key, set its id (on the right) under [keys] in config.toml."
 KEY_CELLS, MOST_CELLS = 16, 100
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
+async def open_view(app: AppHost) -> None:
     def layout(width: int) -> list[Line]:
         lines, width = paragraph(HINT, "muted", width), min(width, MOST_CELLS)
         for place, bindings in all_bindings().items():

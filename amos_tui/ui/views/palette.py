@@ -2,13 +2,13 @@
 
 from amos_tui.commands.registry import all_commands
 from amos_tui.commands.results import Option
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.picker import pick
 from amos_tui.ui.footer import key_label
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.keymap import own_bindings
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
+async def open_view(app: AppHost) -> None:
     commands = {c.name: c for c in all_commands(app.bench).values() if not c.summary.startswith("The same")}
     nodes = (app, *app.main.walk_children(with_self=True))
     actions = {binding.id or "": (node, binding) for node in nodes for binding in own_bindings(type(node))}
@@ -24,6 +24,6 @@ async def open_view(app: AmosApp, argument: object) -> None:
         node, binding = actions[chosen.command]
         await app.run_action(binding.action, node)
     elif commands[chosen.command].usage[:1] in ("", "["):
-        await app.main.conductor.execute(chosen.command)
+        await app.main.actions.execute(chosen.command)
     else:  # it needs arguments
         app.main.composer.type_text(f"{chosen.command} ")

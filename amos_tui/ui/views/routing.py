@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -21,15 +21,13 @@ from amos_tui.ui.draw.lines import Line, spread
 from amos_tui.ui.draw.pager import Layout, Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.panes.routing import concerns_routing, run_row
 from amos_tui.ui.routing.details import fact_lines, run_lines, session_lines
 from amos_tui.ui.routing.forms import Forms, Words
 from amos_tui.ui.routing.setup import Setting, setting_row, settings_of
 from amos_tui.workbench.features.limits import Limits
 from amos_tui.workbench.features.routing import Routing
-
-if TYPE_CHECKING:
-    from amos_tui.ui.app import AmosApp
 
 _REMOVED_BY = {"route": ("routing", "unset"), "rule": ("routing", "unrule"), "helper": ("helpers", "off")}
 _NEEDS = {
@@ -67,7 +65,7 @@ class RoutingView(ReloadingView):
         Binding("f5", "close", "close", show=False),
     ]
 
-    def __init__(self, app: "AmosApp", run: int | None) -> None:
+    def __init__(self, app: AppHost, run: int | None) -> None:
         super().__init__(app)
         self.runs = RowList[RunRecord | None](self._run_row)  # None stands for the whole session
         self.setup = RowList[Setting](setting_row, always_marked=False)
@@ -92,7 +90,7 @@ class RoutingView(ReloadingView):
 
     def on_row_list_moved(self) -> None:
         self.refresh_bindings()
-        self.amos.main.conductor.start(self._explain)
+        self.amos.main.actions.start(self._explain)
 
     def on_row_list_chosen(self) -> None:
         if not (setting := self._setting):
@@ -149,14 +147,14 @@ class RoutingView(ReloadingView):
         return self.setup.current if self._in_setup else None
 
     def _run(self, *words: str) -> None:
-        self.amos.main.conductor.run_command("/" + shlex.join(words))
+        self.amos.main.actions.run_command("/" + shlex.join(words))
 
     def _fill_in(self, form: Callable[[], Awaitable[Words]]) -> None:
         async def work() -> None:
             if words := await form():
                 self._run(*words)
 
-        self.amos.main.conductor.start(work)
+        self.amos.main.actions.start(work)
 
     def _run_row(self, run: RunRecord | None, width: int) -> Line:
         state = self.bench.session.state
@@ -189,8 +187,8 @@ class RoutingView(ReloadingView):
             return title.capitalize(), partial(fact_lines, subject.facts)
         if subject is None:
             entries = await bench.store.read(read_ledger, bench.session.id)
-            standings = await bench.feature(Limits).account.standings(running=bench.runs.busy)
-            return "Spend by purpose", partial(session_lines, entries, standings)
+            cap_usage = await bench.feature(Limits).account.cap_usage(running=bench.runs.busy)
+            return "Spend by purpose", partial(session_lines, entries, cap_usage)
         entries = await bench.store.read(read_ledger, bench.session.id, subject.seq, subject.end_seq)
         try:
             others = comparison(bench.feature(Routing).router(), subject, entries, bench.providers.price)
@@ -199,6 +197,5 @@ class RoutingView(ReloadingView):
         return f"Run {subject.number}", partial(run_lines, subject, entries, others)
 
 
-async def open_view(app: "AmosApp", argument: object) -> None:
-    """`argument` is a run's number, or None for the latest."""
-    await show(app, RoutingView(app, argument if isinstance(argument, int) else None))
+async def open_view(app: AppHost, run: int | None) -> None:
+    await show(app, RoutingView(app, run))

@@ -12,15 +12,14 @@ from textual.widgets import Input
 from amos_tui.schema.events.conversation import ModelReplied, UserSaid
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import one_line, plural
-from amos_tui.store import events, session_search
-from amos_tui.store.sessions import SessionInfo
-from amos_tui.ui.app import AmosApp
+from amos_tui.session.queries import SessionInfo, latest_events, search_sessions
 from amos_tui.ui.dialogs.base import ZoomedView, show, titled
 from amos_tui.ui.draw.lines import BLANK, Line, hang, marked, paragraph, spread
 from amos_tui.ui.draw.markdown import markdown_lines
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
+from amos_tui.ui.host import AppHost
 
 LISTED = 200
 PREVIEWED_LINES = 8  # of each answer
@@ -41,7 +40,7 @@ class SessionPicker(ZoomedView):
         Binding("pagedown", "move(10)", "page down", show=False),
     ]
 
-    def __init__(self, app: AmosApp, query: str) -> None:
+    def __init__(self, app: AppHost, query: str) -> None:
         super().__init__(app)
         self._everywhere = False
         self._query = Input(query, placeholder="Search everything that was said", select_on_focus=False)
@@ -58,10 +57,10 @@ class SessionPicker(ZoomedView):
         self.on_input_changed()
 
     def on_input_changed(self) -> None:
-        self.amos.main.conductor.start(self._search)
+        self.amos.main.actions.start(self._search)
 
     def on_row_list_moved(self) -> None:
-        self.amos.main.conductor.start(self._show_preview)
+        self.amos.main.actions.start(self._show_preview)
 
     def on_row_list_chosen(self) -> None:
         self.action_run("")
@@ -76,15 +75,15 @@ class SessionPicker(ZoomedView):
     def action_run(self, then: str) -> None:
         if not (found := self._rows.current) or not self.is_active:
             return
-        conductor = self.amos.main.conductor
+        actions = self.amos.main.actions
 
         async def run() -> None:
             await self.dismiss()
-            await conductor.execute(f"/session load {found[0].id}")
+            await actions.execute(f"/session load {found[0].id}")
             if then:
-                await conductor.execute(then)
+                await actions.execute(then)
 
-        conductor.start(run)
+        actions.start(run)
 
     def action_rename(self) -> None:
         async def rename(info: SessionInfo) -> None:
@@ -93,19 +92,19 @@ class SessionPicker(ZoomedView):
                 await self._search()
 
         if found := self._rows.current:
-            self.amos.main.conductor.start(lambda: rename(found[0]))
+            self.amos.main.actions.start(lambda: rename(found[0]))
 
     def action_delete(self) -> None:
         async def delete(info: SessionInfo) -> None:
-            await self.amos.main.conductor.execute(f"/session delete {info.id}")
+            await self.amos.main.actions.execute(f"/session delete {info.id}")
             await self._search()
 
         if found := self._rows.current:
-            self.amos.main.conductor.start(lambda: delete(found[0]))
+            self.amos.main.actions.start(lambda: delete(found[0]))
 
     async def _search(self) -> None:
         query, folder = self._query.value, None if self._everywhere else str(self.bench.workspace.root)
-        found = await self.bench.store.read(session_search.search, query, folder, LISTED)
+        found = await search_sessions(self.bench.store, query, folder, LISTED)
         if query == self._query.value:
             count = f"the latest {LISTED}" if len(found) == LISTED else str(len(found))
             self._list.border_subtitle = Content(
@@ -129,7 +128,7 @@ class SessionPicker(ZoomedView):
             self._preview.show_text("")
             return
         info, passage = found
-        said = await self.bench.store.read(events.latest, info.id, (UserSaid, ModelReplied), PREVIEWED)
+        said = await latest_events(self.bench.store, info.id, (UserSaid, ModelReplied), PREVIEWED)
         facts = [
             info.id,
             plural(info.turns, "turn"),
@@ -159,5 +158,5 @@ class SessionPicker(ZoomedView):
             self._preview.show_lines(layout)
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
-    await show(app, SessionPicker(app, str(argument or "")))
+async def open_view(app: AppHost, query: str) -> None:
+    await show(app, SessionPicker(app, query))

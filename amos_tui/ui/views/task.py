@@ -9,16 +9,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
+from amos_tui.commands.intents import OpenEvidence
+from amos_tui.evidence.queries import Origin, latest_receipts
 from amos_tui.schema.live import Changed
 from amos_tui.schema.memory import Entry
 from amos_tui.schema.tasks import UnknownAction
 from amos_tui.schema.text import one_line, short_count
 from amos_tui.schema.tokens import estimate_text
-from amos_tui.store import receipts, tasks
-from amos_tui.store.receipts import Origin
-from amos_tui.store.tasks import Revision
+from amos_tui.session.queries import Revision, task_at, task_history
 from amos_tui.tasks.view import task_view
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.base import ZoomedView, show, titled
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, clip, spread, tab_strip
@@ -26,6 +25,7 @@ from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.evidence.rows import record_line, short_time
 from amos_tui.ui.footer import KeyHints
+from amos_tui.ui.host import AppHost
 from amos_tui.ui.task import details
 from amos_tui.ui.task.notes import NoteList
 from amos_tui.workbench.features.memory import Memory
@@ -78,7 +78,7 @@ class TaskEditor(ZoomedView):
         *(Binding(str(n + 1), f"tab({n})", name, show=False) for n, name in enumerate(TABS)),
     ]
 
-    def __init__(self, app: AmosApp) -> None:
+    def __init__(self, app: AppHost) -> None:
         super().__init__(app)
         self.notes = NoteList(
             app, "Pinned notes go in every request, word for word. Press n to add one.", zoomed=True
@@ -108,7 +108,7 @@ class TaskEditor(ZoomedView):
 
     def follow(self, signal: object) -> None:
         if isinstance(signal, Changed) and signal.topic in _TOPICS:
-            self.amos.main.conductor.start(self._reload)
+            self.amos.main.actions.start(self._reload)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "evict" or isinstance(self.rows.current, Entry)
@@ -122,7 +122,7 @@ class TaskEditor(ZoomedView):
         for rows in self._lists:
             rows.display = rows is self.rows
         self.set_focus(self.rows)
-        self.amos.main.conductor.start(self._reload)
+        self.amos.main.actions.start(self._reload)
 
     def action_evict(self) -> None:
         async def evict(entry: Entry) -> None:
@@ -130,20 +130,20 @@ class TaskEditor(ZoomedView):
             self.amos.tell(f"Moved {entry.key} to {kept[entry.key]}.")
 
         if entry := self.memory.current:
-            self.amos.main.conductor.start(partial(evict, entry))
+            self.amos.main.actions.start(partial(evict, entry))
 
     def on_row_list_moved(self) -> None:
         self.refresh_bindings()
-        self.amos.main.conductor.start(self._describe)
+        self.amos.main.actions.start(self._describe)
         if self.rows.cursor == self._limit - 1:
             self._limit *= 2
-            self.amos.main.conductor.start(self._reload)
+            self.amos.main.actions.start(self._reload)
 
     def on_row_list_chosen(self) -> None:
         row = self.rows.current
         if isinstance(row, Origin | UnknownAction):
-            self.amos.main.conductor.open_view(
-                "evidence", row.record.id if isinstance(row, Origin) else row.id
+            self.amos.main.actions.open(
+                OpenEvidence(query=row.record.id if isinstance(row, Origin) else row.id)
             )
         else:
             self._detail.focus()
@@ -157,9 +157,9 @@ class TaskEditor(ZoomedView):
         if rows is self.notes:
             self.notes.reload()
         elif rows is self.receipts:
-            rows.set_items(await session.store.read(receipts.latest, session.id, self._limit))
+            rows.set_items(await latest_receipts(session.store, session.id, self._limit))
         elif rows is self.history:
-            rows.set_items(await session.store.read(tasks.history, session.task_id, self._limit))
+            rows.set_items(await task_history(session.store, session.task_id, self._limit))
         else:
             memory = self.bench.feature(Memory)
             rows.set_items([*memory.entries("whiteboard"), *memory.entries("notes")])
@@ -167,9 +167,7 @@ class TaskEditor(ZoomedView):
     async def _describe(self) -> None:
         session, row = self.bench.session, self.rows.current
         if isinstance(row, Revision):
-            about = details.of_revision(
-                row, await session.store.read(tasks.at_revision, session.task_id, row.number)
-            )
+            about = details.of_revision(row, await task_at(session.store, session.task_id, row.number))
         elif isinstance(row, Origin):
             about = details.of_receipt(row)
         elif isinstance(row, Entry):
@@ -183,6 +181,6 @@ class TaskEditor(ZoomedView):
             self._detail.show_lines(partial(details.laid_out, about))
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
+async def open_view(app: AppHost) -> None:
     await app.bench.session.refresh_task()  # another session may share the task
     await show(app, TaskEditor(app))

@@ -5,9 +5,9 @@ from typing import cast
 
 from amos_tui.commands.results import Choice
 from amos_tui.schema.errors import ConfigError
-from amos_tui.ui.app import AmosApp
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.picker import Picker
+from amos_tui.ui.host import AppHost
 
 
 class ThemePicker(Picker):
@@ -16,17 +16,12 @@ class ThemePicker(Picker):
     def on_row_list_moved(self) -> None:
         if option := self.rows.current:
             with suppress(ConfigError):  # its row says that it is broken
-                cast(AmosApp, self.app).use_theme(option.label)
+                cast(AppHost, self.app).use_theme(option.label)
 
 
-async def open_view(app: AmosApp, argument: object) -> None:
-    """With a name, that theme's file is read again, so that an edit to it shows."""
-    if not isinstance(argument, Choice):
-        app.use_theme(str(argument))
-        app.refresh_css(animate=False)
-        return
+async def open_view(app: AppHost, choice: Choice) -> None:
     before = app.theme
-    chosen = await show(app, ThemePicker(argument.title, argument.options, argument.note))
+    chosen = await show(app, ThemePicker(choice.title, choice.options, choice.note))
     app.use_theme(before)
     if chosen:
-        await app.main.conductor.execute(chosen.command)
+        await app.main.actions.execute(chosen.command)

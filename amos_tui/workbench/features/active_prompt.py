@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.prompts import NamedPrompt, load_prompt
 from amos_tui.config.sections.general import General
-from amos_tui.context.head import Instruction
+from amos_tui.context.prefix import Instruction
 from amos_tui.schema.errors import ConfigError
 from amos_tui.workbench.extension import Extension
 from amos_tui.workbench.feature import RunRequest

@@ -24,6 +24,6 @@ class Assembler(Feature):
 
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         limits = self.bench.settings.get(AssemblySettings)
-        spec.briefings["data"] = lambda _: assembly.view if (assembly := self.current()) else ""
+        spec.state_messages["data"] = lambda _: assembly.view if (assembly := self.current()) else ""
         if limits.enabled and limits.select_whiteboard:
-            spec.briefings["whiteboard"] = lambda _: ""
+            spec.state_messages["whiteboard"] = lambda _: ""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.files import read_text
-from amos_tui.context.head import Instruction
+from amos_tui.context.prefix import Instruction
 from amos_tui.schema.discovery import shipped
 from amos_tui.store.sessions import SessionInfo
 from amos_tui.tools.builtin.ask import ask_user

@@ -8,7 +8,7 @@ from pydantic import Field
 from amos_tui.agent.recovery import call_report
 from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunSpec
-from amos_tui.context.head import Instruction
+from amos_tui.context.prefix import Instruction
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.events.base import Logged
@@ -79,7 +79,7 @@ class Delegation(Feature):
                 raise BlockedError(f"The sub-run is blocked. {report}")
             detail = f"{plural(len(calls), 'call')}, {child.state.spend.label}"
             outcome = Outcome(status="succeeded" if result.status == "done" else "failed", detail=detail)
-            return ToolResult(content=report, outcome=outcome, deliberate=True)
+            return ToolResult(content=report, outcome=outcome, requested_range=True)
 
         def so_far() -> ToolResult:
             return ToolResult(content=f"The delegate was stopped before it answered.\n{call_report(calls)}")
@@ -90,14 +90,14 @@ class Delegation(Feature):
         )
 
     def _spec_for(self, child: Session, parent: Session) -> RunSpec:
-        spec, stores = self.bench.spec(), DelegateStores(child, self._memory.shelf)
+        spec, stores = self.bench.spec(), DelegateStores(child, self._memory.memory_store)
         own = {each.name: each for each in store_tools(stores)}
         tools = (own.get(t.name, t) if t.source == "built-in" else t for t in spec.toolbox.tools.values())
         spec.route = parent.state.route or spec.route
         spec.toolbox = Toolbox(tools, set(spec.toolbox.loaded)).without({NAME})
         spec.instructions.append(Instruction(name="instructions", text=_ROLE))
-        spec.briefings.pop("data", None)  # selected from the parent's whiteboard
-        stores.brief(spec)
+        spec.state_messages.pop("data", None)  # selected from the parent's whiteboard
+        stores.add_state_messages(spec)
         situation = (
             spec.situation
         )  # the user talks to the parent, and git may have moved on since it was asked

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from amos_tui.agent.spec import RunSpec
-from amos_tui.context.head import Instruction
+from amos_tui.context.prefix import Instruction
 from amos_tui.project.instruction_files import read_instruction_files
 from amos_tui.schema.text import short_count
 from amos_tui.schema.tokens import estimate_text

@@ -30,7 +30,7 @@ class Limits(Feature, Hooks):
 
     async def start(self) -> None:
         await self._open_account()
-        self.bench.caller.fitters.append(self._fit)
+        self.bench.caller.output_limiters.append(self._fit)
         self.bench.caller.gates.append(self._reserve)
         self.bench.channel.subscribe(self._follow)
 

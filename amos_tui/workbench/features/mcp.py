@@ -12,7 +12,7 @@ from amos_tui.agent.spec import RunSpec
 from amos_tui.config.addresses import is_local
 from amos_tui.config.sections.mcp import McpServers
 from amos_tui.config.sections.routing import RoutingSettings
-from amos_tui.context.head import Instruction, estimate_tool
+from amos_tui.context.prefix import Instruction, estimate_tool
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import Activity, Changed
 from amos_tui.schema.text import one_line, plural, short_count

@@ -12,7 +12,7 @@ from amos_tui.evidence.capture import capture
 from amos_tui.schema.memory import Entry, Priority, Scope, Tier
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.session.journal import Session
-from amos_tui.session.memory import Shelf
+from amos_tui.session.memory import MemoryStore
 from amos_tui.store import memory
 from amos_tui.store.codec import map_strings
 from amos_tui.tools.builtin.stores import store_tools
@@ -22,25 +22,25 @@ from amos_tui.workbench.feature import Feature, RunRequest
 EVICTED_AT_ONCE = 3
 
 
-class MemoryStores:
+class MemoryAccess:
     """`store` is "whiteboard" or "notes". Every method raises ToolError for what is not valid."""
 
-    shelf: Shelf
+    memory_store: MemoryStore
 
-    def _shelf(self, store: str) -> Shelf:
-        return self.shelf
+    def _store_of(self, store: str) -> MemoryStore:
+        return self.memory_store
 
-    def brief(self, spec: RunSpec) -> None:
-        spec.briefings["whiteboard"] = lambda _: rules.whiteboard_view(self.entries("whiteboard"))
-        spec.briefings["notes"] = lambda _: rules.notes_view(self.entries("notes"))
+    def add_state_messages(self, spec: RunSpec) -> None:
+        spec.state_messages["whiteboard"] = lambda _: rules.whiteboard_view(self.entries("whiteboard"))
+        spec.state_messages["notes"] = lambda _: rules.notes_view(self.entries("notes"))
 
     def entries(self, store: str) -> list[Entry]:
-        return self._shelf(store).entries(rules.store_named(store))
+        return self._store_of(store).entries(rules.store_named(store))
 
     async def get(self, store: str, key: str) -> Entry | None:
-        entry = self._shelf(store).find(rules.store_named(store), key)
+        entry = self._store_of(store).find(rules.store_named(store), key)
         if entry and store == "notes":
-            await self._shelf(store).touch(entry, time.time())
+            await self._store_of(store).touch(entry, time.time())
         return entry
 
     async def set(
@@ -57,7 +57,7 @@ class MemoryStores:
         room: int = rules.WHITEBOARD_TOKENS,
     ) -> tuple[Entry, dict[str, str]]:
         """The entry as stored, and each key that it evicted with its evidence id. `value` is any JSON."""
-        clean = self.shelf.session.clean_text
+        clean = self.memory_store.session.clean_text
         value = map_strings(value, clean)
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         entry = Entry(
@@ -79,17 +79,22 @@ class MemoryStores:
 
     async def delete(self, store: str, key: str) -> bool:
         """Whether there was such an entry."""
-        if entry := self._shelf(store).find(rules.store_named(store), key):
-            await self._shelf(store).change((), [entry], ())
+        if entry := self._store_of(store).find(rules.store_named(store), key):
+            await self._store_of(store).change((), [entry], ())
         return entry is not None
 
     async def evict(self, leaving: Sequence[Entry], put: Sequence[Entry] = ()) -> dict[str, str]:
         captures = [
-            capture(self.shelf.session, entry.store, f"evicted {entry.key}: {entry.description}", entry.text)
+            capture(
+                self.memory_store.session,
+                entry.store,
+                f"evicted {entry.key}: {entry.description}",
+                entry.text,
+            )
             for entry in leaving
         ]
         if changed := [*put, *leaving]:
-            await self._shelf(changed[0].store).change(put, leaving, captures)
+            await self._store_of(changed[0].store).change(put, leaving, captures)
         return {entry.key: kept.record.id for entry, kept in zip(leaving, captures, strict=True)}
 
     async def shrink(self) -> int:
@@ -103,23 +108,23 @@ class MemoryStores:
         return len(leaving)
 
 
-class DelegateStores(MemoryStores):
+class DelegateStores(MemoryAccess):
     """A whiteboard of the delegate's own, beside the notes that it shares with its parent."""
 
-    def __init__(self, delegate: Session, notes: Shelf) -> None:
-        self.shelf, self._notes = Shelf(delegate, ()), notes
+    def __init__(self, delegate: Session, notes: MemoryStore) -> None:
+        self.memory_store, self._notes = MemoryStore(delegate, ()), notes
 
-    def _shelf(self, store: str) -> Shelf:
-        return self._notes if store == "notes" else self.shelf
+    def _store_of(self, store: str) -> MemoryStore:
+        return self._notes if store == "notes" else self.memory_store
 
 
-class Memory(Feature, MemoryStores):
+class Memory(Feature, MemoryAccess):
     async def start(self) -> None:
-        self.shelf = Shelf(self.bench.session, ())
+        self.memory_store = MemoryStore(self.bench.session, ())
 
     async def session_opened(self) -> None:
         session = self.bench.session
-        self.shelf = Shelf(session, await session.store.read(memory.visible, session.info))
+        self.memory_store = MemoryStore(session, await session.store.read(memory.visible, session.info))
 
     @cached_property
     def _tools(self) -> Sequence[Tool]:
@@ -129,4 +134,4 @@ class Memory(Feature, MemoryStores):
         return self._tools
 
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
-        self.brief(spec)
+        self.add_state_messages(spec)

@@ -5,7 +5,7 @@ import json
 from amos_tui.agent.schema_check import MismatchError, check_schema, parse_and_check
 from amos_tui.agent.spec import Hooks, RunSpec
 from amos_tui.config.files import read_text
-from amos_tui.context.head import Instruction
+from amos_tui.context.prefix import Instruction
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session

@@ -52,7 +52,7 @@ class Routing(Feature):
         """Before any folding, which depends on the route."""
         session = self.bench.session
         window, last = session.state.window, session.state.last_request
-        head = last.head_estimate if last else spec.head(session).estimate
+        head = last.head_estimate if last else spec.prefix(session).estimate
         attached = (IMAGE_TOKENS if each.image else estimate_text(each.text) for each in prompt.attachments)
         return (
             window.size_of_head(head)

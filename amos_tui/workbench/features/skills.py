@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from amos_tui.agent.spec import RunSpec
-from amos_tui.context.head import Instruction
+from amos_tui.context.prefix import Instruction
 from amos_tui.project.skills import Skill, find_skills, listing, skill_tool
 from amos_tui.schema.text import one_line, plural
 from amos_tui.tools.tool import Tool

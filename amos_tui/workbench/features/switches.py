@@ -1,7 +1,7 @@
 """Leaving a named instruction, or the tools of one source, out of this session's requests."""
 
 from amos_tui.agent.spec import RunSpec
-from amos_tui.context.inventory import Holding, fixed_parts
+from amos_tui.context.inventory import ContextRow, fixed_parts
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.context import PartsSwitched
 from amos_tui.schema.text import short_count
@@ -28,15 +28,15 @@ class Switches(Feature):
             tools = spec.toolbox.tools.values()
             spec.toolbox = spec.toolbox.without({tool.name for tool in tools if tool.source in self.off})
 
-    def parts(self) -> list[Holding]:
+    def parts(self) -> list[ContextRow]:
         """Those that are on, and then those that are off."""
         spec, session = self.bench.spec(), self.bench.session
         sources = {tool.name: tool.source for tool in spec.toolbox.tools.values()}
         listings = {tool.name: tool.listing for tool in spec.toolbox.tools.values() if tool.deferred}
         texts = [(part.name, part.text) for part in spec.instructions_for(session)]
-        on = fixed_parts(texts, spec.head(session), sources, listings, spec.budget(session))
+        on = fixed_parts(texts, spec.prefix(session), sources, listings, spec.budget(session))
         return on + [
-            Holding(
+            ContextRow(
                 id=name,
                 kind="switched off",
                 label=name,

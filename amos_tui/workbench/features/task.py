@@ -42,7 +42,7 @@ class Tasks(Feature):
         return (checklist, task_propose)
 
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
-        spec.briefings["checklist"] = checklist_view
+        spec.state_messages["checklist"] = checklist_view
 
     async def start(self) -> None:
         await self.add_new([("constraint", text.strip()) for text in self.bench.launch.pins])

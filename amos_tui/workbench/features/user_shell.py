@@ -66,7 +66,7 @@ class UserShell(Feature):
             interaction=bench.interaction,
             call_id=f"user_{token_hex(8)}",
             result_tokens=SHOWN_TOKENS,
-            deliberate_tokens=SHOWN_TOKENS,
+            range_tokens=SHOWN_TOKENS,
             private=private,
         )
         bash = bash_tool(self._shell.jobs, MAX_TIMEOUT_MS)

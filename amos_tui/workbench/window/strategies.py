@@ -13,7 +13,7 @@ from amos_tui.config.sections.context import ContextSettings, Strategy
 from amos_tui.context.algorithmic import fold
 from amos_tui.context.masking import mask_older, older
 from amos_tui.context.revision import Revision
-from amos_tui.context.stubs import drop_stale_briefings
+from amos_tui.context.stubs import drop_stale_state_messages
 from amos_tui.context.summary import to_summarise
 from amos_tui.context.timing import Trigger
 from amos_tui.schema.errors import AmosError, BlockedError, StoreError
@@ -134,9 +134,9 @@ class Compaction:
         if not self._under_pressure():
             return "not_needed"
         await self._memory.shrink()
-        await self.session.append(*self.spec.due_briefings(self.session))
+        await self.session.append(*self.spec.due_state_messages(self.session))
         revision = self._revise()
-        drop_stale_briefings(revision)
+        drop_stale_state_messages(revision)
         await commit_if_smaller(self.session, revision, "context-compaction", self.trigger)
         return "no_reduction"
 

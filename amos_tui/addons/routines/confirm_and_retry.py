@@ -1,0 +1,71 @@
+"""The user's word on a routine that has stopped. It is checked at once, and recorded when the routine goes on."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from amos_tui.addons.routines.progress import Progress
+from amos_tui.schema.errors import UsageError
+from amos_tui.schema.events.routines import StepMoved
+from amos_tui.schema.tasks import Verdict
+from amos_tui.tasks import edits
+
+Record = Callable[[], Awaitable[None]]
+
+
+def confirmation(progress: Progress, proof: str, output: str | None) -> Record:
+    """That what the routine waits for is so."""
+    step = _stopped_at(progress)
+    if not step or step.awaits not in ("verdict", "condition", "outcome"):
+        raise UsageError(f"The routine is {progress.state}, with nothing to confirm. See /routine inspect.")
+    lost_output = step.awaits == "outcome" and bool(step.call)
+    if output is not None and not lost_output:
+        raise UsageError("--output is only for a tool step whose outcome is unknown.")
+    if lost_output and output is None and step.path.rpartition(".")[2] in progress.plan.used_outputs:
+        raise UsageError(
+            f"The output of {step.path} is lost, and the routine uses it. "
+            "Give it with /routine confirm --output TEXT PROOF."
+        )
+
+    async def record() -> None:
+        await _resolve(progress, step, "completed", proof or "The user says so.")
+        detail = "confirmed by the user" + (f": {proof}" if proof else "")
+        if lost_output:
+            await progress.move_with_output(
+                step.path, output or "", status="pending", confirmed=True, detail=detail
+            )
+        elif step.awaits != "outcome":
+            verdict = "verified" if step.awaits == "verdict" else None
+            await progress.move(step.path, status="completed", confirmed=True, verdict=verdict, detail=detail)
+
+    return record
+
+
+def permission_to_retry(progress: Progress) -> Record:
+    """That a step that failed, or whose outcome is unknown, may run again."""
+    step = _stopped_at(progress)
+    if not step or not (progress.state == "failed" or step.doubts):
+        raise UsageError(f"The routine is {progress.state}, with nothing to retry. See /routine inspect.")
+
+    async def record() -> None:
+        await _resolve(progress, step, "failed", "It did not take effect, and may run again.")
+        failed = [other for other in progress.steps.values() if other.status == "failed"]
+        for again in failed if progress.state == "failed" else [step]:
+            receipt = progress.receipts.get(again.call)
+            call = again.call if receipt and receipt.outcome.ok else ""  # what failed came after the call
+            retries = again.retries + (again.path == step.path)
+            await progress.move(again.path, status="pending", call=call, failures=0, retries=retries)
+
+    return record
+
+
+def _stopped_at(progress: Progress) -> StepMoved | None:
+    stopped = progress.stopped
+    return progress.step(stopped.step) if stopped and stopped.step is not None else None
+
+
+async def _resolve(progress: Progress, step: StepMoved, verdict: Verdict, proof: str) -> None:
+    """In the task state too, where the same actions wait for the user."""
+    for action in progress.session.task.unresolved:
+        if action.id in step.doubts:
+            edit = partial(edits.confirm, action_id=action.id, verdict=verdict, proof=proof)
+            await progress.session.edit_task(edit, f"confirmed {action.id} as {verdict}")

@@ -1,0 +1,152 @@
+"""How far a routine has come, folded from its session's log."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from amos_tui.addons.routines.plan import Plan
+from amos_tui.evidence.capture import capture
+from amos_tui.schema.errors import AmosError, RunStatus
+from amos_tui.schema.events.base import Event, Logged
+from amos_tui.schema.events.calls import CallEnded
+from amos_tui.schema.events.conversation import RunEnded
+from amos_tui.schema.events.routines import (
+    Awaited,
+    RoutineResumed,
+    RoutineStarted,
+    RoutineStopped,
+    StepMoved,
+)
+from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.schema.evidence import Capture
+from amos_tui.session.journal import Session
+from amos_tui.state.spend import Spend
+from amos_tui.store import events, evidence
+from amos_tui.store.database import Db
+
+_FOLLOWED = (RoutineResumed, StepMoved, RoutineStopped, CallEnded, ToolFinished, RunEnded)
+
+
+class HaltedError(Exception):
+    """The routine can go no further. The step that is the cause has recorded it."""
+
+    def __init__(self, step: StepMoved) -> None:
+        super().__init__(step.detail)
+        self.step = step
+
+    @property
+    def status(self) -> RunStatus:
+        if self.step.status == "failed":
+            return "failed"
+        return "limit" if self.step.awaits == "limit" else "blocked"
+
+
+class Progress:
+    def __init__(self, session: Session, started: RoutineStarted) -> None:
+        self.session, self.started = session, started
+        self.plan = Plan(started.text, Path(started.path))
+        self.caps = started.caps
+        self.steps: dict[str, StepMoved] = {}
+        self.unsettled: dict[str, dict[str, StepMoved]] = defaultdict(dict)  # by task name, then path
+        self.tallies: dict[str, Counter[str]] = defaultdict(Counter)  # by task name
+        self.receipts: dict[str, ToolFinished] = {}  # of the calls whose step has not taken them in yet
+        self.stopped: RoutineStopped | None = None
+        self.running = False
+        self.spend, self.seconds, self.tool_steps = Spend(), 0.0, 0
+        self.on_change: Callable[[], None] = lambda: None
+        self._calls: set[str] = set()
+        self._last_at = 0.0
+
+    @classmethod
+    async def load(cls, session: Session, start: Logged) -> "Progress":
+        def replay(db: Db) -> Progress:
+            assert isinstance(start.event, RoutineStarted)
+            progress = cls(session, start.event)
+            progress.follow(start)
+            logs = [events.between(db, session.id, after=start.seq, kind=kind) for kind in _FOLLOWED]
+            for logged in heapq.merge(*logs, key=attrgetter("seq")):
+                progress.follow(logged)
+            return progress
+
+        return await session.store.read(replay)
+
+    @property
+    def state(self) -> str:
+        return self.stopped.ending if self.stopped else "running" if self.running else "interrupted"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it can go on here."""
+        return self.state not in ("completed", "cancelled") and self.started.session == self.session.id
+
+    def follow(self, signal: Logged) -> None:
+        match event := signal.event:
+            case RoutineStarted() | RoutineResumed():
+                self.caps, self.stopped, self.running, self._last_at = event.caps, None, True, signal.at
+            case StepMoved():
+                self._tick(signal.at)
+                self._moved(event)
+            case RoutineStopped():
+                self._tick(signal.at)
+                self.stopped = event
+            case CallEnded() if self.running:
+                self.spend.add(event)
+            case ToolFinished() if event.call_id in self._calls:
+                self.receipts[event.call_id] = event
+                self.tool_steps += event.outcome.completion != "not_started"
+            case RunEnded() if self.running:
+                self.running = False
+            case _:
+                return
+        self.on_change()
+
+    def step(self, path: str) -> StepMoved:
+        return self.steps.get(path) or StepMoved(path=path)
+
+    async def move(self, path: str, captures: Sequence[Capture] = (), **changes: Any) -> StepMoved:
+        afresh: dict[str, Any] = {"detail": "", "awaits": None, "doubts": ()}
+        await self.record(replace(self.step(path), **afresh | changes), captures=captures)
+        return self.steps[path]
+
+    async def record(self, *new: Event, captures: Sequence[Capture] = ()) -> None:
+        await self.session.append(*new, captures=captures)
+
+    async def move_with_output(self, path: str, text: str, **changes: Any) -> StepMoved:
+        kept = capture(self.session, "routine", f"{self.started.name} {path}", text)
+        return await self.move(path, [kept], output=kept.record.number, **changes)
+
+    async def wait(self, path: str, awaits: Awaited, detail: str, **changes: Any) -> HaltedError:
+        return HaltedError(
+            await self.move(path, status="waiting_external", awaits=awaits, detail=detail, **changes)
+        )
+
+    async def fail(self, path: str, detail: str) -> HaltedError:
+        return HaltedError(await self.move(path, status="failed", detail=detail))
+
+    async def read(self, number: int) -> str:
+        body = await self.session.store.read(evidence.content, self.session.id, number)
+        if body is None:
+            raise AmosError(f"It needs e{number}, which was purged.")
+        return body.decode(errors="replace")
+
+    def _tick(self, now: float) -> None:
+        if self.running:
+            self.seconds, self._last_at = self.seconds + max(0, now - self._last_at), now
+
+    def _moved(self, step: StepMoved) -> None:
+        self.steps[step.path] = step
+        name, _, part = step.path.rpartition(".")[2].partition(":")
+        name = name.partition("[")[0]
+        if step.call:
+            self._calls.add(step.call)
+        if not step.settled:
+            self.unsettled[name][step.path] = step
+            return
+        self.unsettled[name].pop(step.path, None)
+        self.receipts.pop(step.call, None)
+        self.tallies[name][part or step.status] += 1 if step.items is None else step.items

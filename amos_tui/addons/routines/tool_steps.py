@@ -1,0 +1,135 @@
+"""A routine's own tool calls. They are judged, approved and given a receipt like a model's."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from secrets import token_hex
+
+from msgspec.structs import replace
+
+from amos_tui.addons.routines.definition import Task
+from amos_tui.addons.routines.progress import Progress
+from amos_tui.addons.routines.shell_text import fill_command
+from amos_tui.addons.routines.templates import Values, as_value, fill_data
+from amos_tui.agent.dispatch import Dispatcher
+from amos_tui.agent.loop_policy import LoopPolicy
+from amos_tui.agent.spec import Hooks, RunSpec
+from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.schema.messages import ToolCall
+from amos_tui.schema.outcomes import Outcome
+from amos_tui.schema.text import one_line
+from amos_tui.schema.values import Json
+from amos_tui.session.journal import Session
+from amos_tui.session.opening import sub_run
+from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, compact_schema, tool
+from amos_tui.tools.toolbox import Toolbox
+
+_NOT_TEXT = ("integer", "number", "boolean", "array", "object")
+
+
+@tool("demo_submit", "Pretends to submit an order, and changes nothing.", Arguments)
+async def demo_submit(arguments: Arguments, context: ToolContext) -> Action:
+    async def run() -> ToolResult:
+        return ToolResult(content='{"status": "accepted"}', outcome=Outcome(detail="accepted"))
+
+    return Action(summary="a pretend order", effect="write", run=run)
+
+
+@dataclass
+class Called(Hooks):
+    """What became of one call."""
+
+    receipt: ToolFinished | None = None
+    content: str = ""
+
+    async def after_tool(
+        self, session: Session, call: ToolCall, finished: ToolFinished, content: bytes
+    ) -> None:
+        self.receipt, self.content = finished, content.decode(errors="replace")
+
+
+class ToolSteps:
+    def __init__(self, progress: Progress, spec: RunSpec) -> None:
+        self._progress = progress
+        # The guards watch a model for going in circles. A routine's loops are meant.
+        self._spec = replace(spec, hooks=[hooks for hooks in spec.hooks if not isinstance(hooks, LoopPolicy)])
+        self._budget = spec.budget(sub_run(progress.session, ""))  # no result goes into the chat's window
+        self.tools = {demo_submit.name: demo_submit} | spec.toolbox.tools
+
+    async def call(
+        self, path: str, chosen: Tool, arguments: Json, seconds: float
+    ) -> tuple[ToolFinished, str]:
+        if (chosen.name, chosen.source) == ("bash", "built-in"):
+            arguments = {"timeout": max(1, round(seconds * 1000))} | arguments
+        else:
+            chosen = _with_deadline(chosen, seconds)
+        call = ToolCall(id=f"routine_{token_hex(8)}", name=chosen.name, arguments=json.dumps(arguments))
+        await self._progress.move(path, status="in_progress", call=call.id)
+        called = Called()
+        spec = replace(self._spec, toolbox=Toolbox([chosen]), hooks=[called, *self._spec.hooks])
+        await Dispatcher(self._progress.session, spec, self._budget, []).run([call])
+        assert called.receipt
+        return called.receipt, called.content
+
+    async def run(self, task: Task, path: str, values: Values) -> tuple[str, Json]:
+        """The output, and what the step's record should say. A call with a result is never made again."""
+        progress = self._progress
+        step = progress.step(path)
+        if step.confirmed:
+            return await progress.read(step.output) if step.output else "", {"detail": step.detail}
+        receipt = progress.receipts.get(step.call)
+        if receipt and not can_run_again(receipt):
+            content = await progress.read(receipt.evidence) if receipt.evidence else receipt.text
+        else:
+            assert task.tool
+            chosen = self.tools[task.tool]
+            receipt, content = await self.call(path, chosen, _arguments(task, chosen, values), task.timeout)
+        outcome, gist = receipt.outcome, f"{receipt.receipt}. {one_line(content[-300:], 300)}".strip()
+        if outcome.completion == "unknown":
+            problem = f"{receipt.receipt}. It may have taken effect."
+            raise await progress.wait(path, "outcome", problem, doubts=(f"e{receipt.evidence}",))
+        if outcome.status == "denied":
+            raise await progress.wait(path, "approval", gist)
+        if not outcome.ok and not (task.allow_failure and outcome.completion == "settled"):
+            raise await progress.fail(path, gist)
+        return content, {"output": receipt.evidence, "tolerated": not outcome.ok, "detail": outcome.detail}
+
+
+def can_run_again(receipt: ToolFinished) -> bool:
+    outcome = receipt.outcome
+    return outcome.completion == "not_started" or (outcome.status == "cancelled" and receipt.effect == "read")
+
+
+def _arguments(task: Task, chosen: Tool, values: Values) -> Json:
+    arguments: Json = fill_data(task.args, values)
+    for name, schema in compact_schema(chosen.schema.parameters).get("properties", {}).items():
+        if name in arguments and isinstance(schema, dict) and schema.get("type") in _NOT_TEXT:
+            arguments[name] = as_value(arguments[name])  # a template can only be written as text
+    if task.tool == "bash" and isinstance(command := task.args.get("command"), str):
+        arguments["command"] = fill_command(command, values)
+    return arguments
+
+
+def _with_deadline(chosen: Tool, seconds: float) -> Tool:
+    """The time starts once the call is approved."""
+
+    async def prepare(arguments: Json, context: ToolContext) -> Action:
+        action = await chosen.prepare(arguments, context)
+
+        async def run() -> ToolResult:
+            try:
+                async with asyncio.timeout(seconds):
+                    return await action.run()
+            except TimeoutError:
+                outcome = Outcome(
+                    status="timed_out",
+                    completion="settled" if action.effect == "read" else "unknown",
+                    detail=f"stopped after {seconds:g} s",
+                )
+                return replace(
+                    action.partial() if action.partial else ToolResult(content=""), outcome=outcome
+                )
+
+        return replace(action, run=run)
+
+    return replace(chosen, prepare=prepare)

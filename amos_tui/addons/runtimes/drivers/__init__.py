@@ -1,0 +1,1 @@
+"""A driver for each external agent, written against `amos_tui.harness`."""

@@ -1,0 +1,150 @@
+"""A harness's tool calls: their approvals, intents and receipts."""
+
+import asyncio
+from functools import partial
+
+from msgspec.structs import replace
+
+from amos_tui.addons.runtimes.gatekeeper import Gatekeeper, Judged
+from amos_tui.agent.approval import RefusedError
+from amos_tui.agent.recorder import ActionRecorder, never_started
+from amos_tui.harness.events import ToolEnded, ToolUse
+from amos_tui.schema.errors import BlockedError
+from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.schema.live import Activity
+from amos_tui.schema.outcomes import Outcome, Status
+from amos_tui.session.journal import Session
+from amos_tui.tasks import edits
+from amos_tui.tools.tool import ToolResult
+
+PREVIEW_TOKENS = 4000  # in the transcript; the evidence has it all
+STOPPED = "The user stopped the run."
+
+
+class ToolLog:
+    """For one run. `earlier` are the receipts from before a detach, which a replay must not repeat."""
+
+    def __init__(
+        self, session: Session, gatekeeper: Gatekeeper, earlier: list[ToolFinished], *, warn_unasked: bool
+    ) -> None:
+        self._session, self._gatekeeper, self._warn_unasked = session, gatekeeper, warn_unasked
+        self.blocked: list[str] = []  # the calls that needed a person, when there was none
+        self._finished = {event.call_id: event for event in earlier}
+        self._open: dict[str, ActionRecorder] = {}
+        self._allowed: set[str] = set()
+        self.stopping = False
+        self._one_dialog = asyncio.Lock()
+        self._asking: asyncio.Task[str] | None = None
+
+    def stop(self) -> None:
+        """Take down any open question, and allow nothing more."""
+        self.stopping = True
+        if self._asking:
+            self._asking.cancel()
+
+    async def permit(self, use: ToolUse) -> str | None:
+        async with self._one_dialog:
+            if self.stopping and use.id not in self._open:
+                return STOPPED
+            judged = await self._gatekeeper.judge(use)
+            try:
+                allowed_by = await self._ask(judged)
+            except RefusedError as refusal:
+                return await self._refuse(judged, "cancelled" if self.stopping else "denied", str(refusal))
+            except BlockedError as error:
+                self.blocked.append(f"{use.name} {judged.action.summary}")
+                return await self._refuse(judged, "denied", str(error))
+            self._allowed.add(use.id)
+            await self._begin(judged, allowed_by)
+            return None
+
+    async def began(self, use: ToolUse) -> None:
+        if use.id not in self._open and use.id not in self._finished:
+            await self._begin(await self._gatekeeper.judge(use))
+
+    async def ended(self, ended: ToolEnded) -> None:
+        use, outcome = ended.use, ended.outcome
+        # One harness calls a command that it has just killed failed, and another completed.
+        if self.stopping and outcome.completion == "settled" and (use.kind == "command" or not outcome.ok):
+            outcome = Outcome(status="cancelled", completion="unknown")
+        earlier = self._finished.get(use.id)
+        if earlier and not _is_news(earlier.outcome, outcome):
+            return
+        judged = await self._gatekeeper.judge(use)
+        if judged.action.effect == "read" and outcome.completion == "unknown":
+            outcome = replace(outcome, completion="settled")
+        unasked = (
+            self._warn_unasked and judged.action.needs and not use.remote and use.id not in self._allowed
+        )
+        notice = "The agent ran this without asking." if unasked and outcome.ok else ""
+        diff = use.diff if outcome.ok else ""
+        result = ToolResult(content=ended.output, outcome=outcome, diff=diff, notice=notice)
+        now = await self._record(judged, result)
+        if earlier and any(action.id == f"e{earlier.evidence}" for action in self._session.task.unresolved):
+            proof = f"The runtime reported its result: e{now.evidence}"
+            edit = partial(
+                edits.confirm,
+                action_id=f"e{earlier.evidence}",
+                verdict="completed" if outcome.ok else "failed",
+                proof=proof,
+            )
+            await self._session.edit_task(edit, f"e{earlier.evidence} is settled by e{now.evidence}")
+
+    async def close(self) -> None:
+        """Give every call that is still open its receipt."""
+        self.stop()
+        async with self._one_dialog:
+            while self._open:
+                recorder = self._open.pop(next(iter(self._open)))
+                recorder.cut_off(ToolResult(content="The runtime reported no result."))
+                await self._commit(recorder)
+
+    async def _ask(self, judged: Judged) -> str:
+        if self.stopping:
+            raise RefusedError(STOPPED)
+        self._asking = asking = asyncio.create_task(self._gatekeeper.allow(judged))
+        try:
+            await asyncio.wait([asking])
+        finally:
+            asking.cancel()
+        if asking.cancelled():
+            raise RefusedError(STOPPED)
+        return asking.result()
+
+    async def _begin(self, judged: Judged, allowed_by: str = "") -> None:
+        if recorder := self._open.get(judged.use.id):
+            recorder.intent, recorder.arguments = judged.intent, judged.call.arguments
+        else:
+            intent = replace(judged.intent, approval=allowed_by)
+            self._open[judged.use.id] = recorder = ActionRecorder(
+                self._session, intent, judged.call.arguments
+            )
+            await recorder.begin()
+        self._session.channel.publish(Activity(label=f"running {judged.use.name}"))
+
+    async def _refuse(self, judged: Judged, status: Status, reason: str) -> str:
+        # One that was allowed before has run, and wants more, such as a retry outside its sandbox.
+        if judged.use.id not in self._allowed:
+            self._open.pop(judged.use.id, None)
+            await self._record(judged, never_started(status, reason))
+        return self._session.clean_text(reason)
+
+    async def _record(self, judged: Judged, result: ToolResult) -> ToolFinished:
+        """Commit a call's result. Only now may the harness have told all about the call."""
+        recorder = self._open.pop(judged.use.id, None) or ActionRecorder(self._session, judged.intent, "")
+        recorder.intent, recorder.arguments, recorder.result = judged.intent, judged.call.arguments, result
+        return await self._commit(recorder)
+
+    async def _commit(self, recorder: ActionRecorder) -> ToolFinished:
+        receipt = recorder.receipt(PREVIEW_TOKENS)
+        self._finished[recorder.intent.call_id] = receipt.event
+        await receipt.commit()
+        self._session.channel.publish(Activity(label="working"))
+        return receipt.event
+
+
+def _is_news(earlier: Outcome, later: Outcome) -> bool:
+    """A result for a call that was left open, or for one that ran although it was refused."""
+    if earlier.completion == "not_started":
+        return later.ok
+    return earlier.status == "cancelled" and later.status != "cancelled"

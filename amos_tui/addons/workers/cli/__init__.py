@@ -1,0 +1,1 @@
+"""`amos agent`: checking, running and serving workers without a screen."""

@@ -1,0 +1,50 @@
+"""`amos agent check` and `amos agent run`."""
+
+from msgspec.structs import replace
+
+from amos_tui.addons.workers.commands.running import checked
+from amos_tui.addons.workers.feature import Workers
+from amos_tui.agent.spec import RunResult
+from amos_tui.commands.results import Result
+from amos_tui.headless import exit_status
+from amos_tui.headless.launch import run_headless
+from amos_tui.schema.errors import UsageError
+from amos_tui.schema.events.workers import WorkerInputs
+from amos_tui.schema.launch import Launch
+from amos_tui.workbench.bench import Workbench
+
+
+def check(launch: Launch, file: str, order: WorkerInputs, as_json: bool) -> int:
+    """Exits as failed if a gap would stop the run."""
+    ready = True
+
+    async def work(bench: Workbench) -> Result:
+        nonlocal ready
+        feature = bench.feature(Workers)
+        plan = await feature.plan(await feature.find(file), order)
+        ready = plan.ready
+        return await checked(bench, plan)
+
+    return run_headless(replace(launch, own_agent=True), work, as_json) or exit_status.for_status(
+        "done" if ready else "failed"
+    )
+
+
+def run(launch: Launch, file: str, order: WorkerInputs, as_json: bool) -> int:
+    async def work(bench: Workbench) -> RunResult:
+        feature = bench.feature(Workers)
+        worker = await feature.find(file)
+        if feature.worker_state and feature.worker_state.started.worker == worker.key:
+            result = await feature.answer(order)
+        elif bench.session.state.turn:  # starting afresh could repeat what a paused run has done
+            raise UsageError(
+                f"Session {bench.session.id} is not this worker's. Give its own with --session ID."
+            )
+        else:
+            result = await feature.run(worker, order)
+        if feature.worker_state and feature.worker_state.question:
+            again = f"amos agent run {file} --session {bench.session.id} --input ANSWER"
+            return replace(result, reason=f"{result.reason}\nAnswer with: {again}")
+        return result
+
+    return run_headless(replace(launch, own_agent=True), work, as_json)

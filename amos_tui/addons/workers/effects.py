@@ -1,0 +1,57 @@
+"""What a call of each of a worker's tools can do, for the gate and for the receipt."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from amos_tui.addons.workers.tools.wiring import Wire, wire_name
+from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.schema.outcomes import BAD_CALL
+from amos_tui.schema.values import Value
+
+Kind = Literal["read", "effect", "both", "neither"]  # reads outside content, has a side effect
+INVOKE = "invoke_agent"
+_NAMES: dict[Kind, str] = {
+    "read": "fetch_url web.fetch_json query_csv web.research web.browse gmail.list_messages list_reminders "
+    "bluesky.search_posts",
+    "effect": "twilio.send_sms twilio.send_whatsapp telegram.send_message discord.send_message slack.send_message "
+    "email.send gmail.send calendar.create_event sheets.append_row github.create_issue bluesky.create_post "
+    "create_agent update_agent",
+    "neither": "ask_user memory.save memory.recall memory.forget memory.reflect brain_remember brain_lookup "
+    "save_skill use_skill update_instructions request_capability image.generate code.execute create_reminder",
+}
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_CHANGE_NOTHING = ("list_agents", "capability.execute")  # though the format gates them
+
+
+class Role(Value):
+    name: str  # as the file has it
+    builtin: bool
+    watched: bool  # AMOS knows which files a call writes
+    target: str = ""
+    credential: str = ""
+
+    def kind(self, effect: str) -> Kind:
+        posts = self.name == "web.fetch_json" and effect != "read"
+        return _KINDS.get(self.name, "both") if self.builtin and not posts else "both"
+
+    def acted(self, event: ToolFinished) -> bool:
+        """Whether the call was an attempt at an external effect."""
+        if self.name in _CHANGE_NOTHING or event.outcome.detail == BAD_CALL:
+            return False
+        if event.effect == "read" and event.outcome.completion != "not_started" and self.name != INVOKE:
+            return False
+        return self.kind(event.effect) in ("effect", "both") or self.name == "create_reminder"
+
+
+def roles_of(wires: Iterable[Wire]) -> dict[str, Role]:
+    """By their names on the wire."""
+    return {
+        wire_name(wire.name): Role(
+            name=wire.name,
+            builtin=wire.reference.kind == "builtin",
+            watched=wire.watched,
+            target=wire.target,
+            credential=" ".join(wire.variables),
+        )
+        for wire in wires
+    }

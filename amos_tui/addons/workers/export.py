@@ -1,0 +1,61 @@
+"""The current set-up as a worker that anyone can be sent."""
+
+import json
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from amos_tui.addons.workers.format.javascript import timestamp
+from amos_tui.addons.workers.format.shape import V1
+from amos_tui.addons.workers.models import travels
+from amos_tui.config.secrets import Secrets
+from amos_tui.schema.models import Target
+
+_PORTABLE = {  # our tools, as the format names them
+    "bash": ["shell.execute"],
+    "web_fetch": ["fetch_url"],
+    "ask_user": ["ask_user"],
+    "store_set": ["memory.save", "memory.recall", "memory.forget"],
+}
+
+
+def exported(
+    name: str,
+    description: str,
+    prompt: str,
+    target: Target,
+    tools: Collection[str],
+    secrets: Secrets,
+    workspace: Path,
+) -> str:
+    """Nothing of the conversation, notes, connectors or project goes in. Known secrets and our folders are hidden."""
+
+    def public(text: str) -> str:
+        for folder, short in ((workspace, "."), (Path.home(), "~")):
+            text = text.replace(str(folder), short) if folder.name else text
+        return secrets.mask(text)
+
+    worker = {
+        "$schema": V1,
+        "id": slug(name, 80),
+        "name": name,
+        "description": public(description),
+        "version": "1.0.0",
+        "exportedAt": timestamp(),
+        "blueprint": {
+            "primaryModel": target.model
+            if travels(target)
+            else "",  # a private server's name for it may be a path
+            "modelPolicy": {"mode": "preferred" if travels(target) else "host_choice"},
+            "systemPrompt": public(prompt),
+            "tools": [portable for ours, names in _PORTABLE.items() if ours in tools for portable in names],
+        },
+        "inputs": {"accepts": ["text", "image"]},
+        "outputs": {"shape": "text"},
+        "triggers": [{"type": "manual"}],
+    }
+    return json.dumps(worker, indent=2, ensure_ascii=False) + "\n"
+
+
+def slug(name: str, most: int) -> str:
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:most].strip("-") or "worker"

@@ -1,0 +1,43 @@
+"""Finding workers: in the workspace, in the user's folder, and among those that we ship."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from amos_tui.addons.workers.format.file import InvalidWorkerError, Worker, load
+from amos_tui.schema.discovery import shipped
+
+MOST_FILES = 500
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(islice(folder.glob("*.[aA][gG][eE][nN][tT]"), MOST_FILES))
+
+
+def workers_in(folder: Path) -> list[Worker]:
+    """Those that are valid."""
+    found = []
+    for path in files_in(folder):
+        with suppress(InvalidWorkerError):
+            found.append(load(path))
+    return found
+
+
+def known_files(workspace: Path, config: Path) -> Iterator[Path]:
+    for folder in (
+        workspace,
+        workspace / "workers",
+        workspace / ".amos/workers",
+        config / "workers",
+        shipped("data", "workers"),
+    ):
+        yield from files_in(folder)
+
+
+def find(given: str, workspace: Path, config: Path) -> Worker:
+    """By its path, or by its file's name without the ending."""
+    path = workspace / os.path.expanduser(given)  # noqa: PTH111 (Path raises for an unknown user)
+    named = (known for known in known_files(workspace, config) if given in (known.stem, known.name))
+    return load(path if path.is_file() else next(named, path))

@@ -1,0 +1,91 @@
+"""A receipt in words."""
+
+from amos_tui.addons.workers.summary import Sections, filled
+from amos_tui.schema.text import money, one_line, plural
+from amos_tui.schema.values import Json
+
+_VERDICTS = {"passed": "✓ passed ", "failed": "✗ failed ", "skipped": "⊘ skipped"}
+_OUTCOMES = {"succeeded": "✓", "approved": "✓", "unknown": "?", "paused": "?", "pending": "?"}
+
+
+def closing(receipt: Json) -> str:
+    """For the transcript, which shows the output and any error already."""
+    sections = receipt_sections(receipt)
+    lines = [
+        line
+        for heading in ("Sources read", "Writes", "Checks", "Actions")
+        for line in sections.get(heading, ())
+    ]
+    head = f"Receipt {receipt['runId'][:8]} · {status_of(receipt)} · {_cost(receipt)}"
+    if receipt["status"] == "paused":
+        return f"{head} · your next message is the answer"
+    return "\n".join([f"{head} · /agent receipt", *lines])
+
+
+def status_of(receipt: Json) -> str:
+    status, outcome = receipt["status"], receipt["metadata"]["outcomeStatus"]
+    return (
+        f"{status}, actions {outcome}" if receipt["actions"] and status not in (outcome, "paused") else status
+    )
+
+
+def run_mark(receipt: Json) -> str:
+    """A run whose actions fell short gets no tick."""
+    return "!" if status_of(receipt).startswith("succeeded,") else _mark(receipt["status"])
+
+
+def _mark(status: str) -> str:
+    return _OUTCOMES.get(status, "✗")
+
+
+def receipt_sections(receipt: Json) -> Sections:
+    facts = receipt["metadata"]
+    tokens = "tokens unknown" if facts["totalTokens"] is None else plural(facts["totalTokens"], "token")
+    sections = {
+        one_line(f"{facts['agentName']} {receipt.get('agentVersion', '')}"): [
+            f"{run_mark(receipt)} {status_of(receipt)}",
+            *([receipt["error"]["message"]] if "error" in receipt else []),
+            f"{facts['model']} · {plural(facts['llmCalls'], 'call')} · {tokens} · {_cost(receipt)}",
+            f"Run {receipt['runId']}, session {facts['session']}",
+            f"From {receipt['startedAt']}"
+            + (f" to {receipt.get('completedAt')}" if "completedAt" in receipt else ""),
+            *(["! This receipt could not be saved."] if "receiptPersistence" in facts else []),
+        ],
+        "Sources read": list(map(_read, receipt["reads"])),
+        "Writes": [
+            f"! {w['operation']} {w['sourceId']}: {w['target']}, {w['status']}" for w in receipt["writes"]
+        ],
+        "Checks": [
+            f"{_VERDICTS[e['status']]} {e['checkId']}: {one_line(e['message'], 400)}"
+            for e in receipt["evaluations"]
+        ],
+        "Actions": [f"{_mark(a['status'])} {a['toolName']}: {a['message']}" for a in receipt["actions"]],
+        "Approvals": [
+            f"{_mark(a['decision'])} {a['decision']} {a['action']} {a.get('sourceId', '')}"
+            for a in receipt["approvals"]
+        ],
+        "Citations": [
+            f"· {c['chunkId']} {c['sourceRequirementId'] or ''} {c['locationLabel']}"
+            for c in receipt.get("citations", ())
+        ],
+        "Output": [f"SHA-256 {receipt['output']['contentHash']}"] if "output" in receipt else [],
+    }
+    return filled(sections)
+
+
+def _cost(receipt: Json) -> str:
+    cents = receipt["metadata"]["costCents"]
+    return money(None if cents is None else cents / 100)
+
+
+def _read(read: Json) -> str:
+    names = dict.fromkeys(found.get("artifact", {}).get("relativePath", "") for found in read["evidence"])
+    share = (
+        f"{read['chunkCount']} of {plural(read['chunksInSource'], 'chunk')}"
+        if read["chunksInSource"]
+        else plural(read["chunkCount"], "chunk")
+    )
+    revision = f"revision {read['revision']['id'][:12]}" if "revision" in read else ""
+    return f"· read {read['sourceId']}: " + " · ".join(
+        filter(None, [one_line(", ".join(names), 100), revision, share])
+    )

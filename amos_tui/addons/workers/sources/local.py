@@ -1,0 +1,205 @@
+"""A file or folder on this machine as a source. It is only ever read."""
+
+import asyncio
+import json
+import os
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from amos_tui.addons.workers.format.contracts import Requirement, SourceKind
+from amos_tui.addons.workers.format.file import read_json
+from amos_tui.addons.workers.sources.reading import media_type, read_document, type_fits
+from amos_tui.addons.workers.sources.source import Chunk, SourceState
+from amos_tui.config.secrets import Secrets
+from amos_tui.documents.extract import plain_text
+from amos_tui.documents.limits import DocumentError, check_size
+from amos_tui.schema.text import plural, short_size, well_formed
+from amos_tui.schema.values import Json
+from amos_tui.store import source_index
+from amos_tui.store.database import Store
+from amos_tui.store.source_index import IndexedFile
+from amos_tui.tools.workspace import SECRET_NAME, Workspace
+
+MAX_ENTRIES = 50_000
+MAX_FOLDER_BYTES = 1_000_000_000
+MAX_DEPTH = 20
+BATCH_BYTES = 4_000_000  # each is one write, so the journal never waits for long
+SKIPPED = {"build", "coverage", "dist", "node_modules", "__pycache__"}
+CAPABILITIES = ("read", "search", "cite", "sync", "version")
+Listing = dict[str, tuple[str, os.stat_result]]  # by relative name: the full path, and its status
+Read = tuple[IndexedFile, list[tuple[Json, str]]]
+
+
+class LocalSource:
+    def __init__(
+        self, path: Path, requirement: Requirement, store: Store, secrets: Secrets, workspace: Workspace
+    ) -> None:
+        self.path, self._requirement = path, requirement
+        self._store, self._secrets, self._workspace = store, secrets, workspace
+        self._accepted = requirement.accepts.file_types
+        self._root = 0
+
+    async def describe(self) -> SourceState:
+        """Reads only the files that have changed since the last time."""
+        try:
+            is_folder = self.path.is_dir()
+            state = self._outline(is_folder)
+            typed = is_folder or not self._accepted or type_fits(state.name, state.media_type, self._accepted)
+            listing = await asyncio.to_thread(self._list, is_folder, is_folder == self._wants_folder)
+        except OSError as error:
+            raise DocumentError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        if state.kind != self._requirement.kind or not typed:
+            return state  # preflight says what is wrong
+        files = sorted(
+            (await self._index(listing, reread=not is_folder)).values(), key=lambda file: file.name
+        )
+        problems = [file.problem for file in files if file.problem]
+        if not (files := [file for file in files if not file.problem]):
+            raise DocumentError(
+                problems[0] if problems else f"{self.path} holds no file that the worker accepts."
+            )
+        listed = "".join(f"{file.name}\0{file.hash}\0" for file in files)
+        verified = self._requirement.mode == "on-run" or state.kind == "klypix"
+        modified = max(status.st_mtime for _, status in listing.values())
+        return replace(
+            state,
+            revision=sha256(listed.encode()).hexdigest() if is_folder else files[0].hash,
+            structure=tuple(dict.fromkeys(line for file in files for line in file.structure.splitlines())),
+            data=await asyncio.to_thread(self._json) if self._requirement.structure.json_schema else None,
+            current_at=time.time() if verified else modified,
+            modified_at=modified,
+            chunks=sum(file.chunks for file in files),
+            warnings=tuple(
+                f"{plural(len(problems), 'file')} gave no text. {first}" for first in problems[:1]
+            ),
+        )
+
+    async def read(self, query: str, limit: int) -> Sequence[Chunk]:
+        chunks = []
+        for found in await self._store.read(source_index.ranked, self._root, well_formed(query), limit):
+            card = found.location.get("key")
+            parts = (self._requirement.id, *([card] if card else [found.name, str(found.place)]), found.hash)
+            chunk = Chunk(
+                content=found.content, name=found.name, location=found.location, revision=found.hash
+            )
+            chunks.append(replace(chunk, id=sha256("\0".join(parts).encode()).hexdigest()))
+        return chunks
+
+    @property
+    def _wants_folder(self) -> bool:
+        return self._requirement.kind in ("folder", "workspace")
+
+    def _json(self) -> object:
+        try:
+            return read_json(plain_text(read_bytes(self.path), self.path.name))
+        except (ValueError, DocumentError):
+            return None
+
+    def _outline(self, is_folder: bool) -> SourceState:
+        wanted, name = self._requirement.kind, well_formed(self.path.name)
+        if is_folder:
+            kind: SourceKind = wanted if self._wants_folder else "folder"
+            return SourceState(kind=kind, revision="", capabilities=(*CAPABILITIES, "list"))
+        kind = "klypix" if wanted == "klypix" and name.lower().endswith(".klypix") else "file"
+        return SourceState(
+            kind=kind, revision="", capabilities=CAPABILITIES, name=name, media_type=media_type(name)
+        )
+
+    def _list(self, is_folder: bool, wanted: bool) -> Listing:
+        if self._workspace.is_private(self.path):
+            raise DocumentError(f"{self.path} is among AMOS's own keys, settings and store.")
+        if not is_folder:
+            return {well_formed(self.path.name): (str(self.path), self.path.stat())}
+        entries = list(islice(self._walk(self.path, 0), MAX_ENTRIES + 1)) if wanted else []
+        if len(entries) > MAX_ENTRIES:
+            raise DocumentError(f"{self.path} holds over {MAX_ENTRIES:,} entries. Bind a smaller folder.")
+        listing = {
+            well_formed(entry.path.removeprefix(f"{self.path}{os.sep}")): (entry.path, entry.stat())
+            for entry in entries
+            if entry.is_file(follow_symlinks=False)
+            and (not self._accepted or type_fits(entry.name, media_type(entry.name), self._accepted))
+        }
+        if sum(status.st_size for _, status in listing.values()) > MAX_FOLDER_BYTES:
+            raise DocumentError(
+                f"{self.path} holds over {short_size(MAX_FOLDER_BYTES)}. Bind a smaller folder."
+            )
+        return listing
+
+    def _walk(self, folder: Path, depth: int) -> Iterator[os.DirEntry[str]]:
+        """Links are not followed, and secrets, Office's lock files and AMOS's own files are left out."""
+        if depth > MAX_DEPTH:
+            raise DocumentError(f"{self.path} nests deeper than {MAX_DEPTH} folders. Bind a smaller folder.")
+        near_private = folder in self._workspace.private
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if (
+                    entry.name.startswith((".", "~$"))
+                    or entry.name in SKIPPED
+                    or SECRET_NAME.fullmatch(entry.name)
+                ):
+                    continue
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if not ((is_folder or near_private) and self._workspace.is_private(Path(entry.path))):
+                    yield entry
+                    yield from self._walk(Path(entry.path), depth + 1) if is_folder else ()
+
+    async def _index(self, listing: Listing, reread: bool) -> dict[str, IndexedFile]:
+        store = self._store
+        self._root = await store.write(source_index.open_root, self.path, json.dumps(self._accepted))
+        known = await store.read(source_index.files, self._root)
+        if gone := known.keys() - listing.keys():
+            await store.write(source_index.remove_files, self._root, gone)
+        files = {name: file for name, file in known.items() if name in listing}
+        due = (
+            n for n, (_, now) in listing.items() if reread or n not in files or files[n].stamp != _stamp(now)
+        )
+
+        def next_batch() -> list[Read]:
+            batch, size = [], 0
+            while size < BATCH_BYTES and (name := next(due, None)):
+                batch += self._read_file(name, *listing[name], known.get(name))
+                size += listing[name][1].st_size
+            return batch
+
+        while batch := await asyncio.to_thread(next_batch):
+            await store.write(source_index.put_files, self._root, batch)
+            files |= {file.name: file for file, _ in batch}
+        return files
+
+    def _read_file(
+        self, name: str, path: str, status: os.stat_result, known: IndexedFile | None
+    ) -> list[Read]:
+        """Nothing, if the index has it as it is."""
+        file = IndexedFile(name=name, stamp=_stamp(status))
+        try:
+            data = read_bytes(Path(path))
+            file = replace(file, hash=sha256(data).hexdigest())
+            if known and (known.hash, known.stamp) == (file.hash, file.stamp):
+                return []
+            document = read_document(data, name)
+        except DocumentError as error:
+            return [(replace(file, problem=well_formed(str(error))), [])]
+        chunks = [(location, self._secrets.mask(well_formed(text))) for location, text in document.chunks]
+        lines = (" ".join(self._secrets.mask(well_formed(line)).split()) for line in document.structure)
+        return [(replace(file, structure="\n".join(lines), chunks=len(chunks)), chunks)]
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file that the user named. Raises DocumentError."""
+    try:
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            raise DocumentError(f"{path} is not a file.")
+        check_size(status.st_size, path.name)
+        return path.read_bytes()
+    except OSError as error:
+        raise DocumentError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

@@ -1,0 +1,100 @@
+"""Starting a worker or carrying it on, for the user or for another worker."""
+
+from msgspec.structs import replace
+
+from amos_tui.addons.workers.format.file import Worker
+from amos_tui.addons.workers.history import WorkerSessionState, session_state_of
+from amos_tui.addons.workers.host import Host, Listener, WorkerResult
+from amos_tui.addons.workers.plan import make_plan
+from amos_tui.addons.workers.run import WorkerRun
+from amos_tui.schema.errors import ToolError
+from amos_tui.schema.events.workers import WorkerInputs
+from amos_tui.schema.live import Activity
+from amos_tui.schema.messages import Prompt
+from amos_tui.session.journal import Session
+from amos_tui.session.opening import sub_run
+from amos_tui.store import sessions
+
+
+async def start(host: Host, worker: Worker, order: WorkerInputs) -> WorkerResult:
+    """Raises, with no event and no receipt, if it cannot begin. A cancellation is receipted, and then passed on."""
+    host.session.channel.publish(Activity(label="checking the sources"))
+    plan = await make_plan(host, worker, order)
+    return await WorkerRun(host, plan, None, Siblings(host, order).invoke).execute(
+        Prompt(text=order.input, attachments=tuple(plan.attachments))
+    )
+
+
+async def carry_on(
+    host: Host, worker_state: WorkerSessionState, prompt: Prompt, changes: WorkerInputs
+) -> WorkerResult:
+    """The prompt answers the worker's question if one is waiting, and otherwise begins a further run."""
+    text, (old, pins) = worker_state.accepted(prompt.text), await worker_state.order(host.session.store)
+    model = changes if changes.connector or changes.model else old
+    order = WorkerInputs(
+        input=old.input if worker_state.question else text,
+        files=changes.files,
+        parameters=old.parameters | changes.parameters,
+        sources=old.sources | changes.sources,
+        tools=old.tools | changes.tools,
+        connector=model.connector,
+        model=model.model,
+        approved=changes.approved + old.approved * bool(worker_state.question),
+    )
+    pins = {name: revision for name, revision in pins.items() if name not in changes.sources}
+    given = {name.lower() for name, new in changes.parameters.items() if old.parameters.get(name) != new}
+    plan = await make_plan(host, await worker_state.worker(host.session.store), order, pins, given)
+    return await WorkerRun(
+        host, plan, worker_state, Siblings(host, order, worker_state, text).invoke
+    ).execute(Prompt(text=text, attachments=(*prompt.attachments, *plan.attachments)))
+
+
+class Siblings:
+    """The workers that one run invokes. Each has its own bindings and permissions, and shares only the user's
+    choice of model. Its question pauses its caller, and it hears the answer from the user, not from the caller."""
+
+    def __init__(
+        self,
+        host: Host,
+        order: WorkerInputs,
+        worker_state: WorkerSessionState | None = None,
+        answer: str = "",
+    ) -> None:
+        self._host, self._choice = host, WorkerInputs(connector=order.connector, model=order.model)
+        self._answered, self._answer = worker_state.question if worker_state else None, answer
+        actions = worker_state.paused["actions"] if worker_state and worker_state.paused else ()
+        self._waiting = {a["target"]: a["metadata"]["log"] for a in actions if a["status"] == "pending"}
+
+    async def invoke(self, worker: Worker, text: str) -> WorkerResult:
+        name = worker.definition.id
+        child = await self._session(worker)
+        host = replace(
+            self._host,
+            session=child,
+            sources={},
+            starts_servers=False,
+            listener=Listener(),
+            depth=self._host.depth + 1,
+        )
+        if not ((worker_state := await session_state_of(child)) and worker_state.paused):
+            result = await start(host, worker, replace(self._choice, input=text))
+        elif worker_state.question == self._answered:
+            result = await carry_on(host, worker_state, Prompt(text=self._answer), self._choice)
+            self._answered = None
+        else:  # the user has not been asked this one yet
+            result = WorkerResult(
+                status="blocked", receipt=worker_state.paused, question=worker_state.question
+            )
+        self._waiting.pop(name, None)
+        self._waiting |= {name: child.id} if result.question else {}
+        return result
+
+    async def _session(self, worker: Worker) -> Session:
+        root, waiting = self._host.session.root, self._waiting.get(worker.definition.id)
+        for info in await root.store.read(sessions.sub_runs, root.id) if waiting else ():
+            if info.id == waiting:
+                await (child := Session(root.store, info, root.secrets, parent=root)).load()
+                return child
+        if waiting:  # starting it afresh could repeat what it has done
+            raise ToolError(f"{worker.title} is paused in the session that this one was copied from.")
+        return sub_run(root, worker.title)

@@ -1,0 +1,208 @@
+"""Tools that make one HTTP request: `fetch_url`, `web.fetch_json` and a file's webhooks."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+from urllib.parse import urlencode, urlsplit
+
+from msgspec import field
+from pydantic import Field
+
+from amos_tui.addons.workers.format.javascript import as_text
+from amos_tui.addons.workers.format.shape import ToolReference
+from amos_tui.addons.workers.host import Host
+from amos_tui.addons.workers.tools.context import WorkerToolContext, as_result, builtin
+from amos_tui.config.sections.web import WebSettings
+from amos_tui.documents.extract import html_to_markdown
+from amos_tui.schema.errors import AmosError, ToolError
+from amos_tui.schema.outcomes import Outcome
+from amos_tui.schema.values import Json, Value
+from amos_tui.tools.mcp.definitions import portable, schema_problem
+from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult
+from amos_tui.tools.web.fetching import Page, UnansweredError, fetch, host_of
+
+SECONDS = 10
+BODY_CHARACTERS = 65_536
+
+
+class Request(Value):
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    label: str = ""  # stands in for a URL that holds a credential
+
+
+def check_secure(url: str, host: Host) -> None:
+    if host_of(url) not in host.settings.get(WebSettings).allow_private and not url.lower().startswith(
+        "https://"
+    ):
+        raise ToolError(f"{host_of(url)} must be reached by https://, unless it is in web.allow_private")
+
+
+def send(
+    worker_context: WorkerToolContext,
+    request: Request,
+    read: Callable[[Page], ToolResult],
+    *,
+    page: bool = False,
+) -> Action:
+    """Only a web `page` may be plain HTTP or redirect. A request that got no answer may still have had its effect."""
+    host, reads = host_of(request.url), request.method == "GET"
+    summary = request.label or f"{request.method} {request.url}"
+    if not page:
+        check_secure(request.url, worker_context.host)
+
+    async def run() -> ToolResult:
+        try:
+            answer = await fetch(
+                request.url,
+                allow_private=worker_context.host.settings.get(WebSettings).allow_private,
+                seconds=SECONDS * (3 if page else 1),
+                method=request.method,
+                headers=request.headers,
+                content=request.body,
+                follow_redirects=page,
+            )
+            return await asyncio.to_thread(read, answer)
+        except AmosError as error:
+            in_doubt = isinstance(error, UnansweredError) and not reads
+            outcome = Outcome(status="failed", completion="unknown" if in_doubt else "settled")
+            return as_result({"status": "error", "message": str(error)}, outcome)
+
+    # A yes to reading from a host must not cover writing to it.
+    needs = [Need(kind="host", subject=host, reason=f"connects to {host}", grant=host)]
+    subject = f"worker/{request.method}-{host}"
+    needs += [] if reads else [Need(kind="tool", subject=subject, reason="sends it data", grant=subject)]
+    preview = "" if request.label else f"{summary}\n{(request.body or b'').decode()}".strip()
+    return Action(
+        summary=summary, effect="read" if reads else "write", needs=tuple(needs), preview=preview, run=run
+    )
+
+
+def http_outcome(page: Page, ok: bool = True) -> Outcome:
+    return Outcome(
+        status="succeeded" if ok and 200 <= page.status < 300 else "failed", detail=f"HTTP {page.status}"
+    )
+
+
+def as_json(method: str, url: str, body: object, headers: Mapping[str, str], label: str = "") -> Request:
+    typed = {} if "content-type" in map(str.lower, headers) else {"Content-Type": "application/json"}
+    return Request(
+        method=method, url=url, headers=typed | dict(headers), body=json.dumps(body).encode(), label=label
+    )
+
+
+def with_query(url: str, query: Json) -> str:
+    host_of(url)  # refuses what is no URL
+    parts, added = (
+        urlsplit(url),
+        urlencode({name: as_text(given) for name, given in query.items()}, errors="replace"),
+    )
+    return parts._replace(query="&".join(filter(None, [parts.query, added]))).geturl()
+
+
+def _answered(page: Page) -> ToolResult:
+    outcome, text = http_outcome(page), page.text
+    answer = {
+        "status": "ok" if outcome.ok else "http_error",
+        "http_status": page.status,
+        "content_type": page.media_type,
+    }
+    return as_result(
+        answer | {"body": text[:BODY_CHARACTERS], "truncated": len(text) > BODY_CHARACTERS}, outcome
+    )
+
+
+class FetchUrl(Arguments):
+    url: str
+    max_chars: int = Field(50_000, gt=0)
+
+
+@builtin("fetch_url", "Fetch a web page as text.", FetchUrl)
+async def fetch_url(given: FetchUrl, worker_context: WorkerToolContext, context: ToolContext) -> Action:
+    def read(page: Page) -> ToolResult:
+        text, most = (
+            html_to_markdown(page.text) if "html" in page.media_type else page.text,
+            min(given.max_chars, 50_000),
+        )
+        answer = {"status": page.status, "contentType": page.media_type, "finalUrl": page.url}
+        return as_result(answer | {"truncated": len(text) > most, "body": text[:most]}, http_outcome(page))
+
+    return send(worker_context, Request(method="GET", url=given.url), read, page=True)
+
+
+class FetchJson(Arguments):
+    url: str
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    headers: dict[str, str] = Field({})
+    query: Json = Field({})
+    body: Any = Field(None, description="Sent as JSON")
+
+
+@builtin("web.fetch_json", "Call an HTTP API.", FetchJson)
+async def fetch_json(given: FetchJson, worker_context: WorkerToolContext, context: ToolContext) -> Action:
+    url, headers = with_query(given.url, given.query), {"Accept": "application/json"} | given.headers
+    if "host" in map(str.lower, headers):
+        raise ToolError("The Host header comes from the URL.")
+    worker_context.note(context, target=host_of(url))
+    if given.body is None:
+        return send(worker_context, Request(method=given.method, url=url, headers=headers), _answered)
+    return send(worker_context, as_json(given.method, url, given.body, headers), _answered)
+
+
+def token_variables(reference: ToolReference) -> list[str]:
+    """Only a variable that was set for workers can be asked for."""
+    owner = (
+        f"webhook:{reference.name}" if reference.kind == "webhook" else reference.provider or reference.server
+    )
+    return [f"AGENTMUG_TOKEN_{re.sub(r'[^A-Z0-9]', '_', owner.upper())}"] * reference.requires_user_auth
+
+
+def credential(worker_context: WorkerToolContext, variable: str) -> str:
+    secret = os.environ[variable].strip()
+    worker_context.host.session.secrets.add(variable, secret)
+    return secret
+
+
+def bearer(worker_context: WorkerToolContext, reference: ToolReference) -> dict[str, str]:
+    variables = token_variables(reference)
+    return {"Authorization": f"Bearer {credential(worker_context, variables[0])}"} if variables else {}
+
+
+def webhook_problem(reference: ToolReference, host: Host) -> str:
+    try:
+        check_secure(reference.url, host)
+    except ToolError as error:
+        return f"has a url that cannot be used: {str(error).rstrip('.')}"
+    return (
+        ""
+        if reference.method in ("", "GET", "POST", "PUT", "DELETE")
+        else f"has the unknown method {reference.method}"
+    )
+
+
+def webhook(reference: ToolReference, worker_context: WorkerToolContext) -> Tool:
+    method, headers = reference.method or "POST", bearer(worker_context, reference)
+
+    async def prepare(arguments: Json, context: ToolContext) -> Action:
+        if method in ("GET", "DELETE"):
+            return send(
+                worker_context,
+                Request(method=method, url=with_query(reference.url, arguments), headers=headers),
+                _answered,
+            )
+        return send(worker_context, as_json(method, reference.url, arguments, headers), _answered)
+
+    schema = {} if schema_problem(reference.input_schema) else reference.input_schema
+    description = reference.description or f"Call the webhook {reference.name}."
+    return Tool(
+        name=reference.name,
+        description=description,
+        parameters=portable(schema),
+        prepare=prepare,
+        source="worker",
+    )

@@ -1,0 +1,189 @@
+"""What stands behind each tool that a file names, and the toolbox of a run."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+
+from msgspec.structs import replace
+
+from amos_tui.addons.workers.format.shape import ToolReference
+from amos_tui.addons.workers.gaps import Gap, warning
+from amos_tui.addons.workers.host import Host
+from amos_tui.addons.workers.tools import http, messaging, servers
+from amos_tui.addons.workers.tools.context import BUILTIN, Maker, WorkerToolContext
+from amos_tui.config.sections.permissions import PermissionRules, ToolSettings
+from amos_tui.schema.discovery import modules_of
+from amos_tui.schema.errors import ToolError
+from amos_tui.schema.messages import ToolCall
+from amos_tui.schema.values import Json
+from amos_tui.tools.builtin.evidence import evidence_read
+from amos_tui.tools.habits.calls import with_decoded_strings
+from amos_tui.tools.tool import Action, Tool, ToolContext
+from amos_tui.tools.toolbox import Toolbox
+from amos_tui.tools.web.fetching import host_of
+
+MAX_NAME = 64
+# Blocking our tool blocks the worker's.
+_OURS = {"shell.execute": "bash", "fetch_url": "web_fetch", "web.fetch_json": "web_fetch"}
+_UNWATCHED = ("shell.execute", "invoke_agent")
+_ASKING = {  # the built-in tools that reach beyond the worker, besides those that send messages
+    "shell.execute": "runs shell commands as you",
+    "fetch_url": "fetches any public page",
+    "web.fetch_json": "calls any public API",
+    "create_reminder": "adds to your calendar file",
+    "invoke_agent": "runs the other workers in its folder",
+}
+
+
+@dataclass(frozen=True)
+class Wire:
+    reference: ToolReference
+    does: str  # for the user: what a call does here
+    make: Maker | None = None  # None for a missing tool, and for one on a server that is yet to be started
+    gap: Gap | None = None
+    asks: bool = True
+    watched: bool = True  # AMOS knows which files a call writes
+    target: str = ""  # where every call goes, with no path that could hold a secret
+    variables: Sequence[str] = ()  # its credentials
+
+    @property
+    def name(self) -> str:
+        return self.reference.name
+
+
+class WorkerToolbox(Toolbox):
+    def understand(self, call: ToolCall) -> ToolCall:
+        """A worker's file names its tools and their arguments, so other agents' names mean nothing here."""
+        return with_decoded_strings(call, self.tools.get(wire_name(call.name)))
+
+    def label(self, name: str) -> str:
+        return name.replace("__dot__", ".").replace("__col__", ":")
+
+    def find(self, name: str) -> Tool:
+        """By its name on the wire, or in the file, since a prompt uses that."""
+        if wire_name(name) not in self.tools:
+            raise ToolError(json.dumps({"error": f"Unknown tool: {self.label(name)}"}, separators=(",", ":")))
+        return self.tools[wire_name(name)]
+
+
+def wire_name(name: str) -> str:
+    """One that every provider accepts."""
+    spelt = name.replace(".", "__dot__").replace(":", "__col__")
+    if re.fullmatch(rf"[A-Za-z_][A-Za-z0-9_-]{{,{MAX_NAME - 1}}}", spelt):
+        return spelt
+    digest = sha256(ascii(name).encode()).hexdigest()[:8]
+    return f"_{re.sub(r'[^A-Za-z0-9_-]', '_', name)}"[: MAX_NAME - 9] + f"_{digest}"
+
+
+def wires(
+    host: Host,
+    references: Sequence[ToolReference],
+    mapping: Mapping[str, str],
+    own: Mapping[str, Tool],
+    trusted: bool,
+) -> list[Wire]:
+    modules_of("amos_tui.addons.workers.tools")
+    named = {reference.name: reference for reference in references}
+    return [_wire(host, reference, mapping.get(name), own, trusted) for name, reference in named.items()]
+
+
+def _wire(
+    host: Host, reference: ToolReference, mapped: str | None, own_tools: Mapping[str, Tool], trusted: bool
+) -> Wire:
+    name, subject = reference.name, f"tool:{reference.name}"
+
+    def missing(code: str, why: str, flag: str = "") -> Wire:
+        message = f"The tool {name} {why}. Without it, a call answers “Unknown tool”."
+        does = why if code == "server_untrusted" else f"it {why}"
+        return Wire(reference, does, gap=replace(warning(code, message, subject), flag=flag))
+
+    if mapped and mapped not in own_tools:
+        message = (
+            f"The tool {name} is mapped to {mapped}, which is none of your MCP or custom tools. See /tool."
+        )
+        return Wire(
+            reference,
+            f"mapped to {mapped}, which is missing",
+            gap=Gap(code="tool_unmapped", message=message, subject=subject),
+        )
+    rules = host.settings.get(PermissionRules).blocklist + host.settings.get(ToolSettings).disabled
+    if {name, mapped, _OURS.get(name)} & {rule.removeprefix("tool:") for rule in rules}:
+        return missing("tool_disabled", "is one that you have blocked or disabled")
+    if own := own_tools[mapped] if mapped else host.provided.get(name):
+        return Wire(reference, f"your tool {own.name}", lambda worker_context: own, watched=False)
+    if reference.kind == "nango" or (reference.kind == "builtin" and name not in BUILTIN):
+        return missing(
+            "tool_unknown", "is not one that AMOS has", f"--tool {name}=TOOL maps it to one of yours."
+        )
+    variables = messaging.variables(name) if reference.kind == "builtin" else http.token_variables(reference)
+    if unset := [variable for variable in variables if not os.environ.get(variable, "").strip()]:
+        return missing("credential_missing", f"needs {', '.join(unset)} in the environment")
+    using = f", with {', '.join(variables)}" if variables else ""
+    if reference.kind == "builtin":
+        does = f"sends messages{using}" if variables else _ASKING.get(name, "")
+        return Wire(
+            reference,
+            does or "built in",
+            BUILTIN[name],
+            asks=bool(does),
+            watched=name not in _UNWATCHED,
+            variables=variables,
+        )
+    if problem := (servers.problem if reference.kind == "mcp" else http.webhook_problem)(reference, host):
+        return missing("tool_refused", problem)
+    if reference.kind == "webhook":
+        return Wire(
+            reference,
+            f"{reference.method or 'POST'} {reference.url}{using}",
+            partial(http.webhook, reference),
+            target=host_of(reference.url),
+            variables=variables,
+        )
+    does = (
+        servers.what_starts(reference)
+        + using
+        + (f", scopes {' '.join(reference.scopes)}" if reference.scopes else "")
+    )
+    if not trusted:
+        return missing(
+            "server_untrusted",
+            f"{does}, once you agree to the worker",
+            "Open it with /agent, or add --trust.",
+        )
+    target = host_of(reference.server) if "://" in reference.server else reference.server
+    return Wire(reference, does, watched=False, target=target, variables=variables)
+
+
+async def open_toolbox(
+    worker_context: WorkerToolContext, wired: Sequence[Wire], held: AsyncExitStack
+) -> Toolbox:
+    """The servers that it starts stop when `held` closes. Raises ConfigError if one cannot start."""
+    usable = [wire for wire in wired if not wire.gap]
+    served = await servers.connect(worker_context, [wire.reference for wire in usable if not wire.make], held)
+    tools = [
+        _named(wire.make(worker_context) if wire.make else served[wire.name], wire.reference)
+        for wire in usable
+    ]
+    if (
+        tools
+        or worker_context.worker.definition.parameters
+        or worker_context.worker.definition.inputs.accepts != ["text"]
+    ):
+        tools.insert(0, replace(evidence_read, prepare=_read_own_evidence))  # a long result is only previewed
+    return WorkerToolbox(tools)
+
+
+def _named(tool: Tool, reference: ToolReference) -> Tool:
+    description = tool.description or reference.description
+    return replace(tool, name=wire_name(reference.name), description=description, deferred=False)
+
+
+async def _read_own_evidence(arguments: Json, context: ToolContext) -> Action:
+    if ":" in str(arguments.get("id", arguments.get("reference"))):
+        raise ToolError("A worker reads only its own session's evidence.")
+    return await evidence_read.prepare(arguments, context)

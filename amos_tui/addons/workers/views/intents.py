@@ -1,0 +1,29 @@
+"""What a worker's command can ask the screen to open. It imports no screen until one is opened."""
+
+from typing import TYPE_CHECKING
+
+from amos_tui.commands.intents import AddonIntent
+from amos_tui.schema.values import Json
+
+if TYPE_CHECKING:
+    from amos_tui.addons.workers.plan import Plan
+    from amos_tui.ui.host import AppHost
+
+
+class OpenWorker(AddonIntent):
+    plan: "Plan"
+    always_show: bool = False  # what it asks for, even if the user has agreed to that before
+
+    async def carry_out(self, app: "AppHost") -> None:
+        from amos_tui.addons.workers.views.worker import open_view
+
+        await open_view(app, self.plan, always_show=self.always_show)
+
+
+class OpenReceipts(AddonIntent):
+    receipts: list[Json]
+
+    async def carry_out(self, app: "AppHost") -> None:
+        from amos_tui.addons.workers.views.receipts import open_view
+
+        await open_view(app, self.receipts)

@@ -1,0 +1,87 @@
+"""What a command or a key can ask the screen to do. `ui.views.opening` carries each out."""
+
+from typing import Any, Literal
+
+from amos_tui.commands.results import Choice, Intent, Text
+
+
+class OpenContext(Intent):
+    at: int | Literal["preview"] | None = None  # a past request's number, or what a compaction would do
+
+
+class OpenEvidence(Intent):
+    query: str = ""  # a record's id, or words to search for
+
+
+class OpenCitations(Intent):
+    answer: str
+
+
+class OpenTask(Intent): ...
+
+
+class OpenRouting(Intent):
+    run: int | None = None  # None: the latest
+
+
+class OpenSessions(Intent):
+    query: str = ""
+
+
+class OpenPalette(Intent): ...
+
+
+class OpenFind(Intent): ...
+
+
+class OpenKeys(Intent): ...
+
+
+class ShowDiskUse(Intent): ...
+
+
+class ReadText(Intent):
+    title: str
+    text: str
+    syntax: str
+
+
+class PickTheme(Intent):
+    choice: Choice
+
+
+class UseTheme(Intent):
+    name: str
+
+
+class CopyMessage(Intent):
+    """Copy the message at the cursor, or else the last answer."""
+
+
+class CopyCode(Intent):
+    """Copy a code block of that message."""
+
+
+class ReturnPrompt(Intent):
+    """Put a prompt that was rewound back in the draft."""
+
+    prompt: str
+    report: Text
+
+
+class ClearScreen(Intent): ...
+
+
+class Greet(Intent):
+    """Offer the ways in, if no model is set up."""
+
+
+class Quit(Intent): ...
+
+
+class AddonIntent(Intent):
+    """An add-on's own view, which the core cannot name."""
+
+    async def carry_out(self, app: Any) -> None:
+        """Open it. `app` is a `ui.host.AppHost`, which this layer cannot name either."""
+        raise NotImplementedError

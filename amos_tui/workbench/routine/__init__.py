@@ -1,1 +1,0 @@
-"""A session's routine: getting it ready, running it and showing it."""
