@@ -1,4 +1,4 @@
-"""What every driver implements, and what it is given."""
+"""The interface that every driver implements, and the values that it is given."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
@@ -38,10 +38,11 @@ class HarnessError(AmosError):
 
 
 class HarnessLostError(HarnessError):
-    """It died or went out of reach, so what it had done by then is unknown."""
+    """The harness died or became unreachable, so what it had done by then is unknown."""
 
 
 def lacks(name: str, capability: Capability) -> str:
+    """The message that says that a runtime does not support a capability."""
     return f"The runtime {name} cannot {CAPABILITIES[capability]}."
 
 
@@ -52,12 +53,17 @@ class Link:
         self.handle, self._store = handle, store
 
     async def save(self, **changes: object) -> None:
-        """None removes a key. While `turn` is set, work may be going on unobserved."""
+        """Merge `changes` into the handle and store it.
+
+        None removes a key. While `turn` is set, work may be going on unobserved.
+        """
         self.handle = {key: kept for key, kept in (self.handle | changes).items() if kept is not None}
         await self._store(self.handle)
 
 
 class Setup(Value):
+    """The settings and credentials that a driver is created with."""
+
     name: str
     workspace: Path
     link: Link
@@ -71,11 +77,13 @@ class Setup(Value):
     environment_id: str | None = None
 
     def __repr__(self) -> str:
-        """Without the key and the environment."""
+        """Show only the name, so that the key and the environment stay hidden."""
         return f"Setup({self.name!r})"
 
 
 class Turn(Value):
+    """One prompt for the harness, with the options that apply to it."""
+
     text: str
     images: tuple[Image, ...] = ()
     read_only: bool = False
@@ -84,16 +92,20 @@ class Turn(Value):
 
 
 class RemoteFile(Value):
+    """An output file in a hosted sandbox."""
+
     id: str
     path: str
     size: int
 
 
 class Observer(Protocol):
+    """Receives a driver's reports and permission requests during a turn."""
+
     async def report(self, report: Report) -> None: ...
 
     async def permit(self, use: ToolUse) -> str | None:
-        """None if the call may run. Otherwise the reason, for the model."""
+        """Ask whether a tool call may run. Returns None if so, or else the reason, for the model."""
 
 
 class Driver(ABC):
@@ -103,7 +115,10 @@ class Driver(ABC):
         self.setup, self.link = setup, setup.link
 
     async def open(self, turn: Turn | None) -> None:  # noqa: B027
-        """Before each turn or upload: start the harness and its conversation, if need be. It sends no input."""
+        """Start the harness and its conversation, if need be.
+
+        It is called before each turn or upload, and sends no input.
+        """
 
     @abstractmethod
     async def run(self, turn: Turn, observer: Observer) -> Ending: ...
@@ -113,26 +128,26 @@ class Driver(ABC):
         """Ask for the turn to end, so that `run` returns. False if it is too early to ask."""
 
     async def close(self) -> None:  # noqa: B027
-        """Let go of processes and connections. It deletes nothing."""
+        """Release processes and connections. It deletes nothing."""
 
     async def delete(self) -> bool:
         """Remove what this conversation owns. False if the harness offers no way to."""
         return False
 
     async def state(self) -> RemoteState:
-        """With `detach`: what the far side is doing."""
+        """What the remote side is doing. Only for the `detach` capability."""
         return "ready"
 
     async def follow(self, observer: Observer) -> Ending:
-        """With `detach`: report the unfinished turn from its start, and on to its end."""
+        """Report the unfinished turn from its start to its end. Only for the `detach` capability."""
         raise HarnessError(lacks(self.setup.name, "detach"))
 
     async def upload(self, name: str, data: bytes) -> str:
-        """With `files`. Returns the path at which the agent finds it."""
+        """Upload a file, and return the path at which the agent finds it. Only for the `files` capability."""
         raise HarnessError(lacks(self.setup.name, "files"))
 
     async def files(self) -> list[RemoteFile]:
-        """With `files`: this conversation's outputs, oldest first."""
+        """This conversation's output files, oldest first. Only for the `files` capability."""
         raise HarnessError(lacks(self.setup.name, "files"))
 
     async def download(self, file: RemoteFile) -> bytes:
@@ -149,5 +164,5 @@ class Definition(Value):
     vendor: str = ""  # whose connector it uses by default; empty if it takes no connector
     api: Api | None = None  # what that connector must speak
     signs_in: bool = False  # without a connector, it uses its own login
-    variables: tuple[str, ...] = ()  # of ours, that its process needs
+    variables: tuple[str, ...] = ()  # our environment variables that its process needs
     package: str = ""  # the module that it needs, which the extra called `name` installs

@@ -1,4 +1,4 @@
-"""What a driver reports, in no harness's dialect."""
+"""The events that a driver reports, in one form for every harness."""
 
 from typing import Literal
 
@@ -22,8 +22,11 @@ class Said(Value):
 
 
 class ToolUse(Value):
-    """A call that is starting, or that wants leave to. `search` shows lines from the files below its
-    paths, and `think` touches nothing outside the harness."""
+    """A tool call that is starting, or that asks for permission to start.
+
+    The kind `search` shows lines from the files below its paths, and `think` touches nothing outside the
+    harness.
+    """
 
     id: str
     name: str
@@ -40,12 +43,16 @@ class ToolUse(Value):
 
 
 class ToolEnded(Value):
+    """The result of a tool call."""
+
     use: ToolUse
     output: str
     outcome: Outcome = Outcome()
 
 
 class Planned(Value):
+    """The agent's whole current plan, as (status, text) steps."""
+
     steps: tuple[tuple[StepStatus, str], ...]
 
 
@@ -64,6 +71,8 @@ class Gauged(Value):
 
 
 class Remarked(Value):
+    """A notice for the user that is not part of the agent's reply."""
+
     text: str
     level: Literal["info", "warning", "error"] = "info"
 
@@ -73,7 +82,7 @@ Report = Live | Said | ToolUse | ToolEnded | Planned | Used | Gauged | Remarked
 
 
 class Ending(Value):
-    """How the harness says that a turn ended."""
+    """How a turn ended, according to the harness."""
 
     status: RunStatus = "done"
     reason: str = ""
@@ -95,7 +104,10 @@ def text_argument(arguments: Json, *names: str) -> str:
 
 
 def todo_plan(use: ToolUse) -> Planned | None:
-    """Several harnesses keep their plan through a tool that takes the whole list."""
+    """The plan in a `todowrite` call, or None for any other call.
+
+    Several harnesses keep their plan through that tool, which takes the whole list.
+    """
     todos = use.arguments.get("todos")
     if use.name.lower() != "todowrite" or not isinstance(todos, list):
         return None
@@ -105,7 +117,7 @@ def todo_plan(use: ToolUse) -> Planned | None:
 
 
 def added(total: Usage, more: Usage) -> Usage:
-    """A figure stays unknown until something reports it."""
+    """The sum of two usages. A figure stays unknown until one of them reports it."""
 
     def plus(name: str) -> int | None:
         first, second = getattr(total, name), getattr(more, name)
