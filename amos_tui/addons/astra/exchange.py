@@ -1,4 +1,4 @@
-"""Astra's exchanges outside the conversation. Each response is a gated call in the ledger."""
+"""Astra's model calls outside the conversation. Each passes the usual gates and is recorded in the ledger."""
 
 import asyncio
 from collections.abc import Callable
@@ -32,7 +32,10 @@ PURPOSE = "astra"
 
 
 class _Shown(ReplyStream):
-    """On screen as it arrives, but never saved as a partial reply, which would join the conversation."""
+    """A reply stream that is only displayed.
+
+    It is never saved as a partial reply, which would join the conversation.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -58,11 +61,11 @@ class _Outputs(Hooks):
 
 
 class Exchange:
-    """One command's calls. Whatever was said is in `text`, however it ends."""
+    """The model calls of one /astra command. `text` holds what was said, however the command ends."""
 
     def __init__(self, session: Session, spec: RunSpec, target: Target, transport: Transport) -> None:
         self._session, self._spec, self._target, self._transport = session, spec, target, transport
-        self._sinks: list[tuple[str, _Shown]] = []  # each with the words that lead up to it
+        self._sinks: list[tuple[str, _Shown]] = []  # each with the text that is shown before it
         self._steers: list[asyncio.Task[None]] = []
         self._socket: LiveSocket | None = None
         self._tokens = 0
@@ -93,6 +96,7 @@ class Exchange:
         self.link = replace(link, response_id=done.id, tokens=self._tokens)
 
     async def call_async(self, name: str, prompt: str) -> None:
+        """Force async calls of the tool `name`, run them, and send their outputs back to the model."""
         session = self._session
         tool = session.clean(self._spec.toolbox.tools[name].schema)[0]
         size = estimate_text(prompt) + estimate_tool(tool)
@@ -118,7 +122,7 @@ class Exchange:
         )
 
     async def stream_live(self, prompt: str) -> None:
-        """Until the response, and every successor that `steer` makes, has ended."""
+        """Stream a response over a WebSocket until it, and every successor that `steer` makes, has ended."""
         from amos_tui.addons.astra.live_socket import LiveSocket
         from amos_tui.providers.openai_sdk import OpenAITransport
 
@@ -134,7 +138,7 @@ class Exchange:
             )
             self._note_ending(reply)
         except ProviderError:
-            await self._await_steers()  # the socket's failure ends them too, each with its own truth
+            await self._await_steers()  # the socket's failure ends them too, each with its own error
             raise
         else:
             await self._await_steers()
@@ -143,7 +147,7 @@ class Exchange:
             await to_completion(self._hang_up(socket))
 
     async def steer(self, text: str) -> None:
-        """Returns once the server has queued it."""
+        """Send text that redirects the live response. Returns once the server has queued it."""
         if not (socket := self._socket):
             raise UsageError("No live response is streaming. Start one with /astra live PROMPT.")
         sink = _Shown(self._session)
@@ -172,7 +176,7 @@ class Exchange:
         except AmosError as error:
             self.notes.append(str(error))
             if turn is socket.current:
-                raise  # the response that it became has failed
+                raise  # the steer applied, and its response failed
         finally:
             socket.end_steer(turn)
 

@@ -34,8 +34,10 @@ def is_astra(target: Target) -> bool:
 
 
 class Astra(Feature):
+    """The feature behind /astra: it checks the target, runs exchanges and finds the stored chain."""
+
     live: "Exchange | None" = None
-    _forgotten_up_to = 0  # a seq of this session
+    _forgotten_up_to = 0  # the session's seq at the last change of model; older chains are ignored
 
     async def start(self) -> None:
         self.bench.channel.subscribe(self._follow)
@@ -44,6 +46,7 @@ class Astra(Feature):
         self._forgotten_up_to = 0
 
     def openai(self) -> Target:
+        """The active target. Raises ConfigError unless it is OpenAI on the Responses API."""
         target = self.bench.connectors.active()
         if (target.vendor, target.api) != ("openai", "responses"):
             raise ConfigError(
@@ -52,12 +55,16 @@ class Astra(Feature):
         return target
 
     def target(self) -> Target:
+        """The active target. Raises ConfigError unless its model is Astra."""
         if not is_astra(target := self.openai()):
             raise ConfigError(f"That needs Astra, and {target.model} is in use. Switch with /astra use.")
         return target
 
     async def chain(self) -> Link | None:
-        """It is in the log, so that a script can carry it on with -c."""
+        """The latest link of the stored chain, if it can still be continued.
+
+        It is read from the log, so that a script can continue it with -c.
+        """
         for logged in await self.bench.store.read(events.latest, self.bench.session.id, (AstraAnswered,), 1):
             assert isinstance(logged.event, AstraAnswered)
             link = logged.event.chain
@@ -72,7 +79,10 @@ class Astra(Feature):
     async def exchange(
         self, form: str, prompt: str, work: "Callable[[Exchange, str], Awaitable[None]]"
     ) -> "Exchange | None":
-        """Runs as the one operation, and keeps what was said as evidence. None if it was stopped before it began."""
+        """Run `work` on a new exchange as the session's one operation, and keep what was said as evidence.
+
+        Returns None if it was stopped before it began.
+        """
         from amos_tui.addons.astra.exchange import Exchange
 
         bench, made = self.bench, list[Exchange]()

@@ -24,7 +24,10 @@ CLOSED_NORMALLY, CLOSED_ON_FAILURE = 1000, 1011
 
 
 class Turn:
-    """One response. A steer's starts with `response.created`, which is also when the steer has applied."""
+    """One response on the socket.
+
+    A steer's response starts with `response.created`, which is also when the steer has applied.
+    """
 
     def __init__(self, sink: StreamSink, target: Target) -> None:
         self.builder = ReplyBuilder(sink, target)
@@ -45,7 +48,10 @@ class Turn:
 
 
 class LiveSocket:
-    """No failure here is an outage: nothing may be sent twice, since the server may have taken it."""
+    """The WebSocket of a live response and its steers.
+
+    No failure here counts as an outage: nothing may be sent twice, since the server may have accepted it.
+    """
 
     def __init__(self, transport: OpenAITransport, target: Target, sink: StreamSink) -> None:
         self._transport, self._target = transport, target
@@ -63,7 +69,7 @@ class LiveSocket:
         return await first.reply()
 
     def begin_steer(self, sink: StreamSink) -> Turn:
-        """Takes the one place for a steer, until it applies or `end_steer` is called."""
+        """Reserve the single slot for a pending steer, until it applies or `end_steer` is called."""
         if self._pending:
             raise UsageError("A steer is still pending. Wait until it applies.")
         if self._failed or self.current.builder.response or not self.current.builder.id:

@@ -1,4 +1,4 @@
-"""/astra."""
+"""/astra: stored chains, async tool calls, live steering and safety alerts."""
 
 import re
 from typing import TYPE_CHECKING
