@@ -1,4 +1,4 @@
-"""The one protocol of every runtime, and the runtime that is our own agent."""
+"""The base class of every runtime, and the runtime for AMOS's own agent."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Request(Value):
+    """A prompt, with the model, effort and result schema that it asks for."""
+
     prompt: Prompt
     model: str | None = None
     effort: str | None = None
@@ -23,6 +25,8 @@ class Request(Value):
 
 
 class Runtime(ABC):
+    """Something that runs the agent loop: AMOS's own agent, or an external harness."""
+
     name: str
     summary: str
     capabilities: Mapping[Capability, Support]
@@ -38,7 +42,7 @@ class Runtime(ABC):
             raise UsageError(f"{lacks(self.name, capability)} {advice}")
 
     async def run(self, request: Request) -> RunResult:
-        """One turn, recorded in the session. It raises only if the prompt was not taken."""
+        """Run one turn and record it in the session. It raises only if the prompt was not accepted."""
         await self.bench.safeguard()
         if request.model or request.effort:
             self.require("model_per_run")
@@ -53,6 +57,8 @@ class Runtime(ABC):
 
 
 class OwnAgent(Runtime):
+    """The runtime that runs AMOS's own agent loop."""
+
     name = OWN
     summary = "AMOS's own agent"
 

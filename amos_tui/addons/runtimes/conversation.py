@@ -32,7 +32,10 @@ log = logging.getLogger(__name__)
 
 
 class Conversation:
-    """Nothing is stored until the driver has something to remember."""
+    """Owns the driver and the stored link of one conversation with a harness.
+
+    Nothing is stored until the driver first saves something in the link.
+    """
 
     def __init__(
         self,
@@ -49,12 +52,15 @@ class Conversation:
 
     @property
     def unfinished(self) -> bool:
-        """Whether a turn may be going on, or has ended, unobserved."""
+        """Whether the last turn was not seen to its end. It may still be running, or may have ended."""
         return "turn" in self.link.handle
 
     @contextmanager
     def showing_faults(self) -> Iterator[None]:
-        """A driver may be the user's code, or meet a newer harness. Its fault is shown, and the session goes on."""
+        """Turn a driver's unexpected exception into a HarnessLostError.
+
+        A driver may be the user's code, or meet a newer harness. Its fault is shown, and the session goes on.
+        """
         try:
             yield
         except AmosError:
@@ -66,7 +72,10 @@ class Conversation:
             ) from fault
 
     async def driver(self) -> Driver:
-        """The driver, made if need be. Whatever it starts may run the project's scripts, so they are checked first."""
+        """The driver, created on first use.
+
+        Whatever it starts may run the project's scripts, so they are checked first.
+        """
         bench, definition = self._bench, self.definition
         await bench.safeguard()
         if self._session.read_only:
@@ -90,7 +99,7 @@ class Conversation:
         return self._driver
 
     async def release(self) -> None:
-        """The next use starts the driver afresh, in the same conversation."""
+        """Close the driver. The next use starts a new one, in the same conversation."""
         driver, self._driver = self._driver, None
         try:
             with self.showing_faults():
@@ -100,7 +109,10 @@ class Conversation:
             self._bench.channel.publish(Announcement(text=str(error), level="warning"))
 
     async def delete(self) -> bool:
-        """The link goes last, so a deletion that fails can be repeated."""
+        """Delete the conversation at the harness, then our link. False if the harness cannot delete it.
+
+        The link goes last, so a deletion that fails can be repeated.
+        """
         assert self.record
         try:
             with self.showing_faults():
@@ -131,7 +143,7 @@ class Conversation:
         await session.append(Noticed(text=text), also=lambda db, _: runtimes.save(db, record), durable=True)
 
     def _setup(self) -> Setup:
-        """It may run the user's key command, so it stays off the event loop."""
+        """Build the driver's setup. It may run the user's key command, so it stays off the event loop."""
         bench, entry = self._bench, self.entry
         model = bench.launch.model or entry.model
         target = self._target(model)

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 
 class External(Runtime):
+    """Runs turns through a harness's driver, and resumes or detaches from them."""
+
     def __init__(
         self, bench: "Workbench", conversation: Conversation, limits: Limits, schemas: ResultSchema
     ) -> None:
@@ -142,7 +144,10 @@ class External(Runtime):
             )
 
     def _text_of(self, prompt: Prompt, schema: Json | None) -> str:
-        """The pinned notes go with every prompt, since the harness may compact its history at any time."""
+        """The text to send: the prompt with the task state, plan mode notice, attachments and schema.
+
+        The pinned notes go with every prompt, since the harness may compact its history at any time.
+        """
         parts = [f"<amos-task>\n{view}\n</amos-task>"] if (view := task_view(self.session.task)) else []
         if self.bench.permissions.mode == "plan":
             parts.append(PLAN_MODE)

@@ -30,10 +30,12 @@ __all__ = ["LinkRecord", "Runtimes"]
 
 
 class Runtimes(Feature):
+    """The feature that selects the runtime, and manages the stored conversations with external ones."""
+
     def __init__(self, bench: Workbench, limits: Limits, schemas: ResultSchema) -> None:
         super().__init__(bench)
         self._limits, self._schemas = limits, schemas
-        self._chosen = OWN if bench.launch.own_agent else None  # for this launch, over the settings
+        self._chosen = OWN if bench.launch.own_agent else None  # overrides the settings for this launch
         self._hosted: str | None = None  # the one from --runtime-host
         self._external: External | None = None
 
@@ -54,7 +56,7 @@ class Runtimes(Feature):
 
     @property
     def model(self) -> str | None:
-        """As the harness reported it."""
+        """The model that the harness reported, if any."""
         return self._external.gauge.model if self._external and self._external.name == self.name else None
 
     @property
@@ -129,7 +131,7 @@ class Runtimes(Feature):
             await external.conversation.release()
 
     async def runtime(self) -> "Runtime":
-        """The one in use. Making it starts no process and reaches no service."""
+        """The runtime in use. Creating it starts no process and contacts no service."""
         from amos_tui.addons.runtimes.base import OwnAgent
 
         bench, name, old = self.bench, self.name, self._external
@@ -154,7 +156,7 @@ class Runtimes(Feature):
         await self._switch(name)
 
     async def find(self, reference: str) -> LinkRecord:
-        """By its JSON, or its id alone."""
+        """Find a stored conversation by its JSON reference, or by its id alone."""
         from amos_tui.addons.runtimes.arguments import Reference, parse
 
         link_id = (
@@ -184,6 +186,7 @@ class Runtimes(Feature):
         await self._switch(record.runtime)
 
     async def set_aside(self, record: LinkRecord) -> None:
+        """Stop using a conversation without deleting it, so that the next prompt starts a new one."""
         self.bench.runs.require_idle("change conversations")
         if self.bench.session.read_only:
             raise _open_elsewhere(record)
@@ -191,7 +194,7 @@ class Runtimes(Feature):
         await self._switch(self._chosen)
 
     async def delete(self, record: LinkRecord) -> bool:
-        """False if only our link is gone, as the harness cannot delete its copy."""
+        """Delete a conversation. False if only our link is gone, as the harness cannot delete its copy."""
         bench, owner = self.bench, await self._owner(record)
         other = (
             await open_session(bench.store, owner, bench.secrets)

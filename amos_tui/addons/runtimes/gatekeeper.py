@@ -1,4 +1,4 @@
-"""A harness's calls, judged by the same rules and in the same dialog as our own."""
+"""Permission checks for a harness's tool calls, with the same rules and dialog as our own."""
 
 import asyncio
 import json
@@ -40,6 +40,8 @@ _EFFECTS: dict[str, Effect] = {"edit": "write", "command": "unknown", "other": "
 
 
 class Judged(Value):
+    """A harness's tool call, with the `ToolCall` and `Action` that the permission rules work on."""
+
     use: ToolUse
     call: ToolCall
     action: Action
@@ -59,6 +61,8 @@ class Judged(Value):
 
 
 class Gatekeeper:
+    """Works out what a harness's tool call needs, and allows or refuses it."""
+
     def __init__(self, bench: "Workbench", runtime: str, target: Target) -> None:
         self._bench, self._runtime, self._workspace = bench, runtime, bench.workspace
         self._spec = RunSpec(  # approvals read its permissions, workspace and interaction
@@ -103,7 +107,10 @@ class Gatekeeper:
         return Judged(use=use, call=call, action=action)
 
     async def allow(self, judged: Judged) -> str:
-        """Says what allowed the call. Raises RefusedError, or BlockedError if nobody is there."""
+        """Apply the rules to a call, asking the user if need be, and return what allowed it.
+
+        Raises RefusedError, or BlockedError if there is nobody to ask.
+        """
         session, use = self._bench.session, judged.use
         if judged.forbidden:
             raise RefusedError(judged.forbidden)
@@ -117,7 +124,10 @@ class Gatekeeper:
         return await ask_user(session, self._spec, judged.call, judged.action, ruling)
 
     def _in_detail(self, use: ToolUse, action: Action) -> Action:
-        """What the call needs, where it says enough. One that does not is judged as an unknown tool."""
+        """Refine `action` with what the call's command, paths or URL need.
+
+        A call that gives too little detail is judged as an unknown tool.
+        """
         workspace = self._workspace
         if use.remote:  # its paths are not ours, but the blocklist's commands still count
             return (

@@ -16,6 +16,8 @@ from amos_tui.store import events
 
 @dataclass
 class PastRun:
+    """One run as the log records it, including any resumes."""
+
     turn: int
     runner: str
     spans: list[tuple[int, int]] = field(default_factory=list)  # first and last seq; one more for each resume

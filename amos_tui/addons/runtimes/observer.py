@@ -36,7 +36,10 @@ _STEP_MARKS = {"completed": "✓", "in_progress": "▸", "pending": "○"}
 
 
 class TurnObserver:
-    """For one run. `kept` are the ids of the messages that were recorded before a detach."""
+    """Records a driver's reports in the session, for one run.
+
+    `kept` are the ids of the messages that were recorded before a detach.
+    """
 
     def __init__(
         self,
@@ -57,7 +60,10 @@ class TurnObserver:
         self._deltas: list[str] = []
 
     async def begin(self, events: Sequence[Event], captures: Sequence[Capture]) -> None:
-        """The request stays open until `end`, so a crash leaves its cost unknown rather than zero."""
+        """Commit the run's opening events and its request.
+
+        The request stays open until `close`, so a crash leaves its cost unknown rather than zero.
+        """
         self._request_seq = self._session.state.seq + len(events) + 1  # in case a stop cuts the wait short
         self._request_seq = await self._session.append(
             *events, self._request, captures=captures, durable=True
@@ -73,7 +79,7 @@ class TurnObserver:
             case ReasoningDelta():
                 (await self._open_stream()).add_reasoning(report.text)
             case Said() if report.id not in self._kept:
-                cut_off = self.tools.stopping and not report.id  # what has an id, a service has finished
+                cut_off = self.tools.stopping and not report.id  # a message with an id is complete
                 await self._commit_message(report.text, report.id, partial=cut_off)
             case ToolUse():
                 await self._commit_thought()
@@ -129,7 +135,7 @@ class TurnObserver:
         return self._stream
 
     async def _commit_thought(self) -> None:
-        """Reasoning that led to a call stands before it."""
+        """Commit pending reasoning, so that it comes before the tool call that it led to."""
         if self._stream and not self._deltas:
             await self._commit_message("")
 

@@ -1,4 +1,4 @@
-"""Seeing one turn of a harness to its end, however that comes."""
+"""Runs one turn of a harness to its end, whether it finishes, fails, is stopped or is detached."""
 
 import asyncio
 import contextlib
@@ -92,7 +92,7 @@ class HarnessRun(Envelope):
         return [replace(ended, model=model, route_reason=f"runtime {self._conversation.name}")]
 
     async def _halt(self, task: "asyncio.Task[Ending]") -> None:
-        """A request to stop proves nothing, so wait for the harness to end the turn itself."""
+        """Ask the harness to stop, and wait for it to end the turn, since the request alone proves nothing."""
         self.session.channel.publish(Activity(label=f"stopping {self._conversation.name}"))
         self._observer.tools.stop()
         with contextlib.suppress(TimeoutError):

@@ -22,7 +22,10 @@ STOPPED = "The user stopped the run."
 
 
 class ToolLog:
-    """For one run. `earlier` are the receipts from before a detach, which a replay must not repeat."""
+    """Approves and records a harness's tool calls, for one run.
+
+    `earlier` are the receipts from before a detach, which a replay must not repeat.
+    """
 
     def __init__(
         self, session: Session, gatekeeper: Gatekeeper, earlier: list[ToolFinished], *, warn_unasked: bool
@@ -37,7 +40,7 @@ class ToolLog:
         self._asking: asyncio.Task[str] | None = None
 
     def stop(self) -> None:
-        """Take down any open question, and allow nothing more."""
+        """Cancel any open approval question, and refuse all further calls."""
         self.stopping = True
         if self._asking:
             self._asking.cancel()
@@ -64,7 +67,7 @@ class ToolLog:
 
     async def ended(self, ended: ToolEnded) -> None:
         use, outcome = ended.use, ended.outcome
-        # One harness calls a command that it has just killed failed, and another completed.
+        # After killing a command, one harness reports it as failed and another as completed.
         if self.stopping and outcome.completion == "settled" and (use.kind == "command" or not outcome.ok):
             outcome = Outcome(status="cancelled", completion="unknown")
         earlier = self._finished.get(use.id)
@@ -123,14 +126,14 @@ class ToolLog:
         self._session.channel.publish(Activity(label=f"running {judged.use.name}"))
 
     async def _refuse(self, judged: Judged, status: Status, reason: str) -> str:
-        # One that was allowed before has run, and wants more, such as a retry outside its sandbox.
+        # A call that was allowed before has already run, and asks for more, such as a retry outside its sandbox.
         if judged.use.id not in self._allowed:
             self._open.pop(judged.use.id, None)
             await self._record(judged, never_started(status, reason))
         return self._session.clean_text(reason)
 
     async def _record(self, judged: Judged, result: ToolResult) -> ToolFinished:
-        """Commit a call's result. Only now may the harness have told all about the call."""
+        """Commit a call's result. Its intent is updated, since the harness may give full details only now."""
         recorder = self._open.pop(judged.use.id, None) or ActionRecorder(self._session, judged.intent, "")
         recorder.intent, recorder.arguments, recorder.result = judged.intent, judged.call.arguments, result
         return await self._commit(recorder)
@@ -144,7 +147,7 @@ class ToolLog:
 
 
 def _is_news(earlier: Outcome, later: Outcome) -> bool:
-    """A result for a call that was left open, or for one that ran although it was refused."""
+    """Whether `later` supersedes `earlier`: the call had been left open, or it ran although it was refused."""
     if earlier.completion == "not_started":
         return later.ok
     return earlier.status == "cancelled" and later.status != "cancelled"

@@ -8,7 +8,7 @@ from amos_tui.schema.errors import ConfigError, UsageError
 
 _ITS_WINDOW = "keeps its own context"
 _ITS_MODEL = "chooses its own model: set `model` and `effort` in its [runtimes] table"
-# The longest name that a command starts with decides. None lets it through.
+# Why a command is refused under an external runtime. The longest matching prefix wins; None allows it.
 _REFUSALS: dict[tuple[str, ...], str | None] = {
     ("context",): _ITS_WINDOW,
     ("context", "task"): None,

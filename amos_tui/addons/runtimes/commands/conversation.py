@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 async def external_runtime(call: Invocation, capability: "Capability | None" = None) -> "External":
+    """The external runtime in use. Raises UsageError if there is none, or if it lacks `capability`."""
     runtimes = call.bench.feature(Runtimes)
     runtime = await runtimes.runtime()
     if capability:

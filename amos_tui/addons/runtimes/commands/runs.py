@@ -126,7 +126,7 @@ async def _described(bench: Workbench, name: str) -> Text:
 
 
 async def _find(bench: Workbench, name: str) -> PastRun:
-    """By its id or its requestId. Without a name, the latest."""
+    """Find a run by its id or its requestId. Without a name, return the latest."""
     known = await history.runs_of(bench.session)
     by_name = {run.request.request_id: run for run in known if run.request} | {run.id: run for run in known}
     if found := by_name.get(name) if name else next(reversed(known), None):

@@ -1,4 +1,4 @@
-"""Any agent that speaks the Agent Client Protocol over stdio."""
+"""The driver for any agent that speaks the Agent Client Protocol over stdio."""
 
 import asyncio
 import contextlib
@@ -26,6 +26,8 @@ _ENDINGS = {
 
 
 class AcpDriver(Driver):
+    """Runs an ACP agent as a child process, and holds one session with it."""
+
     _agent: acp.Agent
     _offers: schema.AgentCapabilities
 
@@ -35,8 +37,8 @@ class AcpDriver(Driver):
         self._cleanup = contextlib.AsyncExitStack()
         self._process: asyncio.subprocess.Process | None = None
         self._entered = False
-        self._reader: UpdateReader | None = None  # once the prompt is on its way
-        self._options: dict[str, schema.SessionConfigOptionSelect] = {}  # by category, as they began
+        self._reader: UpdateReader | None = None  # set once the prompt is being sent
+        self._options: dict[str, schema.SessionConfigOptionSelect] = {}  # by category, with initial values
         self._chosen: dict[str, str] = {}
 
     async def open(self, turn: Turn | None) -> None:

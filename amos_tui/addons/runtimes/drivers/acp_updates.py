@@ -1,4 +1,4 @@
-"""An ACP agent's updates and requests, as our reports."""
+"""Translates an ACP agent's updates and permission requests into harness reports."""
 
 import asyncio
 import json
@@ -41,16 +41,21 @@ _CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome())
 
 
 class Asked(Value):
+    """A permission request from the agent, with the future that takes our reply."""
+
     call: schema.ToolCallUpdate
     options: list[schema.PermissionOption]
     reply: "asyncio.Future[schema.RequestPermissionResponse]"
 
 
 class Inbox:
-    """The library handles each message in a task of its own, so a queue puts them back in order."""
+    """The ACP client, which queues the agent's updates and permission requests.
+
+    The library handles each message in a task of its own, so the queue puts them back in order.
+    """
 
     def __init__(self) -> None:
-        self.queue: asyncio.Queue[object] | None = None  # between turns, nothing is heard or allowed
+        self.queue: asyncio.Queue[object] | None = None  # None between turns: drop updates, deny requests
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         if self.queue:
@@ -71,7 +76,7 @@ class Inbox:
 
 
 class UpdateReader:
-    """For one turn."""
+    """Reports one turn's ACP updates to the observer, and answers its permission requests."""
 
     def __init__(self, observer: Observer, link: Link) -> None:
         self._observer, self._link = observer, link
@@ -119,7 +124,10 @@ class UpdateReader:
                 await report(Remarked(text=text, level="info" if update.severity == "info" else "warning"))
 
     async def answer(self, asked: Asked) -> None:
-        """Never with a lasting option: the agent would stop asking, and our own grants do the remembering."""
+        """Answer a permission request, for this call only.
+
+        After an "always" option the agent would stop asking, and our own grants remember approvals.
+        """
         by_kind = {option.kind: option.option_id for option in asked.options}
         use = _use(await self._merged(asked.call))
         allowed = "allow_once" in by_kind and await self._observer.permit(use) is None
@@ -202,7 +210,7 @@ def _output(call: Json) -> str:
 
 
 def _command(arguments: Json) -> str:
-    """The protocol leaves its form open, so it may be a line or a list of words."""
+    """A call's command as one line. The protocol leaves its form open: a line or a list of words."""
     words = arguments.get("command")
     return shlex.join(map(str, words)) if isinstance(words, list) else text_argument(arguments, "command")
 

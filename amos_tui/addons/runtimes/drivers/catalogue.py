@@ -71,7 +71,10 @@ DRIVERS = {
 
 
 def missing_extra(definition: Definition) -> str:
-    """What this driver lacks, if anything, and how to install it. AMOS comes from a clone, not by name."""
+    """How to install the extra that this driver needs, or "" if nothing is missing.
+
+    The advice refers to the clone, since AMOS is not installed by package name.
+    """
     absent = definition.package and find_spec(definition.package) is None
     name = definition.name
     return f"an extra: in AMOS's clone, uv sync --extra {name}, or reinstall '.[{name}]'" if absent else ""

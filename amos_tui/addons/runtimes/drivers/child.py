@@ -1,4 +1,4 @@
-"""What the drivers of local processes share: a small environment, and a reason when one dies."""
+"""Helpers for the drivers of local processes: a minimal environment, and the reason when a process dies."""
 
 import asyncio
 import contextlib
@@ -19,12 +19,16 @@ _BASIC = re.compile(
 
 
 def small_environment(also: Iterable[str]) -> dict[str, str]:
+    """The basic variables of our environment, plus those named in `also`."""
     named = set(also)
     return {name: setting for name, setting in os.environ.items() if name in named or _BASIC.fullmatch(name)}
 
 
 def with_only(environment: Mapping[str, str], command: Sequence[str]) -> list[str]:
-    """Both SDKs lay `env` over all of ours, so `env -u` takes the rest away. Only names show in `ps`."""
+    """Wrap `command` so that it inherits only the variables named in `environment`.
+
+    Both SDKs merge `env` over our whole environment, so `env -u` removes the rest. Only names show in `ps`.
+    """
     unwanted = [word for name in os.environ if name not in environment for word in ("-u", name)]
     return ["/usr/bin/env", *unwanted, *command]
 
@@ -47,7 +51,10 @@ class StderrTail:
 
 
 class SeenCalls:
-    """A request for approval takes a shorter way through an SDK than the messages that came before it."""
+    """Lets an approval request wait until its tool call has been announced.
+
+    The request takes a shorter path through an SDK, so it can overtake the messages that came before it.
+    """
 
     def __init__(self) -> None:
         self._seen: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)

@@ -1,4 +1,4 @@
-"""Codex, through its SDK's app-server client: the only one of its clients that takes an approval handler."""
+"""The driver for Codex. It uses the SDK's app-server client, the only one that takes an approval handler."""
 
 import asyncio
 import concurrent.futures
@@ -40,19 +40,21 @@ class _Acknowledged(BaseModel):
 
 
 class CodexDriver(Driver):
+    """Runs Codex's app server as a child process, and holds one thread with it."""
+
     _loop: asyncio.AbstractEventLoop
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._client: CodexClient | None = None
         self._thread = self._turn = ""
-        self._usual: Json = {}  # what a turn chooses lasts, so each turn says what it wants
+        self._usual: Json = {}  # default model and effort; a turn's choice persists, so each sends its own
         self._reader: NotificationReader | None = None
 
     async def open(self, turn: Turn | None) -> None:
         if self._thread:
             with contextlib.suppress(HarnessError):
-                await self._request("thread/read", self._thread)  # only to learn that it still lives
+                await self._request("thread/read", self._thread)  # only to check that it is still alive
                 return
         client = await self._start()
         options = _ASK_US | {
@@ -161,7 +163,7 @@ class CodexDriver(Driver):
         return settings
 
     def _answer(self, method: str, params: Any) -> Json:
-        """Called on the SDK's reader thread. If the question cannot be put, the answer is no."""
+        """Answer a request from Codex, on the SDK's reader thread. If we cannot ask, the answer is no."""
         declined = _DECLINED.get(method, {})
         if not (self._reader and "decision" in declined):
             return declined
@@ -188,7 +190,10 @@ class CodexDriver(Driver):
 
 
 def _plain(payload: Any) -> Json:
-    """A notification that the SDK's models do not fit arrives as plain data, so all are read that way."""
+    """A payload as plain JSON data.
+
+    A notification that the SDK's models do not fit arrives as plain data, so all are read that way.
+    """
     if isinstance(payload, BaseModel):
         return payload.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)
     return dict(payload.params)

@@ -1,4 +1,4 @@
-"""Codex's notifications and requests for approval, as our reports."""
+"""Translates Codex's notifications and approval requests into harness reports."""
 
 import json
 import shlex
@@ -33,7 +33,7 @@ _SHELLS = {f"{folder}/{shell}" for folder in ("/bin", "/usr/bin") for shell in (
 
 
 class NotificationReader:
-    """For one turn."""
+    """Reports one turn's Codex notifications to the observer, and passes on its approval requests."""
 
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
@@ -165,7 +165,7 @@ def _command(call_id: str, item: Json) -> ToolUse:
 
 
 def _diff(change: Json) -> str:
-    """For a new or deleted file, Codex gives the content instead."""
+    """The diff of one file change. For a new or deleted file, Codex gives the content instead of a diff."""
     text: str = change["diff"]
     kind = change["kind"]["type"]
     return unified_diff("", text) if kind == "add" else unified_diff(text, "") if kind == "delete" else text

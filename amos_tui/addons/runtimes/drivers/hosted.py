@@ -1,4 +1,4 @@
-"""What the two hosted drivers share: a turn that goes on without us, and can be followed again."""
+"""The base of the two hosted drivers, whose turns go on without AMOS and can be followed again."""
 
 import asyncio
 import contextlib
@@ -28,6 +28,8 @@ class GoneError(HarnessError):
 
 
 class HostedDriver(Driver):
+    """A driver for a hosted service. It sends each prompt once, and reconnects if the stream drops."""
+
     SDK: Any  # the module, for its errors
 
     def __init__(self, setup: Setup) -> None:
@@ -90,7 +92,7 @@ class HostedDriver(Driver):
 
     @abstractmethod
     async def send(self, turn: Turn) -> None:
-        """Once, without retrying."""
+        """Send the turn's prompt once, without retrying."""
 
     @abstractmethod
     async def watch(self, mark: Json, observer: Observer) -> Ending | None:
@@ -100,12 +102,13 @@ class HostedDriver(Driver):
     async def interrupt(self) -> None: ...
 
     async def remove(self, deleting: Awaitable[object]) -> None:
-        """What is gone already counts as deleted, so a deletion that failed halfway can be repeated."""
+        """Await a delete request, ignoring "not found", so that a half-finished deletion can be repeated."""
         with contextlib.suppress(GoneError), self.talking():
             await deleting
 
     @contextlib.contextmanager
     def talking(self) -> Iterator[None]:
+        """Turn the SDK's errors into HarnessErrors."""
         where = address(self.target)
         try:
             yield

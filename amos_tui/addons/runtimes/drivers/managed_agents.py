@@ -1,4 +1,4 @@
-"""Anthropic's Managed Agents: the loop and the sandbox are both theirs."""
+"""The driver for Anthropic's Managed Agents. Anthropic hosts both the loop and the sandbox."""
 
 from typing import Any, cast
 
@@ -21,6 +21,8 @@ _STATES: dict[str, RemoteState] = {"idle": "ready", "running": "running", "resch
 
 
 class ManagedAgentsDriver(HostedDriver):
+    """Holds one Managed Agents session, with the agent, environment and uploads created for it."""
+
     SDK = anthropic
 
     def __init__(self, setup: Setup) -> None:
@@ -30,7 +32,10 @@ class ManagedAgentsDriver(HostedDriver):
         self._api = self._client.beta
 
     async def open(self, turn: Turn | None) -> None:
-        """Each id is saved as soon as it exists, so that a failure halfway leaves nothing unaccounted for."""
+        """Create the agent, environment and session, where they do not exist yet.
+
+        Each id is saved as soon as it exists, so that a failure halfway leaves nothing unaccounted for.
+        """
         setup, link = self.setup, self.link
         if setup.model and link.handle.get("model", setup.model) != setup.model:
             raise HarnessError(
@@ -125,7 +130,7 @@ class ManagedAgentsDriver(HostedDriver):
             await self.remove(self._api.sessions.delete(handle["id"]))
         for file_id in handle.get("uploads", ()):
             await self.remove(self._api.files.delete(file_id))
-        if "environment" in handle:  # a borrowed one is never in the handle
+        if "environment" in handle:  # one that the user configured is never in the handle
             await self.remove(self._api.environments.delete(handle["environment"]))
         await self.remove(self._api.agents.archive(handle["agent"]))  # the API cannot delete an agent
         return True
@@ -145,7 +150,10 @@ class ManagedAgentsDriver(HostedDriver):
         await self._api.sessions.events.send(self.session_id, events=[event])
 
     async def _report_cost(self, usage: Usage, observer: Observer) -> None:
-        """The service counts whole cents for the whole session, so a turn too small to move it has no figure."""
+        """Report the turn's usage, with its cost.
+
+        The service counts whole cents for the whole session, so a turn too small to change that has no cost.
+        """
         price = (await self._api.sessions.retrieve(self.session_id)).usage.list_cost
         cents, before = int(price.amount) if price else 0, self.link.handle.get("cents", 0)
         await observer.report(

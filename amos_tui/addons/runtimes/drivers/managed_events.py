@@ -1,4 +1,4 @@
-"""The events of a Managed Agents session, as our reports."""
+"""Translates the events of a Managed Agents session into harness reports."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -26,7 +26,10 @@ TERMINATED = Ending(status="failed", reason="The hosted session has ended. /runt
 
 
 class EventReader:
-    """For one connection, from the start of a turn."""
+    """Reports a turn's events to the observer.
+
+    Each connection has its own, which reads from the turn's start.
+    """
 
     def __init__(self, observer: Observer, send: Callable[[Json], Awaitable[None]]) -> None:
         self._observer, self._send = observer, send

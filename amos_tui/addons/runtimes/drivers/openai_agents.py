@@ -1,4 +1,4 @@
-"""OpenAI's Agents API: the loop and the sandbox are both theirs."""
+"""The driver for OpenAI's Agents API. OpenAI hosts both the loop and the sandbox."""
 
 from base64 import b64encode
 from typing import Any, cast
@@ -19,6 +19,8 @@ _STATES: dict[str, RemoteState] = {"idle": "ready", "in_progress": "running", "r
 
 
 class OpenAIAgentsDriver(HostedDriver):
+    """Holds one session of the Agents API."""
+
     SDK = openai
 
     def __init__(self, setup: Setup) -> None:
@@ -99,7 +101,7 @@ class OpenAIAgentsDriver(HostedDriver):
 
     async def upload(self, name: str, data: bytes) -> str:
         path, uploaded = f"/workspace/inputs/{name}", self.link.handle.get("uploads", [])
-        if path in uploaded:  # the service would replace it without a word
+        if path in uploaded:  # the service would replace it silently
             raise HarnessError(f"{path} is there already. Upload it under another name.")
         with self.talking():
             await self._client.beta.agents.environments.files.create(

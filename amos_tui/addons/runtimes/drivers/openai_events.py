@@ -1,4 +1,4 @@
-"""The events and items of an Agents API session, as our reports."""
+"""Translates the events and items of an Agents API session into harness reports."""
 
 import json
 from typing import Any
