@@ -1,4 +1,4 @@
-"""The whiteboard and the notes as a routine's tasks see them: with the keys of the loop that each is in."""
+"""The whiteboard and notes as a routine's tasks see them, including the keys of each task's loop."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,11 +23,13 @@ _LOOP_KEYS = {
     "__map_total": "map.total",
     "__fold_accumulator": "fold.accumulator",
 }
-# Never stored, so no parallel item sees another's, and no crash leaves one behind.
+# The loop's entries. Never stored, so no parallel item sees another's, and no crash leaves one behind.
 _loop_entries: ContextVar[tuple[Entry, ...]] = ContextVar("loop_entries", default=())
 
 
 class Board:
+    """Wraps the memory stores for a routine, adding the current loop's values as read-only entries."""
+
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
 
@@ -40,6 +42,7 @@ class Board:
 
     @contextmanager
     def seen_from(self, values: Values) -> Iterator[None]:
+        """Expose the loop values in `values` as entries, for the duration of the block."""
         entries = (_loop_entry(key, values[name]) for key, name in _LOOP_KEYS.items() if name in values)
         token = _loop_entries.set(tuple(entries))
         try:
@@ -57,6 +60,7 @@ class Board:
         return MISSING
 
     async def keep(self, key: str, output: str, task: str) -> None:
+        """Store a task's output under `key`: on the whiteboard if it is small, otherwise in the notes."""
         small = _is_small(output)
         await self._stores.set(
             "whiteboard" if small else "notes",

@@ -14,13 +14,19 @@ from amos_tui.tools.workspace import Workspace
 
 
 class Catalogue:
+    """Finds and reads routine files: the project's, the shipped ones and the user's own."""
+
     def __init__(self, config_folder: Path, workspace: Workspace) -> None:
         self._workspace, self._root = workspace, project_root(workspace)
         self._project = own_folder(self._root, workspace)
         self.own_folder = config_folder / "routines"
 
     def files(self) -> dict[str, Path]:
-        """The last wins, so a project cannot change what a name that the user knows does."""
+        """Every routine file, by name.
+
+        The user's and the shipped ones override the project's, so a project cannot change what a known name
+        does.
+        """
         project = [self._project / "routines"] if self._project else []
         folders = [*project, shipped("data", "routines"), self.own_folder]
         return {path.stem.lower(): path for folder in folders for path in files_in(folder, ".toml")}

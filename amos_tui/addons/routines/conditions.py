@@ -13,7 +13,10 @@ _WRAPPERS = ("data", "items", "results", "entries", "list", "records", "values",
 
 
 def holds(test: Test, found: Any) -> bool:
-    """Text counts as the JSON that it holds, since models store "false" and "3" as often as false and 3."""
+    """Whether `found` passes `test`.
+
+    Text counts as the JSON that it holds, since models store "false" and "3" as often as false and 3.
+    """
     if found is MISSING or test.test in ("exists", "not_exists"):
         return (found is MISSING) == (test.test == "not_exists")
     value = as_value(found)
@@ -31,7 +34,7 @@ def holds(test: Test, found: Any) -> bool:
 
 
 def items_in(source: Source, found: Any) -> list[Any] | None:
-    """None if only a model could find them."""
+    """The items that a map or fold runs over, or None if only a model could extract them."""
     if found is MISSING:
         raise AmosError(f"{source.over} is on neither the whiteboard nor the notes, and no task gave it.")
     if (found := dig(found, source.path.split(".") if source.path else [])) is MISSING:

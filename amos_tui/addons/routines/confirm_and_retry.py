@@ -1,4 +1,7 @@
-"""The user's word on a routine that has stopped. It is checked at once, and recorded when the routine goes on."""
+"""The user's confirmation or retry of a stopped routine.
+
+It is checked at once, and recorded when the routine resumes.
+"""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -13,7 +16,10 @@ Record = Callable[[], Awaitable[None]]
 
 
 def confirmation(progress: Progress, proof: str, output: str | None) -> Record:
-    """That what the routine waits for is so."""
+    """Check that the routine waits for something that the user can confirm.
+
+    Returns the function that records the confirmation.
+    """
     step = _stopped_at(progress)
     if not step or step.awaits not in ("verdict", "condition", "outcome"):
         raise UsageError(f"The routine is {progress.state}, with nothing to confirm. See /routine inspect.")
@@ -41,7 +47,10 @@ def confirmation(progress: Progress, proof: str, output: str | None) -> Record:
 
 
 def permission_to_retry(progress: Progress) -> Record:
-    """That a step that failed, or whose outcome is unknown, may run again."""
+    """Check that a step failed, or has an unknown outcome, so that it may run again.
+
+    Returns the function that records the retry.
+    """
     step = _stopped_at(progress)
     if not step or not (progress.state == "failed" or step.doubts):
         raise UsageError(f"The routine is {progress.state}, with nothing to retry. See /routine inspect.")
@@ -64,7 +73,7 @@ def _stopped_at(progress: Progress) -> StepMoved | None:
 
 
 async def _resolve(progress: Progress, step: StepMoved, verdict: Verdict, proof: str) -> None:
-    """In the task state too, where the same actions wait for the user."""
+    """Resolve the step's actions of unknown outcome in the task state, where they also wait for the user."""
     for action in progress.session.task.unresolved:
         if action.id in step.doubts:
             edit = partial(edits.confirm, action_id=action.id, verdict=verdict, proof=proof)

@@ -1,4 +1,4 @@
-"""What a routine file may say."""
+"""The schema of a routine file."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self

@@ -11,12 +11,14 @@ REDRAW_SECONDS = 0.1
 
 
 class Display:
+    """Keeps a routine's tree in the Task pane up to date."""
+
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
         self._redraw: asyncio.TimerHandle | None = None
 
     def show(self, progress: Progress | None) -> None:
-        """Now, and soon after each change."""
+        """Draw the routine now, and again soon after each change. None clears it."""
         if self._redraw:
             self._redraw.cancel()
         self._redraw = None

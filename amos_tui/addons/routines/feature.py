@@ -1,4 +1,4 @@
-"""Routines. Nothing of them is loaded until a session has one, or the user asks for one."""
+"""The routines feature. The rest is imported only when a session has a routine, or the user asks for one."""
 
 from typing import TYPE_CHECKING
 
@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 
 
 class Routines(Feature):
+    """The feature that holds the session's RoutineService, and announces an unfinished routine."""
+
     def __init__(self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust) -> None:
         super().__init__(bench)
         self._needs = (limits, memory, tasks, trust)
         self._service: RoutineService | None = None
 
     def service(self) -> "RoutineService":
-        """That of the current session."""
+        """The current session's RoutineService, created on first use."""
         if not self._service:
             from amos_tui.addons.routines.service import RoutineService
 

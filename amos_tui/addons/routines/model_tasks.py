@@ -1,4 +1,7 @@
-"""A task for the model: one sub-run. A retry or a restart carries on in its window, where its receipts are."""
+"""A routine's model tasks, each of which is one sub-run.
+
+A retry or a restart continues in the same context window, which holds the task's receipts.
+"""
 
 import json
 from typing import Any
@@ -24,7 +27,7 @@ from amos_tui.session.journal import Session
 from amos_tui.session.opening import sub_run
 from amos_tui.store import events, sessions
 
-# For steps that need no model, where none is set up. Its window sets the size of a tool's preview.
+# The route for tool steps when no model is set up. Its window sets the size of a tool's preview.
 NO_MODEL = Route(
     target=Target(
         connector="",
@@ -56,6 +59,8 @@ _ITEMS: Json = {"type": "object", "properties": {"items": {"type": "array"}}, "r
 
 
 class ModelTasks:
+    """Runs a routine's prompt tasks, with their reviews and further attempts."""
+
     def __init__(self, progress: Progress, spec: RunSpec) -> None:
         self._progress, self._root = progress, progress.session
         self._spec = replace(spec, instructions=[*spec.instructions, _ROLE])
@@ -109,7 +114,10 @@ class ModelTasks:
         return spec
 
     def _said_enough(self, task: Task, child: Session, result: RunResult) -> bool:
-        """A reply that filled the task's own cap will do, if nothing reads it and a verifier has the last word."""
+        """Whether a reply that hit the task's own output cap is acceptable.
+
+        It is if nothing reads the output and a verifier decides the result.
+        """
         cap, plan = task.max_output_tokens, self._progress.plan
         filled = result.status == "limit" and cap and (child.state.last_usage.output or 0) >= cap
         return bool(filled and plan.routine.verifier_of(task) and task.name not in plan.used_outputs)
@@ -125,7 +133,10 @@ class ModelTasks:
         return child
 
     async def _sequel(self, child: Session, path: str, problem: str) -> Prompt:
-        """The model is not let loose again while one of its actions is in doubt."""
+        """The prompt that continues a task after `problem`.
+
+        The routine waits instead while the outcome of one of the task's actions is unknown.
+        """
         logged = await child.store.read(events.latest, child.id, (ToolFinished,))
         own = {f"e{each.event.evidence}" for each in logged if isinstance(each.event, ToolFinished)}
         actions = [action for action in child.task.actions if action.id in own]
@@ -138,7 +149,10 @@ class ModelTasks:
         return Prompt(text="\n".join([problem, *told, _CARRY_ON]))
 
     async def _review(self, task: Task, answer: str, values: Values) -> str:
-        """What the model itself finds lacking. It can ask for another attempt, and never verifies anything."""
+        """Have the model score the answer against the criteria. Returns what is lacking, or "".
+
+        A review can ask for another attempt, but never verifies anything.
+        """
         if not task.criteria:
             return ""
         criteria = [fill(criterion, values) for criterion in task.criteria]
@@ -161,7 +175,7 @@ class ModelTasks:
 
 
 def _opening(task: Task, values: Values) -> Prompt:
-    """The outputs of the tasks that it needs are attached, unless its prompt quotes them."""
+    """A task's first prompt. The outputs of the tasks that it needs are attached, unless it quotes them."""
     written = task.prompt or ""
     attached = (
         Attachment(name=f"output of {name}", text=values[f"result.{name}"])
@@ -172,7 +186,7 @@ def _opening(task: Task, values: Values) -> Prompt:
 
 
 async def _answer_of(child: Session) -> RunResult | None:
-    """That of a sub-run which finished just before AMOS stopped."""
+    """The result of a sub-run that finished just before AMOS stopped, or None if it did not finish."""
     logged = await child.store.read(events.latest, child.id, (ModelReplied, RunEnded), 2)
     match [each.event for each in logged]:
         case [ModelReplied() as reply, RunEnded(status="done")]:

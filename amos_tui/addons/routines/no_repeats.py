@@ -1,4 +1,4 @@
-"""A model task that is taken up again cannot redo what it had done, whatever the model makes of its window."""
+"""Keeps a resumed model task from repeating its actions, whatever the model concludes from its context."""
 
 import json
 
@@ -13,13 +13,16 @@ from amos_tui.tools.tool import Action
 
 
 class NoRepeats(Hooks):
-    """A call that failed may run again, as tests must once they are mended."""
+    """A hook that refuses calls which took effect before the task stopped.
+
+    A call that failed may run again, as tests must once they are fixed.
+    """
 
     def __init__(self) -> None:
         self._done: dict[str, str] = {}  # a call's fingerprint or wording, to its receipt
 
     async def remember(self, child: Session) -> None:
-        """The actions that succeeded so far, and those that the user says took effect."""
+        """Collect the actions that succeeded so far, and those that the user says took effect."""
         vouched = {action.id for action in child.task.actions if action.verdict == "completed"}
         marks: dict[str, list[str]] = {}
         for logged in await child.store.read(
@@ -40,5 +43,8 @@ class NoRepeats(Hooks):
 
 
 def _wording(call: ToolCall) -> str:
-    """An edit's fingerprint is of its diff, which is another once the edit has been made."""
+    """A call's name and arguments, as a second key beside its fingerprint.
+
+    An edit's fingerprint comes from its diff, which changes once the edit has been made.
+    """
     return f"{call.name} {json.dumps(call.parsed(), sort_keys=True)}"

@@ -1,4 +1,4 @@
-"""Reading a routine file. Whatever can be found wrong with it is found here, before any step."""
+"""Parses and checks a routine file. Every error that can be found is found here, before any step runs."""
 
 import difflib
 from collections.abc import Collection, Iterator
@@ -109,7 +109,7 @@ class Plan:
         return known
 
     def _in_order(self, tasks: list[Task]) -> list[Task]:
-        """As written, except that a task comes after those that it needs or quotes."""
+        """Sort tasks in file order, except that a task comes after those that it needs or quotes."""
         index_of = {task.name: index for index, task in enumerate(tasks)}
         sorter: TopologicalSorter[int] = TopologicalSorter()
         for index, task in enumerate(tasks):

@@ -1,4 +1,4 @@
-"""What a stretch of a routine runs with. All that can refuse one does so here, before anything is recorded."""
+"""Prepares a routine's start or resume. Every check that can refuse it runs before anything is recorded."""
 
 from pathlib import Path
 
@@ -22,18 +22,20 @@ RUN_IT = "Run it"
 
 
 class Preparation:
+    """Builds a routine's RunSpec, and gets permission to run its Python verifiers."""
+
     def __init__(self, bench: Workbench, catalogue: Catalogue, trust: Trust) -> None:
         self._bench, self._catalogue, self._trust = bench, catalogue, trust
         self._allowed_code: set[str] = set()
 
     async def spec_for(self, plan: Plan, callbacks: dict[str, str], left: list[Task]) -> RunSpec:
-        """`left` are the steps that have still to run."""
+        """Check the routine's tools and callbacks, and build its RunSpec. `left` are the remaining steps."""
         bench = self._bench
         await recover(bench.session)  # first, so that the steps that are left are judged on settled receipts
         route = NO_MODEL if self._goes_without_a_model(left) else None
         await bench.prepare_run(RunRequest(prompt=Prompt(text=plan.routine.description), route=route))
         spec = bench.spec(RunRequest(route=route))  # without a prompt, as for any sub-run
-        # A task is a sub-run already. What one of its own did would be out of the routine's sight after a crash.
+        # No delegation: a task is a sub-run already, and after a crash a nested one's actions would be missed.
         spec.toolbox = spec.toolbox.without({delegation.NAME})
         plan.check_tools({*spec.toolbox.tools, demo_submit.name}, spec.toolbox.tools)
         for path, text in callbacks.items():
@@ -48,7 +50,10 @@ class Preparation:
         return False
 
     async def _require_permission(self, path: Path, text: str) -> None:
-        """No mode gives this leave: the code is the user's own, or trusted, or shown to them now."""
+        """Raise unless a verifier's Python file may run.
+
+        No mode grants this: the code must be the user's own, or trusted, or shown to them and approved now.
+        """
         bench, catalogue = self._bench, self._catalogue
         own = path.resolve().is_relative_to(catalogue.own_folder.resolve())
         known = catalogue.read(path) if own and path.exists() else self._trust.source_of(path)

@@ -1,4 +1,4 @@
-"""How far a routine has come, folded from its session's log."""
+"""A routine's progress, rebuilt from its session's log."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -33,7 +33,7 @@ _FOLLOWED = (RoutineResumed, StepMoved, RoutineStopped, CallEnded, ToolFinished,
 
 
 class HaltedError(Exception):
-    """The routine can go no further. The step that is the cause has recorded it."""
+    """The routine can go no further. The step that halted it has already recorded why."""
 
     def __init__(self, step: StepMoved) -> None:
         super().__init__(step.detail)
@@ -47,6 +47,8 @@ class HaltedError(Exception):
 
 
 class Progress:
+    """The state of a routine's steps and its spend, updated from each logged event."""
+
     def __init__(self, session: Session, started: RoutineStarted) -> None:
         self.session, self.started = session, started
         self.plan = Plan(started.text, Path(started.path))
@@ -54,7 +56,7 @@ class Progress:
         self.steps: dict[str, StepMoved] = {}
         self.unsettled: dict[str, dict[str, StepMoved]] = defaultdict(dict)  # by task name, then path
         self.tallies: dict[str, Counter[str]] = defaultdict(Counter)  # by task name
-        self.receipts: dict[str, ToolFinished] = {}  # of the calls whose step has not taken them in yet
+        self.receipts: dict[str, ToolFinished] = {}  # by call id, until the call's step is settled
         self.stopped: RoutineStopped | None = None
         self.running = False
         self.spend, self.seconds, self.tool_steps = Spend(), 0.0, 0
@@ -81,7 +83,7 @@ class Progress:
 
     @property
     def is_open(self) -> bool:
-        """Whether it can go on here."""
+        """Whether the routine can continue in this session."""
         return self.state not in ("completed", "cancelled") and self.started.session == self.session.id
 
     def follow(self, signal: Logged) -> None:
@@ -109,6 +111,7 @@ class Progress:
         return self.steps.get(path) or StepMoved(path=path)
 
     async def move(self, path: str, captures: Sequence[Capture] = (), **changes: Any) -> StepMoved:
+        """Record a change to a step. Its detail, awaits and doubts are cleared unless they are given."""
         afresh: dict[str, Any] = {"detail": "", "awaits": None, "doubts": ()}
         await self.record(replace(self.step(path), **afresh | changes), captures=captures)
         return self.steps[path]
@@ -121,11 +124,13 @@ class Progress:
         return await self.move(path, [kept], output=kept.record.number, **changes)
 
     async def wait(self, path: str, awaits: Awaited, detail: str, **changes: Any) -> HaltedError:
+        """Record that a step is waiting, and return the error for the caller to raise."""
         return HaltedError(
             await self.move(path, status="waiting_external", awaits=awaits, detail=detail, **changes)
         )
 
     async def fail(self, path: str, detail: str) -> HaltedError:
+        """Record that a step failed, and return the error for the caller to raise."""
         return HaltedError(await self.move(path, status="failed", detail=detail))
 
     async def read(self, number: int) -> str:

@@ -38,7 +38,7 @@ class RoutineRun(Envelope):
     def __init__(
         self, progress: Progress, opening: Event, spec: RunSpec, stores: Stores, clock: Hooks
     ) -> None:
-        """Of the run's hooks only `clock` holds here, since each task is a run with all of them."""
+        """`clock` is the only hook applied here, since each task is a run with all the hooks."""
         super().__init__(progress.session, [clock])
         self._progress, self._opening, self._spec, self._stores = progress, opening, spec, stores
         self._stopped = RoutineStopped(ending="stopped")
@@ -69,7 +69,7 @@ class RoutineRun(Envelope):
 
 
 async def _hand_to_chat(session: Session, name: str, output: str, spec: RunSpec) -> None:
-    """So that the user can go on to talk about the result."""
+    """Attach the routine's output to the conversation, so that the user can discuss it."""
     if output.strip():
         prompt = Prompt(text="", attachments=(Attachment(name=f"result of the {name}", text=output),))
         said, captures = take_in(session, prompt, result_limit(spec.route.target), steering=False)

@@ -1,4 +1,4 @@
-"""Starting a routine, and taking it up again once it has stopped."""
+"""Starting a routine, and resuming it once it has stopped."""
 
 import asyncio
 from copy import deepcopy
@@ -32,7 +32,7 @@ OPERATION = "a routine"
 
 
 class RoutineService:
-    """For one session, which has one routine at a time."""
+    """Starts, resumes and cancels the routines of one session, which has one routine at a time."""
 
     def __init__(self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust) -> None:
         self._limits, self._memory = limits, memory
@@ -137,7 +137,7 @@ class RoutineService:
                 self._adopt(None)
 
     def _caps(self, plan: Plan) -> dict[Measure, float]:
-        """The file's and the run's, whichever is lower."""
+        """The routine's caps: for each measure, the lower of the file's cap and the run's."""
         caps: dict[Measure, float] = {
             kind: cap for kind in get_args(Measure) if (cap := getattr(plan.routine.limits, kind))
         }
@@ -175,4 +175,4 @@ class RoutineService:
         if self.progress and isinstance(signal, Logged):
             self.progress.follow(signal)
             if isinstance(signal.event, UserSaid) and not self.progress.is_open:
-                self._adopt(None)  # the talk has moved on, so the pane does too
+                self._adopt(None)  # the conversation has moved on, so clear the pane

@@ -1,4 +1,4 @@
-"""`{{param.folder}}` and its kin. A value is put in once, and never read as a template itself."""
+"""Templates such as `{{param.folder}}`. A value is substituted once, and never read as a template itself."""
 
 import json
 import re
@@ -21,7 +21,7 @@ def as_text(value: object) -> str:
 
 
 def as_value(value: Any) -> Any:
-    """Text as the JSON that it holds, unless that would change how it reads, as it would for 1.10."""
+    """Parse text as JSON, unless that would change how it reads, as it would for 1.10."""
     if not isinstance(value, str):
         return value
     text = fenced[1].strip() if (fenced := _FENCED.fullmatch(value.strip())) else value.strip()
@@ -33,6 +33,7 @@ def as_value(value: Any) -> Any:
 
 
 def dig(value: Any, path: list[str]) -> Any:
+    """The value at `path` inside nested lists, objects or JSON text, or MISSING."""
     for part in path:
         value = as_value(value)
         if isinstance(value, list) and part.isdecimal() and int(part) < len(value):

@@ -37,7 +37,7 @@ async def demo_submit(arguments: Arguments, context: ToolContext) -> Action:
 
 @dataclass
 class Called(Hooks):
-    """What became of one call."""
+    """A hook that captures the receipt and output of one call."""
 
     receipt: ToolFinished | None = None
     content: str = ""
@@ -49,9 +49,11 @@ class Called(Hooks):
 
 
 class ToolSteps:
+    """Runs a routine's tool steps through the dispatcher, each with a timeout."""
+
     def __init__(self, progress: Progress, spec: RunSpec) -> None:
         self._progress = progress
-        # The guards watch a model for going in circles. A routine's loops are meant.
+        # Drop loop detection: it is for models, and a routine's loops are intended.
         self._spec = replace(spec, hooks=[hooks for hooks in spec.hooks if not isinstance(hooks, LoopPolicy)])
         self._budget = spec.budget(sub_run(progress.session, ""))  # no result goes into the chat's window
         self.tools = {demo_submit.name: demo_submit} | spec.toolbox.tools
@@ -72,7 +74,10 @@ class ToolSteps:
         return called.receipt, called.content
 
     async def run(self, task: Task, path: str, values: Values) -> tuple[str, Json]:
-        """The output, and what the step's record should say. A call with a result is never made again."""
+        """Run a tool step, and return its output and the fields for the step's record.
+
+        A call that already has a result is never made again.
+        """
         progress = self._progress
         step = progress.step(path)
         if step.confirmed:
@@ -111,7 +116,7 @@ def _arguments(task: Task, chosen: Tool, values: Values) -> Json:
 
 
 def _with_deadline(chosen: Tool, seconds: float) -> Tool:
-    """The time starts once the call is approved."""
+    """Wrap a tool with a timeout, which starts once the call is approved."""
 
     async def prepare(arguments: Json, context: ToolContext) -> Action:
         action = await chosen.prepare(arguments, context)

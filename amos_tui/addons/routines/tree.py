@@ -27,6 +27,8 @@ _LOOKS = {
 
 
 class Row(Value):
+    """One line of the tree: a task, one item's step, or the final verification."""
+
     depth: int
     name: str
     status: str

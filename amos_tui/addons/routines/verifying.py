@@ -1,4 +1,7 @@
-"""Verdicts. They come from a command, a callback or the user, and never from a model or a step's success."""
+"""Verification of tasks and routines.
+
+A verdict comes from a command, a callback or the user, never from a model or a step's success.
+"""
 
 from pathlib import Path
 from typing import get_args
@@ -20,17 +23,19 @@ CANNOT_RUN = 126  # from here up, the shell could not run the command or a signa
 
 
 def callback_of(verifier: Verifier, routine_file: Path) -> tuple[Path, str]:
-    """The file and the function."""
+    """The file and the function name of a verifier's callback."""
     file, _, function = (verifier.callback or "").rpartition(":")
     return routine_file.parent / file, function
 
 
 class Verifying:
+    """Runs a routine's verifiers, and records their verdicts."""
+
     def __init__(self, progress: Progress, tools: ToolSteps) -> None:
         self._progress, self._tools = progress, tools
 
     async def require(self, verifier: Verifier, subject: str, values: Values) -> None:
-        """Returns only if `subject` is verified: a task's path, or nothing for the whole routine."""
+        """Verify `subject`, or raise HaltedError. It is a task's path, or "" for the whole routine."""
         progress, path = self._progress, f"{subject}:verify"
         if progress.step(path).settled:
             return
@@ -46,7 +51,10 @@ class Verifying:
         await progress.move(path, status="completed", verdict=verdict, detail=detail)
 
     def _doubts(self, path: str) -> tuple[str, ...]:
-        """A verifier's command, too, is not repeated unasked while its outcome is unknown."""
+        """The evidence id of the verifier's call, if its outcome is unknown.
+
+        Like a step, such a command is not repeated until the user asks.
+        """
         receipt = self._progress.receipts.get(self._progress.step(path).call)
         unknown = receipt and receipt.outcome.completion == "unknown"
         return (f"e{receipt.evidence}",) if receipt and unknown else ()
@@ -96,7 +104,10 @@ def _family(name: str, values: Values) -> Json:
 
 
 def _callback_tool(file: CodeFile, function: str, given: Json, seconds: float) -> Tool:
-    """As a tool, so that each verdict has a receipt. Leave to run the file was had before the first step."""
+    """Wrap a callback as a tool, so that each verdict has a receipt.
+
+    Permission to run the file was given before the first step.
+    """
 
     async def prepare(arguments: Json, context: ToolContext) -> Action:
         async def run() -> ToolResult:

@@ -1,5 +1,8 @@
-"""Walking a plan. Every decision is in the log before it is acted on, so a second walk passes over the same
-steps without running them, and takes up where the first one stopped."""
+"""Executes a plan's steps.
+
+Every decision is logged before it is acted on, so a second walk passes over the same steps without running
+them, and continues where the first one stopped.
+"""
 
 import asyncio
 import json
@@ -28,6 +31,8 @@ Scope = ChainMap[str, Any]
 
 
 class Walker:
+    """Runs a plan's tasks in order, with their conditions, loops and verifiers."""
+
     def __init__(self, progress: Progress, spec: RunSpec, stores: Stores) -> None:
         self._progress, self._plan = progress, progress.plan
         self._board = Board(stores)
@@ -36,7 +41,7 @@ class Walker:
         self._verifying = Verifying(progress, self._tools)
 
     async def walk(self) -> str:
-        """The output of the last task that ran. Raises HaltedError."""
+        """Run the routine, and return the output of the last task that ran. Raises HaltedError."""
         routine = self._plan.routine
         params = {
             name: param.default for name, param in routine.params.items()
@@ -50,7 +55,7 @@ class Walker:
         return output or ""
 
     async def _tasks(self, tasks: list[Task], prefix: str, scope: Scope) -> str | None:
-        """The last output. None if every task was skipped."""
+        """Run `tasks` in order, and return the last output, or None if every task was skipped."""
         last = None
         for task in tasks:
             path = prefix + task.name
@@ -190,7 +195,10 @@ class Walker:
 
 
 def _as_data(task: Task, output: str) -> str:
-    """Without the final line break, as in a shell, and without a search's words for "nothing"."""
+    """A task's output as later steps read it.
+
+    Final line breaks are removed, as in a shell, and a search's "nothing found" message becomes empty.
+    """
     return "" if _NOTHING.get(task.tool or "") == output else output.rstrip("\r\n")
 
 

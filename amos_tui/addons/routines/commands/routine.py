@@ -1,4 +1,4 @@
-"""/routine."""
+"""/routine: listing, checking, running and resuming routines."""
 
 import asyncio
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ def _pairs(call: Invocation, words: list[str]) -> dict[str, str]:
 
 
 def _shown(call: Invocation, result: RunResult) -> Result:
-    """The transcript tells of every other ending by itself."""
+    """Show a completed routine's output as Markdown in the UI. The transcript reports any other ending."""
     if result.status != "done" or not call.bench.launch.interactive:
         return result
     return Text(text=result.text[:20_000] or "The routine is complete.", syntax="markdown")
