@@ -1,4 +1,4 @@
-"""Running workers from a Python program. It loads no Textual, and no SDK but the one in use."""
+"""The API for running workers from a Python program. It loads no Textual, and no SDK but the one in use."""
 
 from amos_tui.addons.workers.format.file import InvalidWorkerError, Worker, load, parse
 from amos_tui.addons.workers.gaps import Gap, NotReadyError

@@ -1,4 +1,4 @@
-"""The session's signals as the format's events."""
+"""Translating a session's signals into the events that the worker format defines."""
 
 import logging
 from collections.abc import Callable
@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 
 class Translator:
+    """Turns one run's signals into events, and passes each to the host's callback."""
+
     def __init__(self, on_event: OnEvent | None) -> None:
         self.run_id = ""
         self._on_event = on_event
@@ -36,7 +38,7 @@ class Translator:
         try:
             if self._on_event:
                 self._on_event(event)
-        except Exception:  # a host's fault must not come between a commit and its fold
+        except Exception:  # a host's fault must not stop a committed event from reaching the state
             log.exception("the event callback raised")
 
     def _translated(self, event: object) -> Json | None:

@@ -15,7 +15,7 @@ from amos_tui.session.journal import Session
 
 
 class Limits(Hooks):
-    """The workers that the run invokes share them."""
+    """Hooks that enforce one run's caps and loop guards. The workers that the run invokes share them."""
 
     def __init__(self, session: Session, settings: Settings, models: Models, user: Interaction) -> None:
         self._account = account = Account(session, partial(configured_caps, settings), models.price, user)

@@ -1,4 +1,4 @@
-"""What a host program can bring, and how each meets the core."""
+"""The parts that a host program can supply (model, storage, tools), and their adapters to the core."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -19,11 +19,17 @@ from amos_tui.tools.outside import call_summary
 
 
 class ModelClient(Protocol):
+    """A model that the host program supplies."""
+
     model: str
     window: int  # in tokens
 
     async def reply(self, request: ModelRequest, sink: StreamSink) -> Reply:
-        """Stream text to `sink` and set `sink.usage`, if you can. A ProviderError's `outage` is retried."""
+        """Answer one request.
+
+        Stream text to `sink` and set `sink.usage`, if you can. A ProviderError that is an `outage` is
+        retried.
+        """
 
 
 class RunStorage(Protocol):
@@ -32,12 +38,15 @@ class RunStorage(Protocol):
     async def load(self) -> bytes | None: ...
 
     async def save(self, state: bytes) -> None:
-        """After each run, and each pause."""
+        """Store the state. Called after each run and each pause."""
 
 
 @dataclass(frozen=True)
 class Tool:
-    """The host wrote it, so a call needs no approval. The worker's gate and plan mode still apply."""
+    """A tool that the host program supplies.
+
+    The host wrote it, so a call needs no approval. The worker's gate and plan mode still apply.
+    """
 
     name: str  # as the file names it
     description: str
@@ -46,6 +55,8 @@ class Tool:
     read_only: bool = False
 
     def for_core(self) -> core.Tool:
+        """Wrap this as a core tool that checks its arguments against `parameters`."""
+
         async def prepare(arguments: Json, context: core.ToolContext) -> core.Action:
             try:
                 parse_and_check(json.dumps(arguments), self.parameters)
@@ -72,7 +83,10 @@ class Tool:
 
 
 class ClientModels:
-    """A ModelClient as the core's provider. It is given the very request that is stored, secrets masked."""
+    """Adapts a ModelClient to the core's provider interface.
+
+    The client is given exactly the request that is stored, with secrets masked.
+    """
 
     def __init__(self, client: ModelClient) -> None:
         self._client = client
@@ -105,6 +119,8 @@ class ClientModels:
 
 
 class Unattended:
+    """The default interaction: any approval or question raises BlockedError."""
+
     async def approve(self, approval: Approval) -> Decision:
         raise BlockedError(
             f"It needs approval ({'; '.join(approval.reasons)}), and the runner has no interaction."

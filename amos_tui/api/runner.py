@@ -51,7 +51,7 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Runner:
-    """Use it in `async with`. Its runs may overlap."""
+    """Runs workers for a host program. Use it in `async with`. Its runs may overlap."""
 
     model: str | ModelClient | None = None  # None: the one that each worker names
     connector: str | None = None
@@ -94,13 +94,13 @@ class Runner:
         await self._store.close()
 
     async def recover(self) -> list[Json]:
-        """The receipts of runs in this storage whose process was killed. Each is returned once."""
+        """Finish the stored runs whose process was killed, and return their receipts, each only once."""
         if self._running and not isinstance(self.storage, Path):  # no lock tells them from the live ones
             raise UsageError("Recover before any run begins.")
         return await finish_abandoned(self._store)
 
     async def check(self, worker: Worker, parameters: Mapping[str, object] | None = None) -> list[Gap]:
-        """Every gap, with no model call."""
+        """List the gaps (errors and warnings) that running the worker would meet, without calling a model."""
         return (
             await make_plan(self._host(self._new_session()), worker, self._order(worker, parameters))
         ).gaps
@@ -114,7 +114,11 @@ class Runner:
         files: Sequence[Path] = (),
         on_event: OnEvent | None = None,
     ) -> WorkerResult:
-        """Raises an AmosError, such as NotReadyError, if it cannot begin. After that, a failure is a result."""
+        """Run a worker, and return its result.
+
+        Raises an AmosError, such as NotReadyError, if the run cannot begin. After that, a failure is returned
+        as a result.
+        """
         order = replace(self._order(worker, parameters), input=text, files=tuple(map(str, files)))
         return await self._watch(self._new_session(), lambda host: start(host, worker, order), on_event)
 
@@ -139,7 +143,10 @@ class Runner:
         return await self._watch(await open_session(self._store, info, self._secrets), work, on_event, run_id)
 
     def abort(self, run_id: str | None = None) -> None:
-        """Stop one run, or all. Each returns as `cancelled`, with its receipt. Call it on the runner's event loop."""
+        """Stop one run, or all.
+
+        Each returns as `cancelled`, with its receipt. Call it on the runner's event loop.
+        """
         for task, watched in self._running.items():
             if run_id in (None, watched.run_id):
                 task.cancel()
