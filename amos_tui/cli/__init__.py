@@ -1,1 +1,1 @@
-"""Arguments. Each subcommand imports only the front end that it needs."""
+"""Command-line parsing. Each subcommand imports only the front end that it needs."""

@@ -1,4 +1,4 @@
-"""`amos doctor`."""
+"""The `amos doctor` subcommand: check the set-up, and print the findings."""
 
 import argparse
 import asyncio

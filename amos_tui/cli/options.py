@@ -61,6 +61,7 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 def launch_from(
     parser: argparse.ArgumentParser, arguments: argparse.Namespace, *, interactive: bool
 ) -> Launch:
+    """Build a Launch from the parsed options. Exits with a usage error if they conflict."""
     if arguments.api and not arguments.base_url:
         parser.error("--api describes the endpoint of --base-url, so give that too")
     if arguments.connector and arguments.base_url:

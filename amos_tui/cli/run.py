@@ -1,4 +1,4 @@
-"""`amos run`."""
+"""The `amos run` subcommand: one headless turn."""
 
 import argparse
 

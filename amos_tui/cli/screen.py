@@ -10,6 +10,7 @@ from amos_tui.ui.app import AmosApp
 
 
 def open_screen(launch: Launch, app: AmosApp | None = None) -> int:
+    """Run the Textual app until it closes, and return the exit status."""
     app = app or AmosApp(launch)
     tune_for(launch)
     app.run()

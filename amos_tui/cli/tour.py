@@ -1,4 +1,4 @@
-"""`amos tour`."""
+"""The `amos tour` subcommand: a guided run on a scripted model."""
 
 import argparse
 import sys

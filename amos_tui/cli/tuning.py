@@ -1,4 +1,4 @@
-"""Settings of the whole process, which are the `amos` command's to make and not a library's."""
+"""Process-wide performance settings. Only the `amos` command makes them, since a library should not."""
 
 import sys
 
@@ -16,7 +16,10 @@ def tune_for(launch: Launch) -> None:
 
 
 def _return_large_buffers() -> None:
-    """glibc would keep the copies of each request body for reuse, and again in an arena for each thread."""
+    """Make glibc return large freed buffers to the system.
+
+    Otherwise it keeps the copies of each request body for reuse, and again in an arena for each thread.
+    """
     import ctypes
 
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
