@@ -1,4 +1,4 @@
-"""The checks of `amos doctor`. Each goes on whatever the others find."""
+"""The checks of `amos doctor`. A failed check does not stop those that are independent of it."""
 
 import asyncio
 import os
@@ -34,12 +34,15 @@ LOW_DISK_BYTES = 200_000_000
 
 
 class Finding(Struct, frozen=True):
+    """One line of the doctor's report."""
+
     topic: str
     text: str
     verdict: Literal["ok", "warning", "failed"] = "ok"
 
 
 async def examine(launch: Launch) -> list[Finding]:
+    """Run the checks, and return their findings with secrets masked."""
     folders, secrets = find_folders(launch.home), Secrets()
     found = [Finding("amos", f"{__version__}, on Python {platform.python_version()}, {platform.system()}")]
     try:
@@ -75,7 +78,10 @@ def _config(settings: Settings, folders: Folders) -> Iterator[Finding]:
 
 
 async def _model(bench: Workbench) -> list[Finding]:
-    """As at a launch, a server of the user's own is asked for what the settings leave open."""
+    """Check the model in use.
+
+    As at a launch, the user's own server is asked for what the settings leave open.
+    """
     try:
         if agent := bench.external_agent:
             install = agent.missing()
@@ -97,7 +103,10 @@ def _described(target: Target) -> Finding:
 
 
 def _keys(book: ConnectorBook, folders: Folders) -> Iterator[Finding]:
-    """A key that is missing fails only if its connector is the one in use."""
+    """Check each connector's key, and the key file's permissions.
+
+    A missing key is a failure only if its connector is the one in use.
+    """
 
     def check(name: str) -> Finding:
         source = book.key_source(name)
@@ -145,7 +154,10 @@ async def _store(folders: Folders) -> list[Finding]:
 
 
 async def _start_up(launch: Launch, said: set[str]) -> list[Finding]:
-    """Open a workbench, for what only its features can tell: broken tools, prompts, routes or project files."""
+    """Open a workbench, and report what only its features can detect.
+
+    That is broken tools, prompts, routes or project files.
+    """
     found: list[Finding] = []
 
     def listen(signal: object) -> None:

@@ -1,4 +1,4 @@
-"""The only place that knows the exit statuses."""
+"""The process exit statuses. No other module defines them."""
 
 from amos_tui.schema.errors import AmosError, RunStatus, UsageError
 

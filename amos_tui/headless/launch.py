@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def run_headless(launch: Launch, work: Work, as_json: bool) -> int:
-    """Reports as it goes, always ends with the `done` line, and returns the exit status."""
+    """Run `work`, reporting as it goes, and return the exit status. It always ends with the `done` line."""
     return asyncio.run(_run(launch, work, Report(as_json)))
 
 

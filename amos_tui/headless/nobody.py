@@ -1,10 +1,12 @@
-"""The answers of a run that has nobody to ask."""
+"""The interaction for headless runs, which have no user to ask."""
 
 from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.ports import Approval, Decision, Question
 
 
 class Nobody:
+    """Raises BlockedError for every approval and question."""
+
     async def approve(self, approval: Approval) -> Decision:
         raise BlockedError(
             f"It needs approval ({'; '.join(approval.reasons)}), and nobody is here to give it. "

@@ -9,6 +9,7 @@ from amos_tui.schema.text import displayable
 
 
 def without_screen(result: Result) -> Text | Table | Several | RunResult:
+    """Convert a result to a form that can be printed. Raises UsageError if it needs the screen."""
     if isinstance(result, Intent):
         if result.headless is None:
             raise UsageError("That command needs the screen. Run it inside amos.")

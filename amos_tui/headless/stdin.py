@@ -1,4 +1,7 @@
-"""Piped input. A slow command before us is waited for; a parent that only left our stdin open is not."""
+"""Reading piped input.
+
+A slow command earlier in the pipeline is waited for; a parent that only left our stdin open is not.
+"""
 
 import asyncio
 import os

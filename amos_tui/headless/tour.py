@@ -1,4 +1,4 @@
-"""The tour without a terminal: it plays itself, and tells what happens."""
+"""The tour without a terminal: it runs each step itself, and prints what happens."""
 
 import textwrap
 
@@ -14,7 +14,7 @@ from amos_tui.workbench.tour.story import NEXT, STEPS
 
 
 class _Visitor(Nobody):
-    """Does as the guide says: allows the edit, and nothing else."""
+    """Answers approvals as the tour tells the user to: it allows the edit, and nothing else."""
 
     async def approve(self, approval: Approval) -> Decision:
         allowed = approval.tool == "edit_file"

@@ -31,7 +31,10 @@ async def one_turn(bench: Workbench, text: str, *, piped: bool = True) -> Result
 
 
 async def _shell(bench: Workbench, line: str) -> RunResult:
-    """No prompt follows in this launch, so the output goes into the window now, for `-c` to find."""
+    """Run a `!command`.
+
+    No prompt follows in this launch, so the output goes into the window now, for `-c` to find.
+    """
     receipt = await bench.feature(UserShell).run(line)
     assert receipt  # only a person can stop it and carry on
     for waiting in bench.runs.take_queued(bench.runs.queue):
