@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class ActionRunner:
+    """Runs the user's prompts, commands and intents, and shows their results."""
+
     def __init__(self, app: AppHost) -> None:
         self._app = app
 

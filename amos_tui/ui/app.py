@@ -45,6 +45,8 @@ log = logging.getLogger(__name__)
 
 
 class AmosApp(AppHost, inherit_bindings=False):
+    """The Textual app. It owns the main screen, the theme and the workbench's lifetime."""
+
     PLACE = "Anywhere"
     CSS_PATH = Path(__file__).with_name("amos.tcss")
     TITLE = "AMOS"
@@ -114,7 +116,7 @@ class AmosApp(AppHost, inherit_bindings=False):
             with suppress(AmosError):  # the first prompt reports it
                 await self.bench.caller.models.provider(spec.route.target)
         if not self.is_headless:
-            gc.freeze()  # what is loaded by now stays, so no collection should pause to look at it
+            gc.freeze()  # what is loaded by now lives until exit, so collections need not scan it
             gc.set_threshold(3000, 5, 5)  # collections are cheap now, and painted lines die in cycles
 
     async def _open_bench(self) -> "Workbench":
@@ -136,7 +138,10 @@ class AmosApp(AppHost, inherit_bindings=False):
             self.farewell += self.resume_hint()
 
     def resume_hint(self) -> str:
-        """With this launch's endpoint, since a session never brings its own."""
+        """The text that says how to resume this session, printed on exit.
+
+        It repeats this launch's endpoint options, since a session never supplies its own endpoint.
+        """
         chosen = {name: getattr(self.launch, name) for name in _ENDPOINT_OPTIONS}
         options = [f"--{name.replace('_', '-')}={given}" for name, given in chosen.items() if given]
         command = self.bench.secrets.mask(shlex.join(["amos", "-c", *options]))

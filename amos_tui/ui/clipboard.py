@@ -1,4 +1,4 @@
-"""Copying, also over SSH and inside tmux."""
+"""Copying to the clipboard, also over SSH and inside tmux."""
 
 import asyncio
 import os

@@ -20,6 +20,8 @@ def key_label(key: str) -> str:
 
 
 class KeyHints(Canvas):
+    """The footer widget, which lists the active key bindings that fit."""
+
     DEFAULT_CSS = "KeyHints { height: 1; }"
 
     def on_mount(self) -> None:

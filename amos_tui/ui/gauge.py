@@ -16,6 +16,8 @@ CHARACTERS_PER_TOKEN = 4  # good enough for a reply that is still arriving
 
 
 class Gauge:
+    """Forecasts the next request's size as things change, and publishes it as `Measured`."""
+
     def __init__(self, bench: "Workbench") -> None:
         self._bench = bench
         self._draft: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""The app and its main screen as their parts know them, so that no part imports what is made of it."""
+"""Interfaces of the app and its main screen, so that their parts need not import the real classes."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Actions(Protocol):
-    """Carries out what the user asks for. `ui.action_runner.ActionRunner` is the one."""
+    """Carries out what the user asks for. Implemented by `ui.action_runner.ActionRunner`."""
 
     def start(
         self, work: Callable[[], Awaitable[object]], on_failure: Callable[[], object] | None = None
@@ -55,7 +55,7 @@ class Actions(Protocol):
 
 
 class TranscriptPart(Protocol):
-    """The conversation. `ui.transcript.view.Transcript` is the one."""
+    """The conversation. Implemented by `ui.transcript.view.Transcript`."""
 
     marks: Sequence[str]  # the words to highlight
     expanded: bool  # whether tool output shows whole
@@ -84,7 +84,7 @@ class TranscriptPart(Protocol):
 
 
 class ComposerPart(Protocol):
-    """Where the user writes. `ui.composer.box.Composer` is the one."""
+    """The input box. Implemented by `ui.composer.box.Composer`."""
 
     @property
     def text(self) -> str: ...
@@ -104,7 +104,7 @@ class ComposerPart(Protocol):
 
 
 class StatusPart(Protocol):
-    """The status line. `ui.status.StatusLine` is the one."""
+    """The status line. Implemented by `ui.status.StatusLine`."""
 
     copies: "set[Canvas]"  # repainted whenever it is
 

@@ -12,6 +12,8 @@ TYPING_PAUSE_SECONDS = 1.0
 
 
 class ScreenInteraction:
+    """Shows each approval as a panel and each question as a dialog, one of each at a time."""
+
     def __init__(self, app: AppHost) -> None:
         self._app = app
         self._approving, self._asking = asyncio.Lock(), asyncio.Lock()  # sub-runs can ask at the same time
@@ -38,7 +40,7 @@ class ScreenInteraction:
 
         await self._app.ready.wait()
         async with self._asking, self._waiting():
-            # A dialog must not open under the fingers of someone who is writing.
+            # Wait for a pause in typing, or the dialog would take keys meant for the draft.
             while (
                 self._app.main.composer.text
                 and time.monotonic() - self._app.last_key_at < TYPING_PAUSE_SECONDS

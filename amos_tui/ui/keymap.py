@@ -15,13 +15,14 @@ _KEY = re.compile(r"((ctrl|alt|shift|super|meta)\+)*(\w+|\S)")
 
 
 def own_bindings(kind: type[DOMNode]) -> list[Binding]:
+    """The bindings with an id that a class declares itself, without inherited ones."""
     return [
         binding for binding in vars(kind).get("BINDINGS", ()) if isinstance(binding, Binding) and binding.id
     ]
 
 
 def all_bindings() -> dict[str, list[Binding]]:
-    """By where they work: a class's PLACE, or else its name in words."""
+    """Every binding that has an id, grouped by where it works: its class's PLACE, or else the class name."""
     from amos_tui.wiring import VIEW_PACKAGES
 
     for package in ("amos_tui.ui.panes", "amos_tui.ui.views", "amos_tui.ui.dialogs", *VIEW_PACKAGES):
@@ -39,6 +40,7 @@ def all_bindings() -> dict[str, list[Binding]]:
 
 
 def apply_keymap(app: AppHost) -> None:
+    """Apply the user's [keys] settings. Raises ConfigError for an unknown action or a malformed key."""
     keymap = {name: keys.replace(" ", "") for name, keys in app.bench.settings.get(Keys).entries.items()}
     known = (
         [binding.id or "" for bindings in all_bindings().values() for binding in bindings] if keymap else []

@@ -28,6 +28,8 @@ _NEXT_MODE: dict[Mode, Mode] = {"ask": "plan", "plan": "edit", "edit": "auto", "
 
 
 class MainScreen(MainHost, inherit_bindings=False):
+    """The default screen: status line, conversation, composer, side panes and key hints."""
+
     PLACE = "Anywhere"
     AUTO_FOCUS = "Composer *"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
@@ -80,7 +82,7 @@ class MainScreen(MainHost, inherit_bindings=False):
         yield KeyHints()
 
     async def attach(self, early: list[object]) -> None:
-        """The workbench is open. `early` is what it published meanwhile."""
+        """Connect the parts to the workbench once it is open. `early` is what it published while opening."""
         from amos_tui.commands.intents import Greet
         from amos_tui.ui.panes.base import side_panes
 
@@ -108,11 +110,11 @@ class MainScreen(MainHost, inherit_bindings=False):
             self.gauge.measure.cancel()
 
     def on_paste(self, event: events.Paste) -> None:
-        """A paste belongs to the draft, wherever the focus is."""
+        """Put a paste in the draft, wherever the focus is."""
         self.composer.paste(event.text)
 
     def stop_work(self) -> bool:
-        """Whether there was anything to stop."""
+        """Stop the running operation. Returns whether there was one."""
         if busy := self.amos.ready.is_set() and self.amos.bench.runs.busy:
             self.run_worker(self.amos.bench.runs.stop())
         return busy
@@ -130,7 +132,10 @@ class MainScreen(MainHost, inherit_bindings=False):
             self._escaped_at = time.monotonic()
 
     def action_next_mode(self) -> None:
-        """A press while the workbench is still opening counts too: the first prompt may rely on it."""
+        """Switch to the next permission mode.
+
+        A press while the workbench is still opening counts too: the first prompt may rely on it.
+        """
 
         async def switch() -> None:
             bench = self.amos.bench
@@ -139,7 +144,10 @@ class MainScreen(MainHost, inherit_bindings=False):
         self.actions.start(switch)
 
     def action_next_pane(self) -> None:
-        """From the composer: a waiting approval, else the conversation, and then the side panes."""
+        """Move the focus to the next pane.
+
+        From the composer it goes to a waiting approval, else to the conversation, and then to the side panes.
+        """
         from amos_tui.ui.dialogs.approval import ApprovalPanel
 
         if self.composer.has_focus_within:
@@ -167,7 +175,10 @@ class MainScreen(MainHost, inherit_bindings=False):
         await self.transcript.run_action(action)
 
     def action_page(self, count: int) -> None:
-        """An approval's preview comes first, so that all of it can be read before answering."""
+        """Page through the conversation, or through an approval's preview if one is open.
+
+        That way all of the preview can be read before answering.
+        """
         from amos_tui.ui.draw.pager import Pager
 
         next(iter(self.query(Pager)), self.transcript).action_pages(count)

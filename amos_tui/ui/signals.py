@@ -1,4 +1,4 @@
-"""What the screen adds to the workbench's channel."""
+"""The signals that the screen publishes on the workbench's channel."""
 
 from typing import TYPE_CHECKING
 
@@ -10,13 +10,16 @@ if TYPE_CHECKING:
 
 
 class DraftSized(Value):
-    """The composer's content has changed."""
+    """The signal that the draft's estimated size has changed."""
 
     estimates: dict[str, int]  # rows for the bar, such as "draft", in unscaled tokens
 
 
 class Measured(Value):
-    """The next request, with the draft and any reply that is streaming. Both are None without a model."""
+    """The forecast of the next request, with the draft and any reply that is streaming.
+
+    `spec` and `budget` are None without a model.
+    """
 
     spec: "RunSpec | None"
     budget: "Budget | None"

@@ -1,4 +1,4 @@
-"""The top line: where we are, which model, what it has cost, and whether it works or waits."""
+"""The status line at the top: the folder, the model, the cost, and whether AMOS is working or waiting."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -20,6 +20,8 @@ _DOT: Span = (" · ", "faint")
 
 
 class StatusLine(Canvas):
+    """Draws the status line. It also sets the window title and rings the bell."""
+
     DEFAULT_CSS = "StatusLine { height: 1; }"
 
     def __init__(self, app: AppHost) -> None:
@@ -68,7 +70,10 @@ class StatusLine(Canvas):
         return with_role(fit(spread(left, right, width), width), "on-surface")
 
     def _whereabouts(self, room: int, *, wide: bool) -> list[Span]:
-        """The folder's own name is the last to give way: first its path goes, and then the title."""
+        """The session's title, folder and branch, fitted to `room`.
+
+        The folder's path is dropped first, then the title is cut, and the folder's own name goes last.
+        """
         folder, info = self._amos.bench.workspace.root, self._amos.bench.session.info
         fork: list[Span] = [("fork ", "secondary")] if info.forked_from else []
         if not wide:
@@ -83,12 +88,15 @@ class StatusLine(Canvas):
         return [(" ", ""), *fork, *heading, (place, "muted"), branch]
 
     def _figures(self, measured: Measured, width: int, with_gauge: bool) -> list[Span]:
-        """The roomiest form that leaves space for the folder."""
+        """The right side of the line, in the fullest form that leaves space for the folder."""
         forms = [self._form(measured, squeeze) for squeeze in range(with_gauge, 3)]
         return next((form for form in forms if width_of(form) <= width - FOLDER_CELLS), forms[-1])
 
     def _form(self, measured: Measured, squeeze: int) -> list[Span]:
-        """A `squeeze` of 0 goes with the side panes, 1 without them, and 2 drops all that can go."""
+        """Build the right side of the line.
+
+        A `squeeze` of 0 is for use with the side panes, 1 without them, and 2 drops all that can go.
+        """
         from amos_tui.workbench.features.jobs import Shell  # not before the first frame
         from amos_tui.workbench.features.routing import Routing
 
@@ -146,7 +154,7 @@ class StatusLine(Canvas):
 
 
 class StatusCopy(Canvas):
-    """The same line above a view that fills the screen."""
+    """A copy of the status line, shown above a full-screen view."""
 
     DEFAULT_CSS = "StatusCopy { height: 1; dock: top; }"
 

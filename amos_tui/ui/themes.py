@@ -1,4 +1,4 @@
-"""A palette as Textual's theme."""
+"""Building a Textual theme from a palette."""
 
 from textual.color import Color
 from textual.theme import Theme

@@ -17,10 +17,12 @@ from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.tour.stage import use_script
 from amos_tui.workbench.tour.story import NEXT, STEPS
 
-ROOMY = 36  # rows; with fewer, the guide makes way while the model works
+ROOMY = 36  # rows; with fewer, the guide is hidden while the model works
 
 
 class TourApp(AmosApp):
+    """The app with the tour's scripted model and guide."""
+
     async def make_bench(self) -> Workbench:
         use_script(bench := await super().make_bench())
         self.guide = Guide(self)
@@ -32,10 +34,14 @@ class TourApp(AmosApp):
 
 
 class Card(Vertical):
+    """The frame around the guide."""
+
     DEFAULT_CSS = "Card { height: auto; }"
 
 
 class Guide(Canvas):
+    """Shows the current step of the tour, and advances once the user has done it."""
+
     DEFAULT_CSS = "Guide { height: 1; }"
 
     def __init__(self, app: AmosApp) -> None:

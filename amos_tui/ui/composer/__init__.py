@@ -1,1 +1,1 @@
-"""Where the user writes."""
+"""The composer: the input box where the user writes prompts and commands."""

@@ -25,6 +25,8 @@ MAX_CHARACTERS = 8_000_000
 
 
 class Composer(Vertical):
+    """The widget that holds the input, popup and tray, and handles their keys."""
+
     DEFAULT_CLASSES = "frame"
     DEFAULT_CSS = "Composer { height: auto; }"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -63,7 +65,7 @@ class Composer(Vertical):
         self.caption()
 
     async def attach(self) -> None:
-        """The workbench is open."""
+        """Connect to the workbench once it is open, and restore the saved draft."""
         from amos_tui.ui.composer.controller import ComposerController
 
         self._controller = ComposerController(self._amos, self)
@@ -89,7 +91,7 @@ class Composer(Vertical):
         return self.editor.buffer.draft.text
 
     def focus(self, scroll_visible: bool = True) -> Self:
-        """At once, so that the very next key comes here."""
+        """Focus the input immediately, so that the very next key goes to it."""
         self.screen.set_focus(self.editor, scroll_visible=False)
         return self
 
@@ -104,28 +106,31 @@ class Composer(Vertical):
         self.focus()
 
     def type_text(self, text: str) -> None:
-        """The same, as if the user had typed it here."""
+        """Put text in the draft as if the user had typed it, and take the focus."""
         self.editor.insert(typed(well_formed(text)), by_typing=len(text) == 1)
         self.focus()
 
     def attach_passage(self, attachment: Attachment) -> None:
-        """Send this with the next prompt."""
+        """Queue an attachment to be sent with the next prompt."""
         self._amos.bench.runs.enqueue(Prompt(text="", attachments=(attachment,)), steers=False)
         self.focus()
 
     def give_back(self, draft: Draft) -> None:
-        """What was not sent goes before whatever has been written since."""
+        """Put an unsent draft back in the input, before whatever has been written since."""
         self._show_instead(stacked([draft, self.draft]))
 
     def offer(self, line: Draft) -> None:
-        """Into an empty input, selected: Enter sends it, an arrow key keeps it, and typing replaces it."""
+        """Put a line in the input, selected, if the input is empty.
+
+        Enter sends it, an arrow key keeps it, and typing replaces it.
+        """
         if not (self.editor.buffer.content or self.searching):
             self._show_instead(line)
             self.editor.buffer.anchor = 0
             self.editor.changed()
 
     def caption(self) -> None:
-        """Say what Enter would do."""
+        """Update the border captions and the placeholder to say what Enter would do."""
         if self._divider.display != (above := self.tray.display or self.popup.display):
             self._divider.display = above
             lay_out_now(self._divider)
@@ -159,7 +164,10 @@ class Composer(Vertical):
             self.editor.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Tab and Esc are the screen's, in the footer too, unless there is something here for them to do."""
+        """Enable Tab and Esc only when they have something to do here.
+
+        Otherwise they belong to the screen, in the footer too.
+        """
         if action == "complete":
             text = self.editor.buffer.content.text
             return bool(self.popup.offer) or text.lstrip().startswith("/") or "@" in text
@@ -250,7 +258,7 @@ class Composer(Vertical):
             self._controller.outbox.drop_held()
 
     async def _update_popup(self, controller: "ComposerController") -> None:
-        """A key that acts on the popup can come before the popup has caught up with the last letter."""
+        """Bring the popup up to date. A key that acts on it can arrive before it reflects the last letter."""
         if self.searching and self.popup.cursor == 0:
             await controller.search()
         elif self.popup.cursor == 0 or not self.popup.offer:

@@ -13,7 +13,11 @@ FOLD = re.compile("[\ud800-\udfff]")
 
 
 class Buffer:
-    """Everything outside reads `draft`, where no fold exists, so a label can never take a paste's place."""
+    """The editor's text, cursor, selection and undo history.
+
+    Code outside the editor reads `draft`, in which every fold is expanded, so a label can never take a
+    paste's place.
+    """
 
     def __init__(self) -> None:
         self.content = Draft()
@@ -64,7 +68,7 @@ class Buffer:
         self._word_end = self.cursor if typing else None
 
     def open_fold(self) -> bool:
-        """The one nearest the cursor. False if there is none."""
+        """Expand the folded paste nearest the cursor. Returns False if there is none."""
         places = [fold.start() for fold in FOLD.finditer(self.content.text)]
         if places:
             at = min(places, key=lambda place: abs(place + 0.5 - self.cursor))

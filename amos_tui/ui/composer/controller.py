@@ -1,4 +1,7 @@
-"""The composer's side of the workbench. It is imported once that is open, and works off the keys' path."""
+"""The composer's link to the workbench.
+
+It is imported once the workbench is open, and does its work outside the key handlers.
+"""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -24,12 +27,14 @@ if TYPE_CHECKING:
 
 
 class Submitted(Value):
-    """A draft has been dealt with: its run or command is over, or it is in the queue."""
+    """The signal that a draft has been handled: its run or command is over, or it is in the queue."""
 
     text: str
 
 
 class ComposerController:
+    """Submits, saves and sizes the composer's draft, and supplies its suggestions."""
+
     def __init__(self, app: AppHost, composer: "Composer") -> None:
         self._app, self._bench, self._composer = app, app.bench, composer
         self.drafts, self.shell = app.bench.feature(Drafts), app.bench.feature(UserShell)
@@ -77,7 +82,7 @@ class ComposerController:
                 self._composer.offer(draft)
                 raise
         if kind == "command":
-            self.remember(draft)  # only now is a key that it was given known, and so masked
+            self.remember(draft)  # a key in the command is known, and so masked, only once it has run
         self._app.channel.publish(Submitted(text=draft.text))
 
     @staticmethod
@@ -85,11 +90,12 @@ class ComposerController:
         return kind_of(draft) == "shell"
 
     def shelve(self, draft: Draft) -> None:
-        """A draft that an earlier prompt has replaced stays within reach, in the history."""
+        """Save a draft to the history when an earlier prompt replaces it, so that it can be recalled."""
         if draft.text.strip() and kind_of(draft) != "command":
             self.remember(draft)
 
     async def edit_outside(self) -> None:
+        """Edit the draft in the user's editor or, if it is empty, the model's latest plan."""
         editor = self._composer.editor
         draft = editor.buffer.draft
         if draft or not (proposed := plan.last_plan(self._bench)):
@@ -125,7 +131,7 @@ class ComposerController:
         composer.caption()
 
     def _files_listed(self) -> None:
-        if self._composer.is_mounted and not self._composer.popup.cursor:  # never under a moved cursor
+        if self._composer.is_mounted and not self._composer.popup.cursor:  # not once the user has moved it
             self.suggest.request()
 
     async def _size_up(self) -> None:
@@ -151,7 +157,10 @@ class ComposerController:
         return draft if kind_of(draft) == "prompt" else Draft()
 
     def _unsent(self) -> Draft:
-        """A slash command is left out: it can hold a key that is not known yet, and so cannot be masked."""
+        """The unsent messages and the current draft, joined for saving.
+
+        A slash command is left out: it can hold a key that is not known yet, and so cannot be masked.
+        """
         draft = self._composer.draft
         return stacked([*self.outbox.unsent, draft if kind_of(draft) != "command" else Draft()])
 
@@ -164,7 +173,7 @@ class ComposerController:
         if not isinstance(signal, Changed):
             return
         if signal.topic == "session" and self._session != self._bench.session.id:
-            self.drafts.keep(self._session, Draft())  # what is on screen moves along
+            self.drafts.keep(self._session, Draft())  # the draft on screen moves to the new session
             self._session = self._bench.session.id
             self._app.main.actions.start(self.restore)
         if signal.topic in ("queue", "session", "settings"):

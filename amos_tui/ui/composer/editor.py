@@ -1,4 +1,8 @@
-"""The input. Textual's TextArea lays the screen out again on each key, and knows no folds or origins."""
+"""The composer's text input.
+
+Textual's TextArea is not used: it lays the screen out again on each key, and supports neither folded pastes
+nor origins (typed or pasted).
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -26,6 +30,8 @@ def _key(keys: str, action: str, does: str, name: str | None = None) -> Binding:
 
 
 class Editor(Canvas, can_focus=True):
+    """A multi-line text input with readline-style keys."""
+
     PLACE = "Composer"
     DEFAULT_CSS = "Editor { height: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -84,7 +90,7 @@ class Editor(Canvas, can_focus=True):
         self._on_change(by_typing)
 
     def move_row(self, rows: int, *, select: bool = False) -> bool:
-        """False if there is no row that way."""
+        """Move the cursor one row up or down. Returns False if there is no row that way."""
         layout, buffer = self._layout(), self.buffer
         row = layout.row_at(buffer.cursor)
         if other := (layout.above if rows < 0 else layout.below)(row):
@@ -110,7 +116,10 @@ class Editor(Canvas, can_focus=True):
         return character is not None and character.isprintable()
 
     async def on_key(self, event: events.Key) -> None:
-        """Bindings are run here. Left to bubble up to the app, they would be overtaken by later letters."""
+        """Insert a character, or run the key's binding at once.
+
+        A binding left to bubble up to the app would be overtaken by later letters.
+        """
         event.stop()
         event.prevent_default()
         self.key_time = event.time
@@ -125,7 +134,7 @@ class Editor(Canvas, can_focus=True):
             await run_binding(self.app, event.key)
 
     def on_paste(self, event: events.Paste) -> None:
-        """Taken here for the same reason: an Enter can come right behind it."""
+        """Handle a paste at once, so that an Enter right behind it cannot overtake it."""
         event.stop()
         self._take_paste(event.text)
 
@@ -200,7 +209,7 @@ class Editor(Canvas, can_focus=True):
         return self._layout().target(motion, self.buffer.cursor)
 
     def _span(self, motion: str) -> tuple[int, int]:
-        """The selection, or else what the motion passes over."""
+        """The range of the selection, or else of the text that the motion passes over."""
         start, end = self.buffer.selection
         to = self._target(motion)
         return (start, end) if start < end else (min(start, to), max(start, to))

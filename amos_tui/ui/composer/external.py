@@ -13,7 +13,10 @@ from amos_tui.ui.host import AppHost
 
 
 async def edit_text(app: AppHost, text: str, name: str = "prompt.md") -> str:
-    """A run carries on meanwhile. Raises UsageError if the editor fails or is told to abort."""
+    """Open `text` in the user's editor, and return the edited text.
+
+    A run carries on meanwhile. Raises UsageError if the editor fails or is told to abort.
+    """
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
         return await _edit(app, editor, text, name)

@@ -15,11 +15,11 @@ from textual.message import Message
 
 from amos_tui.ui.textual_internals import TerminalDriver, XTermParser
 
-BURST_SECONDS = 0.008  # no finger follows one key with another this soon
-ESCAPE_SECONDS = 0.03  # an Esc that nothing follows by then is the key
+BURST_SECONDS = 0.008  # nobody types two keys this close together
+ESCAPE_SECONDS = 0.03  # an Esc that nothing follows by then is the Esc key, not an escape sequence
 PASTE_SECONDS = 0.04  # a longer pause ends a paste that is not marked
-MARKED_PASTE_SECONDS = 5  # and one whose closing mark was lost
-_TEXT = re.compile(r"(?:[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]++|\x1b\[[0-9;]*m)*+")  # colours come from no key
+MARKED_PASTE_SECONDS = 5  # a longer pause ends a marked paste whose closing mark was lost
+_TEXT = re.compile(r"(?:[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]++|\x1b\[[0-9;]*m)*+")  # no key sends a colour code
 _MORE_AFTER_BREAK = re.compile(r"[\r\n][^\r\n]|\r\n")
 _OPEN, _CLOSE = "\x1b[200~", "\x1b[201~"
 _HALF_OPEN = re.compile(r"\x1b(\[(20?0?)?)?\Z")
@@ -28,11 +28,16 @@ _CLASSIC_ALT = re.compile(r"\x1b([\rdz])")
 
 
 def is_paste(burst: str) -> bool:
-    """Text that goes on after a line break. Lines joined by Ctrl+J and ended by Enter were typed."""
+    """Whether a burst of input is a paste: text that goes on after a line break.
+
+    Lines joined by Ctrl+J and ended by Enter count as typed.
+    """
     return bool(_MORE_AFTER_BREAK.search(burst)) and not (burst.endswith("\r") and burst.count("\r") == 1)
 
 
 class Keyboard:
+    """Turns raw terminal input into key and paste events."""
+
     def __init__(self, read: Callable[[float], str]) -> None:
         """`read(seconds)` gives what arrives within that time."""
         self._read = read
@@ -40,7 +45,7 @@ class Keyboard:
         self._typed_at = float("-inf")
 
     def next_events(self) -> list[Message]:
-        """A key on its own, Enter too, is never held back."""
+        """Read the next input, and return its events. A key on its own, Enter too, is never held back."""
         data = self._read(0.1)
         if not data:
             return list(self._parser.tick())
@@ -76,7 +81,10 @@ class Keyboard:
         return "".join(chunks)
 
     def _rest_of_paste(self, data: str) -> str:
-        """In whole reads: Textual's parser takes a character at a time."""
+        """Read to the end of a marked paste, in whole chunks.
+
+        Textual's parser takes a character at a time.
+        """
         chunks, latest = [data], data
         while _CLOSE not in latest and (more := self._read(MARKED_PASTE_SECONDS)):
             chunks.append(more)
@@ -90,7 +98,10 @@ def _text_end(data: str) -> int:
 
 
 class _Output:
-    """A failed write would end Textual's output thread, and the app would then hang on its full queue."""
+    """A wrapper for the terminal's output that ignores write errors.
+
+    A failed write would end Textual's output thread, and the app would then hang on its full queue.
+    """
 
     def __init__(self, file: TextIO) -> None:
         self._file, self.fileno = file, file.fileno
@@ -105,7 +116,10 @@ class _Output:
 
 
 class KeyboardDriver(TerminalDriver):
-    """Only here, before keys become events, is it certain which of them arrived together."""
+    """The terminal driver that reads input through `Keyboard`.
+
+    Only here, before keys become events, is it certain which of them arrived together.
+    """
 
     _started = False
 

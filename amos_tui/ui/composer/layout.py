@@ -16,7 +16,7 @@ _FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
 
 
 class Cell(NamedTuple):
-    """What the cursor steps over: a character as a reader sees it, a fold, or the end of a line."""
+    """One step of the cursor: a character as a reader sees it, a fold, or the end of a line."""
 
     length: int
     shown: str
@@ -24,12 +24,14 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One screen row of the draft: its range of offsets, and its cells."""
+
     start: int
     end: int
     cells: tuple[Cell, ...]
 
     def placed(self) -> Iterator[tuple[int, int, Cell]]:
-        """Each cell, after its offset and column."""
+        """Yield `(offset, column, cell)` for each cell."""
         offset, column = self.start, 0
         for cell in self.cells:
             yield offset, column, cell
@@ -43,6 +45,8 @@ class Row(NamedTuple):
 
 
 class Layout:
+    """The draft wrapped to a width. Rows are computed on demand."""
+
     def __init__(self, text: str, labels: Mapping[str, str], width: int) -> None:
         self.text = text + "\n"  # the cell that the cursor takes at the end
         self._labels, self._width = labels, max(width, 4)
@@ -73,7 +77,7 @@ class Layout:
         return rows
 
     def target(self, motion: str, cursor: int) -> int:
-        """Where a motion takes the cursor."""
+        """The offset to which a motion takes the cursor."""
         text, end = self.text, len(self.text) - 1
         match motion:
             case "left":

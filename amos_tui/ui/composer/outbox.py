@@ -1,4 +1,4 @@
-"""Drafts on their way to the model. One that does not get there comes back."""
+"""Tracking submitted drafts until they are logged. One that is not sent returns to the input."""
 
 import asyncio
 from collections.abc import Callable
@@ -25,6 +25,8 @@ class _PendingMessage:
 
 
 class Outbox:
+    """Sends drafts in order, and gives back those that a failed or stopped run did not take."""
+
     def __init__(self, app: AppHost, give_back: Callable[[Draft], None]) -> None:
         self._app, self._runs, self._give_back = app, app.bench.runs, give_back
         self._pending: list[_PendingMessage] = []  # handed over, and not yet in the log
@@ -37,7 +39,7 @@ class Outbox:
 
     @property
     def held(self) -> list[Attachment]:
-        """What waits for the next prompt without words of its own, such as a command's output."""
+        """Attachments queued for the next prompt with no text of their own, such as a command's output."""
         return [each for queued in self._runs.held for each in queued.prompt.attachments]
 
     async def send(self, draft: Draft, steers: bool) -> None:
@@ -51,7 +53,7 @@ class Outbox:
         await self._app.main.actions.send(prompt, steers=steers)
 
     def take_back(self) -> Draft | None:
-        """The latest message that still waits."""
+        """Remove the latest queued message, and return its draft."""
         taken = self._runs.take_queued(self._runs.messages[-1:])
         return self._withdraw(taken[0]) if taken else None
 

@@ -17,7 +17,7 @@ _STEP = re.compile(r"^(?=(?:#+ )?(?:\*\*)?(?:Step )?\d+[.):])", re.MULTILINE)
 
 
 def last_plan(bench: Workbench) -> str:
-    """Empty outside plan mode, and while the model is still at work."""
+    """The model's latest answer, taken as its plan. Empty outside plan mode, and while the model works."""
     if bench.permissions.mode != "plan" or bench.runs.busy:
         return ""
     items = reversed(bench.session.state.window.items.values())
@@ -25,7 +25,10 @@ def last_plan(bench: Workbench) -> str:
 
 
 def steps_of(plan: str) -> list[str]:
-    """A note for each numbered step, and for what comes before them. A long one takes several."""
+    """Split a plan into note texts: one for each numbered step, and one for what comes before them.
+
+    A long step takes several.
+    """
     steps = filter(None, map(str.strip, _STEP.split(plan)))
     pieces = (step[at : at + edits.MAX_TEXT] for step in steps for at in range(0, len(step), edits.MAX_TEXT))
     return [piece for piece in pieces if piece.strip()]

@@ -14,12 +14,16 @@ MOST_ROWS = 8
 
 
 class Suggestion(Value):
+    """One row of the popup."""
+
     row: Callable[[int], Line]
     draft: Draft  # what taking it puts in
     runs: bool = False  # a command that needs nothing more, so Enter can run it
 
 
 class Offer(Value):
+    """The suggestions to show, and the text that they would replace."""
+
     kind: Literal["command", "file", "history"]
     items: Sequence[Suggestion]
     start: int  # a suggestion replaces the text from here to the cursor
@@ -28,6 +32,8 @@ class Offer(Value):
 
 
 class Popup(RowList[Suggestion], can_focus=False):
+    """The widget that lists an offer's suggestions."""
+
     DEFAULT_CSS = "Popup { display: none; }"
 
     def __init__(self) -> None:
@@ -37,7 +43,10 @@ class Popup(RowList[Suggestion], can_focus=False):
         self._rows = 0
 
     def show(self, offer: Offer | None) -> None:
-        """While open it only grows, since each change of height lays the screen out again."""
+        """Show an offer, or close the popup if it is None.
+
+        While open it only grows, since each change of height lays the screen out again.
+        """
         if offer and not (self.offer and self.offer.items):
             self.opened_at = time.monotonic()
         if bool(offer) != bool(self.offer):

@@ -15,7 +15,10 @@ from amos_tui.workbench.bench import Workbench
 
 
 def named_files(bench: Workbench, draft: Draft) -> tuple[list[Attachment], list[str]]:
-    """Those that can be attached, and why the others cannot. It blocks."""
+    """Read the files that a draft names with `@`.
+
+    Returns the attachments, and the reasons why the other files cannot be attached. It blocks.
+    """
     files, problems = [], []
     try:
         for mention in mentions(bench.workspace, draft):
@@ -31,7 +34,10 @@ def named_files(bench: Workbench, draft: Draft) -> tuple[list[Attachment], list[
 def size_up(
     text: str, held: Sequence[Attachment], files: Sequence[Attachment], budget: Budget | None, width: int
 ) -> tuple[int, list[Entry]]:
-    """The tokens that it would add, and the tray's lines. `held` wait for the next prompt."""
+    """Estimate the tokens that a draft would add, and build the tray's lines.
+
+    `held` are the attachments already queued for the next prompt.
+    """
     total, entries = estimate_text(text), []
     if budget and total > budget.capacity:
         sizes = f"about {short_count(total)} tokens, and the window takes {short_count(budget.capacity)}"

@@ -70,7 +70,10 @@ def earlier_prompts(found: list[Draft], query: str) -> Offer:
 
 
 class Files:
-    """The tree is listed in a thread when the picker opens. Meanwhile the last listing serves."""
+    """Suggests files for an `@` mention.
+
+    The tree is listed in a thread when the picker opens. Meanwhile the last listing is used.
+    """
 
     def __init__(self, bench: Workbench, on_listed: Callable[[], None]) -> None:
         self._bench, self._on_listed = bench, on_listed
@@ -114,7 +117,7 @@ class Files:
         self._on_listed()
 
     def _beside(self, query: str) -> list[str]:
-        """Outside the workspace there is no index: a path is completed as in a shell."""
+        """Complete a path outside the workspace as a shell would, since there is no index for it."""
         folder, slash, start = query.rpartition("/")
         with (
             suppress(OSError, ValueError),
@@ -143,7 +146,10 @@ class Files:
 
 
 def _cost(path: Path) -> str:
-    """From its size alone. The tray gives a closer figure once it is in the draft."""
+    """A label for a file's cost, estimated from its size alone.
+
+    The tray gives a closer figure once the file is in the draft.
+    """
     with suppress(OSError):
         if path.is_dir():
             return "folder"

@@ -10,7 +10,7 @@ Entry = tuple[Line, Span]  # its left side, and its right
 
 
 class Divider(Canvas):
-    """Between the input and whatever shows above it."""
+    """The rule between the input and whatever shows above it."""
 
     DEFAULT_CSS = "Divider { height: 1; display: none; }"
 
@@ -19,6 +19,8 @@ class Divider(Canvas):
 
 
 class Tray(Canvas):
+    """The widget that lists queued messages and attachments."""
+
     DEFAULT_CSS = "Tray { display: none; }"
     _entries: Sequence[Entry] = ()
 

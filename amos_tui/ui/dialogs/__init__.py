@@ -1,1 +1,1 @@
-"""Small things that ask the user something."""
+"""Dialogs and panels that ask the user something."""

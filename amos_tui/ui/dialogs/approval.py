@@ -1,4 +1,4 @@
-"""The approval: above the composer, where typing cannot answer it."""
+"""The approval panel. It sits above the composer, and typing cannot answer it by accident."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ Choice = tuple[Decision | None, str, str]  # None asks for a reason
 
 
 class _Choices(RowList[Choice], inherit_bindings=False):
-    """No letter answers or moves: every letter belongs to the draft."""
+    """The list of answers. No letter answers or moves the cursor: every letter goes to the draft."""
 
     PLACE = "Approval"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -35,6 +35,8 @@ class _Choices(RowList[Choice], inherit_bindings=False):
 
 
 class ApprovalPanel(Vertical):
+    """Shows a call that needs approval, and resolves `decision` with the user's answer."""
+
     DEFAULT_CSS = """
     ApprovalPanel { height: auto; }
     ApprovalPanel Input { display: none; }

@@ -19,7 +19,7 @@ W = TypeVar("W", bound=Widget)
 
 
 class Dialog(ModalScreen[T | None]):
-    """Esc closes it, with None."""
+    """A modal screen that returns an answer. Esc closes it with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "close")]
 
@@ -44,7 +44,7 @@ class ZoomedView(Dialog[None]):
         self.amos, self.bench = app, app.bench
 
     def follow(self, signal: object) -> None:
-        """Each signal of the workbench's channel, while the view is open."""
+        """Handle a signal from the workbench's channel. Called for each one while the view is open."""
 
     def on_mount(self) -> None:
         self.mount(StatusCopy(self.amos.main.status))
@@ -62,7 +62,7 @@ class ReloadingView(ZoomedView):
         self.reloads = Paced(lambda: app.main.actions.start(self.reload), delay=0.02, interval=0.3)
 
     def concerns(self, signal: object) -> bool:
-        """Whether this signal calls for a reload. It sees every delta: be quick."""
+        """Whether this signal calls for a reload. It is called for every delta, so keep it fast."""
         raise NotImplementedError
 
     async def reload(self) -> None:
@@ -80,14 +80,14 @@ class ReloadingView(ZoomedView):
 
 
 def titled(widget: W, title: str) -> W:
-    """Give a container our frame. A title set as a plain string would be parsed as markup."""
+    """Give a container the standard frame and a title. A plain string title would be parsed as markup."""
     widget.add_class("frame")
     widget.border_title = Content(one_line(title))
     return widget
 
 
 async def show(app: AppHost, screen: Dialog[T]) -> T | None:
-    """Cancelling the wait closes the screen."""
+    """Open a dialog, and wait for its answer. Cancelling the wait closes it."""
     answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
     app.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
     try:

@@ -20,6 +20,8 @@ MOST_ROWS = 18
 
 
 class Picker(Dialog[Option]):
+    """A dialog that lists options, and filters them as the user types."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,ctrl+p", "move(-1)", "up", show=False),
         Binding("down,ctrl+n", "move(1)", "down", show=False),
@@ -71,7 +73,10 @@ class Picker(Dialog[Option]):
 
 
 def matching(options: Sequence[Option], query: str) -> list[Option]:
-    """Those that hold every word, best first: by the start of the name, the name, then the detail."""
+    """The options that contain every word of the query, best first.
+
+    A match at the start of the name ranks highest, then one in the name, then one in the detail.
+    """
     wanted = query.lower().strip().lstrip("/")
     words = wanted.split()
 

@@ -1,4 +1,4 @@
-"""A question: options, free text, or both."""
+"""The dialog for a question, which takes an option, free text, or either."""
 
 import time
 from typing import ClassVar
@@ -21,6 +21,8 @@ from amos_tui.ui.draw.rows import RowList
 
 
 class QuestionDialog(Dialog[str]):
+    """Asks a Question, and returns the answer, or None if it is dismissed."""
+
     DEFAULT_CSS = "QuestionDialog TextArea, QuestionDialog TextArea:focus { height: 12; border: none; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)", "up", show=False),

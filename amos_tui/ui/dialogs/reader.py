@@ -1,4 +1,4 @@
-"""A full screen of something to read."""
+"""A full-screen view for reading text."""
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -10,6 +10,8 @@ from amos_tui.ui.host import AppHost
 
 
 class Reader(ZoomedView):
+    """A titled pager that fills the screen."""
+
     def __init__(self, app: AppHost, title: str, content: str | Layout, syntax: str | None) -> None:
         super().__init__(app)
         self._title, self._pager = title, Pager()

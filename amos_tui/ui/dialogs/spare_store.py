@@ -1,4 +1,4 @@
-"""Offering a way to work when the store cannot be read."""
+"""Offering a spare store when the usual one cannot be read."""
 
 from amos_tui.config.folders import Folders
 from amos_tui.schema.errors import UnreadableStoreError

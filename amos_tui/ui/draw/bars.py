@@ -27,12 +27,19 @@ def _unsent(component: str) -> bool:
 
 
 def ink(component: str) -> str:
-    """Anything unnamed is a part of the instructions, such as AGENTS.md."""
+    """The colour role of a component.
+
+    One that is not listed is part of the instructions, such as AGENTS.md.
+    """
     return "success" if _unsent(component) else _INKS.get(component, "secondary")
 
 
 def stacked_bar(budget: Budget, width: int) -> Line:
-    """The whole width is the capacity, and the tick is where the next fold is expected. What is unsent is shaded."""
+    """Draw the request's components as one bar.
+
+    The whole width is the capacity, and the tick is where the next fold is expected. What is unsent is
+    shaded.
+    """
     whole = max(budget.capacity, budget.total)
     cells: list[Span] = []
     tokens = 0
@@ -61,7 +68,10 @@ def totals_line(budget: Budget, width: int) -> Line:
 
 
 def component_lines(budget: Budget, width: int, most: int) -> list[Line]:
-    """The rows add up to the total: those that find no room are summed in one. The unsent always show."""
+    """Draw a bar for each component, in at most `most` rows.
+
+    The rows add up to the total: those that do not fit are summed in one. Unsent components always show.
+    """
     unsent = [row for row in budget.rows.items() if _unsent(row[0])]
     rows = [row for row in budget.rows.items() if not _unsent(row[0])]
     if len(rows) > (room := max(1, most - len(unsent))):
@@ -90,7 +100,7 @@ def legend_line(budget: Budget, width: int) -> Line:
 
 
 def thin_bar(share: float, width: int) -> str:
-    """Unlike full blocks, these stay apart from the rows above and below."""
+    """A thin bar of up to `width` cells. Unlike full blocks, it stays apart from the rows above and below."""
     halves = max(round(min(share, 1) * width * 2), share > 0)
     return "━" * (halves // 2) + "╸" * (halves % 2)
 

@@ -14,7 +14,10 @@ from amos_tui.ui.textual_internals import repaint
 
 
 class Canvas(Widget):
-    """Override `draw`, and call `redraw` when it would differ. Borders and padding belong on a parent."""
+    """The base of widgets that draw their own lines.
+
+    Override `draw`, and call `redraw` when its result would differ. Borders and padding belong on a parent.
+    """
 
     ALLOW_SELECT = False
     DEFAULT_CSS = "Canvas { height: 1fr; }"

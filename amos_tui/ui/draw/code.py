@@ -1,4 +1,4 @@
-"""Highlighted code."""
+"""Syntax highlighting of code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,7 +36,7 @@ _highlighting = ContextVar("highlighting", default=True)
 
 @contextmanager
 def without_highlighting() -> Iterator[None]:
-    """For a first look: each language takes 10 ms or more to load."""
+    """Turn highlighting off, for a quick first paint: each language takes 10 ms or more to load."""
     token = _highlighting.set(False)
     try:
         yield
@@ -61,7 +61,10 @@ def _role(token: object) -> str:
 
 
 def highlighted(code: str, syntax: str | None, width: int) -> list[Line]:
-    """`code` must be displayable already. `syntax` is a Pygments lexer's name; an unknown one gives plain text."""
+    """Lay code out as highlighted lines.
+
+    `code` must be displayable already. `syntax` is a Pygments lexer's name; an unknown one gives plain text.
+    """
     wanted = _highlighting.get() and syntax != "text" and len(code) <= MAX_HIGHLIGHTED
     lexer = _lexer(syntax) if syntax and wanted else None
     if lexer is None:

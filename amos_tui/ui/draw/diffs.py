@@ -9,7 +9,7 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
 def diff_lines(diff: str, width: int) -> list[Line]:
-    """`diff` must be displayable already."""
+    """Lay a unified diff out as coloured, numbered lines. `diff` must be displayable already."""
     lines: list[Line] = []
     old = new = 1
     digits = max((len(found[2]) + 1 for found in _HUNK.finditer(diff)), default=2)
@@ -38,7 +38,7 @@ def diff_lines(diff: str, width: int) -> list[Line]:
 
 
 def hunk_header_at(diff: str, start: int) -> str:
-    """What the part of `diff` from the line at `start` needs in front of it, to keep its numbers."""
+    """The hunk header to put before the part of `diff` from `start`, so that it keeps its line numbers."""
     header = diff.rfind("\n@@ -", 0, start) + 1
     if not start or not (hunk := _HUNK.match(diff, header)):
         return ""

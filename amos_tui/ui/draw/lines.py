@@ -1,4 +1,7 @@
-"""A line is a tuple of `(text, role)` spans. A role is one or more names from `painter.py`."""
+"""Measuring, cutting and wrapping styled lines.
+
+A line is a tuple of `(text, role)` spans. A role is one or more names from `painter.py`.
+"""
 
 import re
 import sys
@@ -33,7 +36,7 @@ def with_role(line: Iterable[Span], role: str) -> Line:
 
 
 def clip(line: Iterable[Span], width: int) -> Line:
-    """At most `width` cells, ending in an ellipsis if anything was cut."""
+    """Cut a line to at most `width` cells, ending in an ellipsis if anything was cut."""
     spans = tuple(line)
     if width_of(spans) <= width:
         return spans
@@ -48,13 +51,13 @@ def clip(line: Iterable[Span], width: int) -> Line:
 
 
 def fit(line: Iterable[Span], width: int, role: str = "") -> Line:
-    """Exactly `width` cells."""
+    """Cut or pad a line to exactly `width` cells."""
     spans = clip(line, width)
     return (*spans, (" " * (width - width_of(spans)), role))
 
 
 def spread(left: Iterable[Span], right: Sequence[Span], width: int) -> Line:
-    """`right` at the right edge. `left` gives way."""
+    """Make one line with `right` at the right edge. `left` is cut if both do not fit."""
     right = clip(right, width)
     room = width - width_of(right)
     return (*fit(clip(left, room - 1), room), *right) if right else clip(left, width)
@@ -108,12 +111,15 @@ def chop(spans: Iterable[Span], width: int) -> list[Line]:
 
 
 def paragraph(text: str, role: str, width: int) -> list[Line]:
-    """Outside text, wrapped."""
+    """Wrap untrusted text, after making it safe to display."""
     return wrap([(displayable(text), role)], width)
 
 
 def page_starts(text: str, *, whole_lines: bool = False) -> list[int]:
-    """Where to cut a long text, at line breaks if it can be, so that each part is laid out in a moment."""
+    """The offsets at which to cut a long text into pages that are quick to lay out.
+
+    Cuts fall at line breaks where possible.
+    """
     starts = [0]
     while len(text) - starts[-1] > PAGE_CHARACTERS:
         end = starts[-1] + PAGE_CHARACTERS
@@ -141,7 +147,7 @@ def divider(width: int, role: str = "faint") -> Line:
 
 
 def tab_strip(names: Iterable[str], current: int) -> Line:
-    """Numbered from 1, as the keys that choose them are."""
+    """Draw a row of tab names, numbered from 1 like the keys that choose them."""
     spans: list[Span] = []
     for index, name in enumerate(names):
         role = "primary bold reverse" if index == current else "muted on-surface"
@@ -163,7 +169,7 @@ def between(line: Line, start: int, end: int) -> tuple[Line, Line, Line]:
 
 
 def marked(line: Line, words: Sequence[str]) -> Line:
-    """With every occurrence of these words highlighted, whatever its case."""
+    """Highlight every occurrence of these words in a line, ignoring case."""
     if words := [word for word in words if word]:
         for found in re.finditer("|".join(map(re.escape, words)), text_of(line), re.IGNORECASE):
             before, match, after = between(line, *found.span())

@@ -1,4 +1,4 @@
-"""Markdown to lines."""
+"""Rendering Markdown as lines."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,10 @@ _INLINE_ROLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "prima
 
 @cache
 def parser() -> MarkdownIt:
-    """Without HTML and link definitions, each top-level block means the same alone as in its text."""
+    """The shared Markdown parser.
+
+    HTML and link definitions are off, so each top-level block means the same alone as in its text.
+    """
     return MarkdownIt("js-default", {"maxNesting": 20}).disable("reference")
 
 
@@ -29,7 +32,7 @@ def markdown_lines(source: str, width: int) -> list[Line]:
 
 
 def _blocks(tokens: Iterator[Token], width: int, spaced: bool = True) -> list[Line]:
-    """Consumes the tokens up to the one that closes the enclosing block."""
+    """Render blocks, consuming the tokens up to the one that closes the enclosing block."""
     lines: list[Line] = []
     for token in tokens:
         if token.nesting < 0:

@@ -23,6 +23,8 @@ DrawCode = Callable[[str, str | None, int], Sequence[Line]]
 def pages_of(
     text: str, starts: Sequence[int], syntax: str | None, draw: DrawCode = highlighted
 ) -> list[Layout]:
+    """Cut `text` at `starts`, and return for each page a function that lays it out."""
+
     def page(start: int, end: int, width: int) -> Sequence[Line]:
         part = displayable(text[start:end]).removesuffix("\n")
         return (
@@ -35,6 +37,8 @@ def pages_of(
 
 
 class Pager(Canvas, can_focus=True):
+    """A scrollable widget that lays its pages out as they come into view."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "lines(-1)", "up", show=False),
         Binding("down,j", "lines(1)", "down", show=False),
@@ -53,14 +57,14 @@ class Pager(Canvas, can_focus=True):
 
     @property
     def offset_in_text(self) -> int:
-        """About where in the text the top line starts."""
+        """The approximate offset in the text at which the top line starts."""
         index, line = self._scroll.top or (0, 0)
         return self._starts[index] + sum(
             len(text_of(row)) for row in self._page(index, self.size.width)[:line]
         )
 
     def height_for(self, width: int, most: int) -> int:
-        """The rows that all of it would take, or `most` if that is fewer."""
+        """The number of rows that the whole content would take, or `most` if that is fewer."""
         height = 0
         for index in range(len(self._starts)):
             if (height := height + len(self._page(index, width))) >= most:
@@ -73,7 +77,10 @@ class Pager(Canvas, can_focus=True):
     def show_text(
         self, text: str, syntax: str | None = None, *, at: int = 0, marks: Sequence[str] = ()
     ) -> None:
-        """`syntax` is a Pygments name or "diff". It opens at character `at`, with `marks` highlighted."""
+        """Show `text`, opened at character `at`, with `marks` highlighted.
+
+        `syntax` is a Pygments name or "diff".
+        """
         starts = page_starts(text, whole_lines=syntax == "diff")
         if at > 0:  # a page of its own starts at that line, so it can be found without any layout
             at = max(text.rfind("\n", 0, at) + 1, at - 200)

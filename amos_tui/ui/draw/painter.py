@@ -1,4 +1,4 @@
-"""Roles to the colours of a theme."""
+"""Mapping roles to the colours of a theme."""
 
 from functools import lru_cache
 
@@ -15,9 +15,12 @@ COLOURS = ("primary", "secondary", "accent", "success", "warning", "error")
 
 
 class Painter:
-    """Roles: each of COLOURS, `muted` and `faint` for the text; `bold`, `italic`, `underline`, `strike` and
-    `reverse`; `on-surface`, `on-panel`, `on-cursor`, `on-added`, `on-removed` and `on-match` for the ground.
-    `decor` marks what a copy leaves out."""
+    """Turns lines into Textual strips in a theme's colours.
+
+    The roles are: each of COLOURS, `muted` and `faint` for the text; `bold`, `italic`, `underline`, `strike`
+    and `reverse`; `on-surface`, `on-panel`, `on-cursor`, `on-added`, `on-removed` and `on-match` for the
+    background. `decor` marks what a copy leaves out.
+    """
 
     def __init__(self, theme: Theme, *, colourless: bool = False) -> None:
         made = theme.to_color_system().generate()
@@ -42,7 +45,7 @@ class Painter:
         self._roles |= {
             name: Style.parse(name) for name in ("bold", "italic", "underline", "strike", "reverse")
         }
-        if colourless:  # what a colour would have told
+        if colourless:  # use attributes for what colour would have shown
             self._roles |= {"on-cursor": Style(reverse=True), "faint": Style(dim=True)}
         self._roles["decor"] = Style.null()
         self.style = lru_cache(maxsize=512)(self._style)

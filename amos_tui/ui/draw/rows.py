@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class RowList(Canvas, Generic[T], can_focus=True):
+    """A list widget that draws each item as one line."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", "up", show=False),
         Binding("down,j", "move(1)", "down", show=False),
@@ -25,10 +27,10 @@ class RowList(Canvas, Generic[T], can_focus=True):
     ]
 
     class Moved(Message):
-        """The cursor is on another item, or the items have changed."""
+        """Posted when the cursor moves or the items change."""
 
     class Chosen(Message):
-        """Enter, or a click on the current row."""
+        """Posted on Enter, or on a click on the current row."""
 
     def __init__(
         self,
@@ -38,7 +40,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
         always_marked: bool = True,
         id: str | None = None,
     ) -> None:
-        """`row(item, width)` draws one. Unless `always_marked`, the cursor shows only with the focus."""
+        """`row(item, width)` draws an item. Unless `always_marked`, the cursor shows only with the focus."""
         super().__init__(id=id)
         self.items: Sequence[T] = ()
         self.cursor = 0

@@ -8,6 +8,8 @@ Position = tuple[int, int]  # a block, and a line in it
 
 
 class Scroll:
+    """A scroll position over a sequence of blocks, which are laid out on demand."""
+
     def __init__(self, count: Callable[[], int], lines: Callable[[int], Sequence[Line]]) -> None:
         self._count, self._lines = count, lines
         self.top: Position | None = None  # None follows the end
@@ -30,7 +32,7 @@ class Scroll:
         return self.top is None or len(self._from(self.first(height), height + 1)) <= height
 
     def move(self, lines: int, height: int) -> int:
-        """Returns how far it moved."""
+        """Scroll by `lines`, and return how far it actually moved."""
         start = self.first(height)
         if lines < 0:
             self.top, moved = self._back(start, -lines)

@@ -10,7 +10,10 @@ _MARKS = {"✓ ": "success", "✗ ": "error", "! ": "warning", "? ": "warning", 
 
 
 def entry_lines(entry: str, width: int, role: str = "") -> list[Line]:
-    """Control characters show as symbols, since the user must judge exactly what is there."""
+    """Wrap one entry, colouring its mark.
+
+    Control characters show as symbols, since the user must judge exactly what is there.
+    """
     text = visible(entry).expandtabs(4)
     if mark := _MARKS.get(text[:2]):
         return hang(wrap([(text[2:], role)], width - 2), (text[:2], f"{mark} bold"))
@@ -20,7 +23,7 @@ def entry_lines(entry: str, width: int, role: str = "") -> list[Line]:
 def section_lines(
     sections: Mapping[str, Sequence[str]], width: int, diffs: Collection[str] = ()
 ) -> list[Line]:
-    """`diffs` are the headings whose entries are diffs."""
+    """Lay out each heading with its entries. `diffs` are the headings whose entries are diffs."""
     lines: list[Line] = []
     for heading, entries in sections.items():
         lines += wrap([(visible(heading), "secondary bold" if lines else "primary bold")], width)

@@ -18,11 +18,15 @@ MAX_LINE = 2000  # a longer line is broken
 
 
 class Piece(NamedTuple):
+    """A part of a Markdown text that renders on its own."""
+
     source: str
     continues: bool = False  # it is the rest of a block that was too long, so no gap comes before it
 
 
 class Splitter:
+    """Splits streamed Markdown into finished pieces and an unfinished tail."""
+
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._partial = ""
@@ -30,11 +34,11 @@ class Splitter:
 
     @property
     def tail(self) -> Piece:
-        """What is not settled yet."""
+        """The unfinished end of the text, which more input can still change."""
         return Piece("\n".join([*self._lines, self._partial]), self._continues)
 
     def feed(self, text: str) -> list[Piece]:
-        """The pieces that `text` settles."""
+        """Add text, and return the pieces that it finishes."""
         *complete, partial = (self._partial + text).split("\n")
         added = [displayable(part.removesuffix("\r")) for line in complete for part in _broken(line)]
         *long_parts, self._partial = _broken(partial)
@@ -47,7 +51,7 @@ class Splitter:
         return pieces
 
     def _settle(self, pieces: list[Piece]) -> bool:
-        """Whether another pass could settle more."""
+        """Move finished blocks into `pieces`. Returns whether another pass could finish more."""
         lines, count, size = self._lines, 0, 0
         while count < min(len(lines), MAX_LINES) and size <= MAX_CHARACTERS:
             count, size = count + 1, size + len(lines[count])
@@ -72,7 +76,10 @@ class Splitter:
 
 
 def _cut(tokens: list[Token], lines: list[str]) -> tuple[int, list[str], bool]:
-    """For one overlong block: where to cut it, the lines that its rest must start with, and whether it goes on."""
+    """Choose where to cut an overlong block.
+
+    Returns the line to cut at, the lines that the rest must start with, and whether the block goes on.
+    """
     block, count = tokens[0], len(lines)
     assert block.map
     if block.type == "fence":

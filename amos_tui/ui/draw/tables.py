@@ -11,7 +11,7 @@ _GAP: Span = ("  ", "")
 def table_lines(
     header: Sequence[Line], rows: Sequence[Sequence[Line]], width: int, right_aligned: Sequence[bool] = ()
 ) -> list[Line]:
-    """An empty header is left out."""
+    """Lay a table out within `width`. An empty header is left out."""
     columns = list(zip_longest(header, *rows, fillvalue=BLANK))
     widths = _share(
         [max(map(width_of, column)) for column in columns], width - len(_GAP[0]) * (len(columns) - 1)
@@ -39,7 +39,10 @@ def table_lines(
 
 
 def _share(wanted: list[int], room: int) -> list[int]:
-    """Narrow columns get all that they want, and the others split what is left."""
+    """Divide `room` among the columns.
+
+    Narrow ones get their full width, and the others split what is left.
+    """
     widths = list(wanted)
     for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
         widths[index] = min(wanted[index], max(2, room // (len(wanted) - done)))

@@ -24,7 +24,10 @@ async def back_to_conversation(app: AppHost) -> None:
 
 
 async def jump_to_turn(app: AppHost, record: EvidenceRecord) -> None:
-    """A record of another session opens that session."""
+    """Scroll the conversation to the turn that made a record.
+
+    For a record of another session, it asks and then switches to that session.
+    """
     if record.session != app.bench.session.id:
         question = Question(
             text=f"{record.id} was made in session {record.session}. Switch to it?",
@@ -42,7 +45,7 @@ async def jump_to_turn(app: AppHost, record: EvidenceRecord) -> None:
 
 
 class RecordView(ZoomedView):
-    """A list, with a reader beside it."""
+    """The base of views that have a list beside a record reader, with the keys that act on the record."""
 
     PLACE = "Reading evidence"
     DEFAULT_CSS = "RecordView.-narrow Facts { height: 2; } RecordView.-narrow Filters { height: 1; }"

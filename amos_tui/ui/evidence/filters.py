@@ -16,6 +16,8 @@ MOST_SESSIONS = 500
 
 
 class Filters(Canvas):
+    """Holds and shows the session, tool and outcome filters."""
+
     DEFAULT_CSS = "Filters { height: 2; }"
 
     def __init__(self, app: AppHost, session: str) -> None:
@@ -38,7 +40,7 @@ class Filters(Canvas):
         return [clip(spans, width), divider(width)]
 
     async def choose(self, name: str) -> bool:
-        """Whether a choice was made."""
+        """Let the user pick a value for one filter. Returns whether a choice was made."""
         store, scope = self._amos.bench.store, self.scope
         if name == "session":
             found = await sessions_with_records(store, MOST_SESSIONS)

@@ -30,6 +30,8 @@ def from_the_top(body: bytes) -> tuple[str, int]:
 
 
 class Facts(Canvas):
+    """The header above a record: its summary, outcome, time and size."""
+
     DEFAULT_CSS = "Facts { height: 4; }"
     origin: Origin | None = None
 
@@ -56,7 +58,7 @@ class Facts(Canvas):
 
 
 class RecordReader(Vertical):
-    """A record has up to three parts: its result, the change that it made, and its arguments."""
+    """Shows one record, a part at a time: its result, the change that it made, or its arguments."""
 
     def __init__(self, app: AppHost) -> None:
         self.facts, self.pager = Facts(), Pager()
@@ -119,7 +121,7 @@ class RecordReader(Vertical):
             self._show(0)
 
     def step_to_match(self, step: int) -> None:
-        """Wraps round at either end."""
+        """Go to the next or previous match, wrapping round at either end."""
         if not self._pattern:
             return
         if step > 0:
@@ -131,7 +133,7 @@ class RecordReader(Vertical):
             self._show(at)
 
     def passage(self) -> str:
-        """Around the current match or, once the pager has been scrolled, from its top."""
+        """The text around the current match or, once the pager has been scrolled, from its top line."""
         top = self.pager.offset_in_text
         at, before = (self._at, PASSAGE_CHARACTERS // 4) if top == self._opened_at else (top, 0)
         return self.text[slice(*around(self.text, at, before, PASSAGE_CHARACTERS - before))]
@@ -141,7 +143,7 @@ class RecordReader(Vertical):
 
     def _match_before(self, end: int) -> int | None:
         assert self._pattern
-        stretch = 100_000  # a pattern only runs forwards
+        stretch = 100_000  # a regex only searches forwards, so go back a chunk at a time
         for start in range(end - stretch, -stretch, -stretch):
             matches = self._pattern.finditer(self.text, max(start, 0), start + stretch + 1000)
             if earlier := [found.start() for found in matches if found.start() < end]:

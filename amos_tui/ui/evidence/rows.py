@@ -1,4 +1,4 @@
-"""A record as one line."""
+"""Drawing an evidence record as one line."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _TRIMMED_BYTES = 100  # of white space, which a whole result may have lost at it
 
 
 class Whereabouts:
-    """Which records the model's window holds just now."""
+    """Tells whether each record is in the model's window now, whole or in part, or only stored."""
 
     def __init__(self, session: Session) -> None:
         self._session = session.id
@@ -47,7 +47,10 @@ def record_line(
 
 
 def subject_of(record: EvidenceRecord, room: int) -> str:
-    """An address loses its scheme and then its middle: pages of one site differ at the end."""
+    """A record's summary on one line.
+
+    A URL loses its scheme and then, to fit `room`, its middle: pages of one site differ at the end.
+    """
     address = re.sub(r"^https?://(www\.)?", "", record.summary)
     if address == record.summary or len(address) <= room:
         return one_line(address, 200)
@@ -56,7 +59,7 @@ def subject_of(record: EvidenceRecord, room: int) -> str:
 
 
 def detail_of(record: EvidenceRecord, limit: int) -> Span:
-    """Such as "exit 1", or "10 snippets" beside "full page"."""
+    """The detail of a record's outcome, such as "exit 1", "10 snippets" or "full page"."""
     outcome = record.outcome
     text = f"{one_line(outcome.detail, limit)}  " if outcome.detail else ""
     return text, "muted" if outcome.ok else MARK_ROLES[outcome.mark]

@@ -12,7 +12,10 @@ from amos_tui.ui.pacing import Paced
 
 
 class SidePane(Vertical):
-    """Compose it of a Canvas or RowList, and give it a fixed or `fr` height: `auto` would cause layouts."""
+    """The base of the side panes.
+
+    Compose one of a Canvas or RowList, and give it a fixed or `fr` height: `auto` would cause layouts.
+    """
 
     DEFAULT_CLASSES = "frame"
     TITLE: ClassVar[str]
@@ -28,7 +31,7 @@ class SidePane(Vertical):
         self._reload = Paced(self._start_reload, delay=0.08, interval=0.2)
 
     def concerns(self, signal: object) -> bool:
-        """Whether this signal of the workbench's channel calls for a reload. It sees every delta: be quick."""
+        """Whether this workbench signal calls for a reload. It is called for every delta, so keep it fast."""
         raise NotImplementedError
 
     async def reload(self) -> None:

@@ -15,6 +15,8 @@ from amos_tui.ui.signals import Measured
 
 
 class Bars(Canvas):
+    """Draws the next request's size, in total and by component."""
+
     def __init__(self, app: AppHost) -> None:
         super().__init__()
         self._amos = app
@@ -35,6 +37,8 @@ class Bars(Canvas):
 
 
 class ContextPane(SidePane, can_focus=True):
+    """The side pane for the next request's size."""
+
     TITLE = "Context"
     ORDER = 10
     DEFAULT_CSS = "ContextPane { height: 11; max-height: 36%; }"

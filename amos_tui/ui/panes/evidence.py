@@ -18,11 +18,13 @@ from amos_tui.ui.evidence.rows import Whereabouts, detail_of, record_line, subje
 from amos_tui.ui.panes.base import SidePane
 
 LATEST = 40
-LEAST_SUBJECT = 16  # cells, for which the detail of a success gives way
+LEAST_SUBJECT = 16  # cells; a success's detail is dropped if the subject would get fewer
 EMPTY = "Every tool result is kept here, whole, even once it has left the window. F3 searches them all."
 
 
 class EvidencePane(SidePane):
+    """The side pane that lists the session's latest records."""
+
     TITLE = "Evidence"
     ORDER = 30
     DEFAULT_CSS = "EvidencePane { height: 1fr; min-height: 4; }"

@@ -42,6 +42,8 @@ def concerns_routing(signal: object) -> bool:
 
 
 class RoutingPane(SidePane):
+    """The side pane that lists the latest runs."""
+
     TITLE, ORDER = "Routing", 40
     DEFAULT_CSS = "RoutingPane { height: 6; }"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -1,4 +1,4 @@
-"""The Task pane: what needs the user, then what every request carries."""
+"""The Task pane: items that need the user's attention, then the notes that every request carries."""
 
 from typing import ClassVar
 
@@ -15,6 +15,8 @@ FEWEST_ROWS = 3
 
 
 class TaskPane(SidePane):
+    """The side pane that lists unresolved actions, notes and the checklist."""
+
     TITLE = "Task"
     ORDER = 20
     DEFAULT_CSS = "TaskPane { height: 5; max-height: 34%; }"

@@ -1,4 +1,4 @@
-"""The detail side: one run, or the whole session."""
+"""The detail side of the Routing view, for one run or the whole session."""
 
 from collections.abc import Sequence
 
@@ -62,7 +62,7 @@ def fact_lines(facts: Sequence[tuple[str, str]], width: int) -> list[Line]:
 
 
 def _calls(entries: Sequence[Entry], width: int) -> list[Line]:
-    """Under a line for each model, since that column would crowd out the figures."""
+    """Lay out the model calls, in a table for each model: a model column would crowd out the figures."""
     spend = total(entry.call for entry in entries)
     lines = _heading(f"Calls · {spend.calls:,} · {spend.label}" if entries else "Calls", width)
     if not entries:
@@ -90,7 +90,7 @@ def _calls(entries: Sequence[Entry], width: int) -> list[Line]:
 
 
 def _table(columns: Sequence[str], rows: Sequence[Sequence[str]], width: int, words: int) -> list[Line]:
-    """The columns after the first `words` hold figures."""
+    """Lay out a table. The columns after the first `words` hold figures, and are right-aligned."""
     cells = [[((one_line(cell, 200), ""),) for cell in row] for row in rows]
     right = [index >= words for index in range(len(rows[0]))]
     return table_lines([((name, "muted"),) for name in columns], cells, width, right)

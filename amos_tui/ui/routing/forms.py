@@ -19,6 +19,8 @@ Words = list[str] | None
 
 
 class Forms:
+    """The forms that edit routes, rules, helpers, fallbacks, hints and caps."""
+
     def __init__(self, app: AppHost) -> None:
         self._app, self._bench = app, app.bench
         self._routing = app.bench.feature(Routing)
@@ -91,7 +93,7 @@ class Forms:
         return ["spend", "cap", *words] if words else None
 
     async def _model(self, now: ModelChoice | None) -> Words:
-        """A connector, a model, and the effort if the model is unchanged."""
+        """Ask for a connector and a model. The current effort is kept if the model is unchanged."""
         known = self._bench.connectors.all()
         if not known:
             raise UsageError("There is no connector yet. Add one with /connector add.")

@@ -21,6 +21,8 @@ _USES = {
 
 
 class Setting(Value):
+    """One editable row of the Routing view's set-up list."""
+
     kind: Literal["route", "rule", "helper", "hints", "local"]
     name: str
     summary: str

@@ -23,6 +23,7 @@ def laid_out(paragraphs: Paragraphs, width: int) -> list[Line]:
 
 
 def of_row(row: TaskRow | None, state: TaskState, mode: Mode) -> Paragraphs:
+    """Describe a note or action, followed by what the model is told and what AMOS enforces."""
     if isinstance(row, UnknownAction):
         advice = "It may have taken effect. Check the outside system, then confirm it. Until then, a repeat asks first."
         about = [(f"{row.id} · {row.label}", "warning bold"), (f"{row.tool} {row.summary}", "")]

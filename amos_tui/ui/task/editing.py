@@ -22,7 +22,10 @@ PROOFS_OFFERED = 8
 
 
 class Editing:
-    """`revision` is the one on screen. If `careful`, an edit that one stray key could make asks first."""
+    """Runs the dialogs for an edit of the task, and saves it.
+
+    `revision` is the one on screen. If `careful`, an edit that one stray key could make asks first.
+    """
 
     def __init__(self, app: AppHost, revision: int, careful: bool) -> None:
         self._app, self._revision, self._careful = app, revision, careful
@@ -92,7 +95,10 @@ class Editing:
         return not self._careful or await self._ask(question) == "Yes"
 
     async def _until_saved(self, question: Question, save: Callable[[str], Awaitable[object]]) -> None:
-        """A refused edit comes back with its reason, and with what was typed."""
+        """Ask until the answer is saved or the dialog is dismissed.
+
+        A refused edit is asked again, with the reason and with what was typed.
+        """
         while text := await self._ask(question):
             try:
                 await save(text)

@@ -12,6 +12,7 @@ from amos_tui.workbench.features.task import Tasks
 
 
 def edits_for(row: TaskRow | None) -> tuple[str, ...]:
+    """The names of the edits that apply to a row."""
     if isinstance(row, UnknownAction):
         return ("prune",) if row.verdict else ("confirm",)
     if not isinstance(row, Note):
@@ -22,6 +23,8 @@ def edits_for(row: TaskRow | None) -> tuple[str, ...]:
 
 
 class NoteList(RowList[TaskRow]):
+    """The list of task rows, used by both the Task pane and the task editor."""
+
     PLACE = "Task"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(

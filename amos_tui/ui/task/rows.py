@@ -1,4 +1,4 @@
-"""Task state as lines."""
+"""Drawing task state as lines."""
 
 from collections.abc import Mapping, Sequence
 
@@ -27,7 +27,10 @@ _BOXES = {
 
 
 def checklist_lines(checklist: ChecklistSet, *, whole: bool) -> list[Line]:
-    """Unless `whole`, only the last of the steps that lead the list as done is shown."""
+    """Draw the checklist.
+
+    Unless `whole`, a long list shows only the last of the completed steps at its start.
+    """
     done = next(
         (n for n, item in enumerate(checklist.items) if item.status != "completed"), len(checklist.items)
     )
@@ -41,7 +44,10 @@ def checklist_lines(checklist: ChecklistSet, *, whole: bool) -> list[Line]:
 def task_rows(
     state: TaskState, checklist: ChecklistSet, guests: Mapping[str, Sequence[Line]], *, settled: bool
 ) -> list[TaskRow]:
-    """What needs the user comes first. `settled` adds what is on record but no longer in force."""
+    """List the task's rows, with those that need the user first.
+
+    `settled` adds what is on record but no longer in force.
+    """
     rows: list[TaskRow] = [*state.unresolved, *state.proposals, *state.pinned]
     rows += checklist_lines(checklist, whole=settled)
     for title, lines in guests.items():

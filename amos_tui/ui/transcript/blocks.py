@@ -12,6 +12,8 @@ PAGE = 30  # events that are read from the store at a time
 
 
 class Look(NamedTuple):
+    """The display settings that a block's layout depends on."""
+
     width: int
     expanded: bool  # tool output and reasoning
 
@@ -20,6 +22,8 @@ Layout = Callable[[Look], Sequence[Line]]
 
 
 class Block(Struct, frozen=True, eq=False):
+    """One unit of the transcript: a function that lays it out, and facts about its message."""
+
     layout: Layout
     seq: int = 0  # of its event, or of the event before it if it has none
     source: str | None = None  # on the first block of a message: its text, for copying

@@ -1,4 +1,4 @@
-"""Citations such as [e12]."""
+"""Flagging citations such as [e12] in drawn lines, and finding the one under a click."""
 
 import re
 

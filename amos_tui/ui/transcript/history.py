@@ -1,4 +1,4 @@
-"""The stretch of the conversation that is in memory. The rest is paged from the store."""
+"""The part of the conversation that is in memory. The rest is paged from the store."""
 
 from amos_tui.schema.events.base import Logged
 from amos_tui.session.journal import Session
@@ -11,6 +11,8 @@ Page = dict[int, list[Block]]  # by seq
 
 
 class History:
+    """The blocks of a contiguous range of events, which paging extends at either end."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self.floor = 0  # what /clear has hidden ends here
@@ -32,7 +34,7 @@ class History:
             self._last = logged.seq
 
     async def load_older(self) -> int:
-        """Returns how many blocks were put in front."""
+        """Load the previous page, and return how many blocks were put in front."""
         first = self._first
         before = rewound[0] if (rewound := self.hidden(first - 1)) else first
         page = await self._read(before, older=True)
@@ -62,7 +64,10 @@ class History:
             self._first, self.has_older = keep_from, True
 
     async def _read(self, seq: int, *, older: bool) -> Page:
-        """A page of blocks. Splitting a long answer takes a while, so that is done on the store's thread too."""
+        """Read a page of events as blocks.
+
+        Splitting a long answer takes a while, so that is done on the store's thread too.
+        """
 
         def as_blocks(page: list[Logged]) -> Page:
             return {logged.seq: event_blocks(logged) for logged in page}

@@ -16,6 +16,8 @@ _SPINNER = "◐◓◑◒"
 
 
 class Live:
+    """Collects streamed text, reasoning and tool output, and turns them into blocks for each frame."""
+
     def __init__(self) -> None:
         self.tails: dict[str, str] = {}
         self.activity = self._ending = ""
@@ -39,7 +41,10 @@ class Live:
         self.reasoning = (self.reasoning + delta)[-LIVE_REASONING:]
 
     def pieces_of(self, text: str) -> list[Piece] | None:
-        """Of the committed reply. What was streamed is not split again. None if there is too much left to split."""
+        """Split the committed reply into pieces, reusing those made while it streamed.
+
+        Returns None if there is too much left to split in one frame.
+        """
         self._read()
         if text == "".join(self._text):
             return [*self._pieces, self._splitter.tail]

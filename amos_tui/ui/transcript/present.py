@@ -1,4 +1,4 @@
-"""How each event and each command result looks."""
+"""Turning events and command results into transcript blocks."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -121,7 +121,10 @@ def reasoning_blocks(text: str, seq: int = 0) -> list[Block]:
 def _paged(
     text: str, seq: int, opening: Callable[[str, Look], list[Line]], lines: Callable[[str, int], list[Line]]
 ) -> list[Block]:
-    """A block for each page, so that only those in view are laid out. Folded, the first stands for all."""
+    """Make a block for each page of a text, so that only those in view are laid out.
+
+    When folded, only the first block shows.
+    """
     first, *rest = pairwise([*page_starts(text), len(text)])
 
     def page(start: int, end: int) -> str:
@@ -173,7 +176,7 @@ def output_lines(text: str, width: int) -> list[Line]:
 
 
 def _folded(lines: list[Line], most: int, look: Look, tail: int = 0) -> list[Line]:
-    """`tail` of the `most` lines that stay are the last ones."""
+    """Cut `lines` to `most` and a fold marker, unless expanded. `tail` of those kept come from the end."""
     if look.expanded or len(lines) <= most + 1:
         return lines
     fold = ((f"  … {plural(len(lines) - most, 'more line')} · ^o expands", "faint decor"),)

@@ -15,7 +15,10 @@ ENOUGH_BLOCKS = 40  # with their gaps, for a tall screen
 
 
 async def preview(store_file: Path, launch: Launch) -> list[Block]:
-    """It reads one page, however long the session is, and takes no lock."""
+    """Read the last blocks of the session to resume.
+
+    It reads one page, however long the session is, and takes no lock.
+    """
     with suppress(AmosError):  # the workbench meets the same problem, and reports it
         return await last_page_at_launch(store_file, launch, PAGE, _last_blocks)
     return []

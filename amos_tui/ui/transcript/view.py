@@ -30,6 +30,8 @@ TICK_SECONDS = 0.25
 
 
 class Transcript(Viewport, can_focus=True):
+    """The conversation widget: it adds live updates, marking and copying to the viewport."""
+
     PLACE = "Conversation"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "lines(-1)", "Scroll up a line", id="conversation.up", show=False),
@@ -148,7 +150,7 @@ class Transcript(Viewport, can_focus=True):
         return line
 
     def current_message(self) -> Block | None:
-        """The marked one, or else the last answer."""
+        """The marked message while the transcript has the focus, or else the last answer."""
         if self.marked_message and self.has_focus:
             return self.marked_message
         blocks = self.history.blocks if self.history else []
@@ -253,7 +255,7 @@ class Transcript(Viewport, can_focus=True):
             self.history.add(logged, blocks)
 
     def _stand_in(self, history: "History", logged: Logged) -> Block:
-        """Holds the place of a reply while a thread splits it."""
+        """Return a placeholder block for a long reply, and replace it once a thread has split the reply."""
         from amos_tui.ui.transcript.present import event_blocks, notice
 
         stand_in = notice("Laying out a long answer…", "info", logged.seq)

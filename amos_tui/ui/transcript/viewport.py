@@ -21,6 +21,8 @@ NEAR_EDGE = 20  # blocks from the edge of what is loaded, at which the next page
 
 
 class Viewport(Canvas):
+    """A scrolling view of blocks, which loads more history as it nears either end."""
+
     ALLOW_SELECT = True
     history: "History | None" = None
 
@@ -100,7 +102,7 @@ class Viewport(Canvas):
             self._paging = False
 
     async def lines_with(self, text: str, seq: int) -> list[Position]:
-        """Where the event at `seq` shows `text`, which is in lower case."""
+        """Find the lines of the event at `seq` that contain `text`, which must be in lower case."""
         if not self.history:
             return []
         look, found = Look(self.size.width, self.expanded), dict[Block, list[int]]()
@@ -124,7 +126,10 @@ class Viewport(Canvas):
         self.action_lines(-3)
 
     def render_line(self, y: int) -> Strip:
-        """Textual calls this only to find what is under the mouse."""
+        """Render a line with its selection offsets.
+
+        Textual calls this only to find what is under the mouse.
+        """
         return super().render_line(y).apply_offsets(0, self._origin + y)
 
     def selection_updated(self, selection: Selection | None) -> None:

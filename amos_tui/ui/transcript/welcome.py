@@ -18,7 +18,10 @@ _HINTS = (
 
 
 def welcome(bench: Workbench, notices: Sequence[Line], width: int, height: int) -> Sequence[Line]:
-    """Under the notices, if they leave room for it or at least for the state of the web tools."""
+    """Lay out the welcome text under the notices.
+
+    If they leave no room for it, only the state of the web tools is added.
+    """
     lines: list[Line] = [
         (("AMOS", "primary bold"), ("  a glass box: you see every request, and nothing is lost", "muted")),
         BLANK,

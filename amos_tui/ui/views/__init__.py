@@ -1,1 +1,1 @@
-"""What an intent opens. `opening` says which module serves each."""
+"""The views that intents open. `opening` maps each intent to its module."""

@@ -22,7 +22,7 @@ SEARCHED_CHARACTERS = 2_000_000
 
 
 def _finding(citation: Citation) -> Span:
-    """No tick for a match: that the words are there does not prove the claim."""
+    """The label for a citation's check. A match gets no tick: finding the words does not prove the claim."""
     return (f"! {citation.finding}", "error bold") if citation.flagged else (f"· {citation.finding}", "muted")
 
 
@@ -43,6 +43,8 @@ def _row(citation: Citation, width: int) -> Line:
 
 
 class Claim(Canvas):
+    """Shows the selected citation's claim, and what its check found."""
+
     DEFAULT_CSS = "Claim { height: 10; max-height: 55%; }"
     citation: Citation | None = None
 
@@ -54,6 +56,8 @@ class Claim(Canvas):
 
 
 class Citations(RecordView):
+    """The view that lists an answer's citations beside the cited record."""
+
     def __init__(self, app: AppHost, answer: str, citations: list[Citation]) -> None:
         super().__init__(app)
         self._answer, self._citations = answer, citations

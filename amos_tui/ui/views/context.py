@@ -29,6 +29,8 @@ _ITEM_ACTIONS = ("pin", "drop", "restore", "edit", "order")
 
 
 class Heading(Canvas):
+    """The top of the Context view: the stacked bar, its legend, the tabs and the totals."""
+
     def __init__(self, view: "ContextView") -> None:
         super().__init__()
         self._view = view
@@ -43,6 +45,8 @@ class Heading(Canvas):
 
 
 class ContextView(ReloadingView):
+    """The full-screen Context view, with a list and a detail side for each tab."""
+
     DEFAULT_CSS = "ContextView #heading { height: 5; }"
     AUTO_FOCUS = "RowList"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -35,6 +35,8 @@ NO_MATCH = "Nothing matches. Words match from their start. Enter, then s, search
 
 
 class EvidenceBrowser(RecordView):
+    """The full-screen view for searching, filtering and reading records."""
+
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "search", "search", id="evidence.search", key_display="/"),
@@ -121,11 +123,11 @@ class EvidenceBrowser(RecordView):
         self._replace("filling", self._fill)
 
     def _replace(self, group: str, work: Callable[[], Coroutine[None, None, None]]) -> Worker[None]:
-        """Start `work`, and cancel what it makes out of date."""
+        """Start `work`, and cancel any earlier work in the same group."""
         return self.run_worker(work, group=group, exclusive=True)
 
     async def _fill(self) -> None:
-        """Fetches a page ahead of the cursor, and waits there."""
+        """Fill the list, staying a page ahead of the cursor and fetching more as it moves."""
         self._where = Whereabouts(self.bench.session)
         self._caption("searching…")
         hits: list[Hit] = []
@@ -185,6 +187,8 @@ class EvidenceBrowser(RecordView):
 
 
 class SearchField(Input):
+    """The browser's search input, with its own footer hint for Enter."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "to the list, for filters and actions")
     ]

@@ -22,6 +22,8 @@ def _words_of(event: Event) -> str:
 
 
 class FindBar(Vertical):
+    """The search bar under the conversation, which steps from match to match."""
+
     PLACE = "Find"
     DEFAULT_CSS = "FindBar { height: 3; }"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -1,4 +1,4 @@
-"""What happens once the workbench has opened: with nothing set up, the first run."""
+"""The check for a model once the workbench has opened, and the first-run set-up if there is none."""
 
 import subprocess
 import sys
@@ -36,7 +36,7 @@ async def open_view(app: AppHost) -> None:
     try:
         bench.connectors.active()
     except ConfigError as error:
-        free = app.screen is app.main and not app.main.composer.text  # never open under typing fingers
+        free = app.screen is app.main and not app.main.composer.text  # never interrupt typing
         if free and isinstance(error, NoModelError) and any(bench.connectors.reported_models.values()):
             await app.main.actions.execute("/model")
         elif not (free and isinstance(error, NoConnectorError) and await _first_run(app)):
@@ -44,7 +44,7 @@ async def open_view(app: AppHost) -> None:
 
 
 async def _first_run(app: AppHost) -> bool:
-    """Offers the ways in until one leads to a connector. False if the user puts it off."""
+    """Offer the set-up choices until a connector exists. Returns False if the user puts it off."""
     from amos_tui.ui.dialogs.picker import pick
 
     while not app.bench.connectors.all():
@@ -61,7 +61,7 @@ async def _first_run(app: AppHost) -> bool:
 
 
 def _take_tour(app: AppHost) -> None:
-    """It has a store and a folder of its own, so it runs as a program of its own, and comes back here."""
+    """Run the tour as a subprocess, since it has its own store and folder, and then return here."""
     try:
         with app.suspend():
             subprocess.run([sys.executable, "-P", "-m", "amos_tui", "tour"], check=False)

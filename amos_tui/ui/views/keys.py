@@ -1,4 +1,4 @@
-"""Help: every key."""
+"""The help view, which lists every key."""
 
 from amos_tui.ui.dialogs.reader import read
 from amos_tui.ui.draw.lines import BLANK, Line, hang, paragraph, spread

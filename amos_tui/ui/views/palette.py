@@ -1,4 +1,4 @@
-"""Every command and every action of the main screen, by name."""
+"""The command palette: every command and every action of the main screen, by name."""
 
 from amos_tui.commands.registry import all_commands
 from amos_tui.commands.results import Option

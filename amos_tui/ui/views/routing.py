@@ -39,6 +39,8 @@ _NEEDS = {
 
 
 class RoutingView(ReloadingView):
+    """The full-screen Routing view: the runs and the set-up, beside the details of the selected row."""
+
     DEFAULT_CSS = """
     RoutingView #lists > * { height: 1fr; width: 1fr; }
     RoutingView.-wide .split > #lists { width: 40%; max-width: 76; }

@@ -28,6 +28,8 @@ Found = tuple[SessionInfo, str]
 
 
 class SessionPicker(ZoomedView):
+    """The full-screen view for finding a session, and opening, forking, renaming or deleting it."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "run('')", "open", id="sessions.open", priority=True),
         Binding("ctrl+f", "run('/session fork')", "fork", id="sessions.fork", priority=True),

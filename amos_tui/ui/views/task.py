@@ -57,6 +57,8 @@ def _entry_line(entry: Entry, width: int) -> Line:
 
 
 class TabBar(Canvas):
+    """The task editor's row of tabs."""
+
     DEFAULT_CSS = "TabBar { height: 1; }"
     current = 0
 
@@ -65,6 +67,8 @@ class TabBar(Canvas):
 
 
 class TaskEditor(ZoomedView):
+    """The full-screen Task view, with a list for each tab beside the details of the selected row."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,l", "turn(1)", "next tab", id="task.next_tab", key_display="←→"),
         Binding("left,h", "turn(-1)", "previous tab", id="task.previous_tab", show=False),

@@ -11,6 +11,8 @@ from amos_tui.ui.host import AppHost
 
 
 class ThemePicker(Picker):
+    """A picker that applies each theme as the cursor reaches it."""
+
     DEFAULT_CLASSES = "undimmed"
 
     def on_row_list_moved(self) -> None:
