@@ -1,4 +1,4 @@
-"""What a half-typed command could become."""
+"""Completion of half-typed commands."""
 
 from amos_tui.commands.registry import all_commands, resolve
 from amos_tui.commands.results import Option
@@ -7,7 +7,7 @@ from amos_tui.workbench.bench import Workbench
 
 
 def complete(bench: Workbench, line: str) -> list[Option]:
-    """Each option's `command` is the whole line, with its last word completed."""
+    """The completions of `line`. Each option's `command` is the whole line, with its last word completed."""
     typed, _, start = line.lstrip().removeprefix("/").rpartition(" ")
     start = start.lower()
     parent: tuple[str, ...] = ()

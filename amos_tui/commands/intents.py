@@ -59,7 +59,7 @@ class CopyMessage(Intent):
 
 
 class CopyCode(Intent):
-    """Copy a code block of that message."""
+    """Copy a code block of the message at the cursor, or else of the last answer."""
 
 
 class ReturnPrompt(Intent):
@@ -73,15 +73,15 @@ class ClearScreen(Intent): ...
 
 
 class Greet(Intent):
-    """Offer the ways in, if no model is set up."""
+    """Offer the ways to connect to a model, if none is set up."""
 
 
 class Quit(Intent): ...
 
 
 class AddonIntent(Intent):
-    """An add-on's own view, which the core cannot name."""
+    """A request to open an add-on's own view, which the core cannot import."""
 
     async def carry_out(self, app: Any) -> None:
-        """Open it. `app` is a `ui.host.AppHost`, which this layer cannot name either."""
+        """Open the view. `app` is a `ui.host.AppHost`, which this layer cannot import either."""
         raise NotImplementedError

@@ -22,6 +22,8 @@ _WORD = re.compile(r"""\s*((?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'\\])+)(?=\s|$)
 
 
 class Command(Value):
+    """A slash command or subcommand: its name, its help and its handler."""
+
     path: tuple[str, ...]  # ("session", "load")
     summary: str
     handler: Handler
@@ -41,6 +43,8 @@ class Command(Value):
 
 @dataclass(frozen=True)
 class Invocation:
+    """One call of a command, with methods that parse its arguments."""
+
     bench: Workbench
     command: Command
     text: str  # all that follows the command's name, as typed
@@ -77,6 +81,7 @@ class Invocation:
         return int(word)
 
     def misuse(self, problem: str = "") -> UsageError:
+        """An error for the caller to raise, which gives `problem` and the command's usage."""
         return UsageError(f"{problem} Usage: {self.command.signature}".strip())
 
     def split_yes(self) -> "tuple[Invocation, bool]":
@@ -144,7 +149,10 @@ def all_commands(bench: Workbench | None = None) -> dict[tuple[str, ...], Comman
 
 
 def is_command(line: str) -> bool:
-    """A first word with a second slash is a path, and so the start of a prompt."""
+    """Whether the line is a slash command.
+
+    A first word with a second slash is a path, and starts a prompt.
+    """
     return re.match(r"\s*/[^\s/]*(\s|$)", line) is not None
 
 
@@ -173,7 +181,7 @@ def resolve(line: str, bench: Workbench | None = None) -> tuple[Command, str]:
 
 
 async def execute(bench: Workbench, line: str) -> Result:
-    """Only for what the user typed or chose: never pass it text from a model or a tool."""
+    """Run a command line that the user typed or chose. Never pass it text from a model or a tool."""
     if "\0" in line or well_formed(line) != line:
         raise UsageError("A command must be UTF-8 text without NUL characters.")
     found, rest = resolve(line, bench)

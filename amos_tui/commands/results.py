@@ -7,12 +7,16 @@ from amos_tui.schema.values import Value
 
 
 class Text(Value):
+    """A result that is one piece of text."""
+
     text: str
     syntax: str | None = None  # a Pygments lexer's name, or "markdown"; otherwise it is shown as it is
     data: object = None  # for --json, instead of the text
 
 
 class Table(Value):
+    """A result in rows and columns."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -21,6 +25,8 @@ class Table(Value):
 
 
 class Option(Value):
+    """One entry of a `Choice`."""
+
     label: str
     command: str  # the line that choosing it runs
     detail: str = ""
@@ -28,7 +34,7 @@ class Option(Value):
 
 
 class Choice(Value):
-    """A picker on screen, and a table headless."""
+    """Options to choose from, shown as a picker on screen and as a table headless."""
 
     title: str
     options: Sequence[Option]
@@ -42,6 +48,8 @@ class Intent(Value):
 
 
 class Several(Value):
+    """Several results, shown in order."""
+
     parts: "Sequence[Result]"
 
 

@@ -1,4 +1,4 @@
-"""What a finished draft asks for."""
+"""Classifying a submitted draft as a prompt, a slash command or a shell command."""
 
 from typing import Literal
 
@@ -9,7 +9,10 @@ Kind = Literal["prompt", "command", "shell"]
 
 
 def kind_of(draft: Draft) -> Kind:
-    """A pasted `!` is text, and so is a pasted `/`, unless the paste is one short line."""
+    """Whether a draft is a prompt, a slash command or a shell command.
+
+    A pasted `!` is text, and so is a pasted `/`, unless the paste is one short line.
+    """
     text = draft.text
     if text.startswith("!") and draft.origins[0] == TYPED and not text.startswith("!["):  # a Markdown image
         return "shell"

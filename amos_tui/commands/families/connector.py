@@ -54,7 +54,10 @@ def _dismissable(
 
 
 def _fields(call: Invocation, words: list[str]) -> dict[str, object]:
-    """`none` removes a field. No message repeats a value, which might be a key."""
+    """Parse command-line options into connector fields.
+
+    `none` removes a field. No error message repeats a value, which might be a key.
+    """
     words = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
     fields: dict[str, object] = {}
     if len(words) % 2 or not set(words[::2]) <= _OPTIONS.keys():
@@ -213,7 +216,10 @@ async def info(call: Invocation) -> Result:
 )
 @_dismissable
 async def generate(call: Invocation) -> Result:
-    """The draft is model output: it can name an address, but never where a key comes from."""
+    """Have a model draft a connector, and save it if the user agrees.
+
+    The draft is model output: it can name an address, but never where a key comes from.
+    """
     bench, wizard = call.bench, Wizard(call.bench, "Describe it after the command, and add --yes.")
     bench.connectors.active()
     plain, agreed = call.split_yes()

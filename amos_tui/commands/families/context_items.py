@@ -1,4 +1,4 @@
-"""/context: the things in the window, one by one."""
+"""/context: listing and editing single items of the window."""
 
 from amos_tui.commands.intents import OpenContext
 from amos_tui.commands.registry import Invocation, command
@@ -14,7 +14,7 @@ from amos_tui.workbench.window import edits
 
 
 def holdings(bench: Workbench) -> list[ContextRow]:
-    """Largest first."""
+    """A row for each part of the next request, largest first."""
     items = window_items(bench.session.state.window, bench.spec().budget(bench.session))
     return sorted([*bench.feature(Switches).parts(), *items], key=lambda held: -held.tokens)
 

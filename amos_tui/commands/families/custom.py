@@ -17,7 +17,7 @@ COMMAND_SECONDS = 600
 
 
 async def send_prompt(bench: Workbench, prompt: Prompt) -> Result:
-    """As a prompt, whatever it starts with: it is never read as a command."""
+    """Send a prompt, or queue it if a run is busy. It is never read as a command, whatever it starts with."""
     if not bench.runs.busy:
         return await bench.runs.send(prompt)
     bench.runs.enqueue(prompt, steers=False)

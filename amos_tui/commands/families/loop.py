@@ -26,7 +26,7 @@ async def _latest_run(session: Session) -> list[Event]:
 
 
 def _standing(run: list[Event]) -> tuple[str, str, str]:
-    """Phase, reason and detail. A verdict stands only for the reply that it was about."""
+    """The run's phase, reason and detail. A verdict applies only to the reply that it was about."""
     match run[-2:]:
         case []:
             return "idle", "no_run", "No run has started in this session."

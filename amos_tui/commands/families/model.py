@@ -53,7 +53,7 @@ def _table(name: str, models: list[Facts], problem: str) -> Table:
 
 
 async def _in_use(bench: Workbench) -> Target:
-    """Without its effort, so that one that the model lacks can still be put right."""
+    """The target in use, without its effort, so that an unsupported effort can still be corrected."""
     await bench.feature(Connections).find_model()
     now = bench.connectors.selection()
     return bench.connectors.target(now.connector, now.model)

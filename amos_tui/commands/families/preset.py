@@ -23,7 +23,7 @@ OFF = "off"
 
 
 def _support(bench: Workbench, target: Target) -> Json:
-    """What the provider offers, whether or not it is in use. None is unknown."""
+    """What the provider supports, whether or not it is in use. None means unknown."""
     family = family_of(target.vendor, target.model)
     return {
         "api": target.api,
@@ -34,7 +34,10 @@ def _support(bench: Workbench, target: Target) -> Json:
 
 
 def _report(bench: Workbench) -> Json:
-    """Names, switches and sizes only: never a key, a place, a prompt, a note or anything of a tool's."""
+    """The capability report.
+
+    It has only names, switches and sizes: never a key, a path or address, a prompt, a note or a tool's data.
+    """
     spec, presets, loop = bench.spec(), bench.feature(Presets), bench.feature(Loop)
     target, routing = spec.route.target, bench.feature(Routing).settings
     assembles = bench.settings.get(AssemblySettings).enabled

@@ -177,5 +177,5 @@ async def _written(call: Invocation, name: str, text: str) -> str:
 
 
 def _without_end(text: str) -> str:
-    """A last line that reads END closes the entry, and is not part of it."""
+    """The text without a last line that reads END, which only closes the entry."""
     return text.strip().removesuffix("\nEND").strip()

@@ -25,6 +25,7 @@ def tool_names(bench: Workbench) -> list[str]:
 
 
 async def every_tool(bench: Workbench) -> dict[str, Tool]:
+    """All tools, after refreshing the MCP and custom ones. Headless, it waits for the servers to connect."""
     await bench.feature(Mcp).refresh()
     await bench.feature(CustomTools).refresh()
     if not bench.launch.interactive:

@@ -37,7 +37,7 @@ def _grant_for(bench: Workbench, tool: Tool) -> str | None:
 
 
 async def _rules(call: Invocation) -> tuple[str, str | None]:
-    """The argument as a rule for the blocklist, and as a grant."""
+    """The command's argument in two forms: as a blocklist rule, and as a grant if it has one."""
     bench, (_, given) = call.bench, call.words_then_text(0)
     kind, colon, subject = given.partition(":")
     if not colon:

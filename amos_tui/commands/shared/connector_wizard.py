@@ -31,12 +31,16 @@ class DismissedError(Exception):
 
 @dataclass
 class Draft:
+    """A connector's name, settings and key, before they are saved."""
+
     name: str = ""
     fields: dict[str, object] = field(default_factory=dict)
     key: str | None = field(default=None, repr=False)  # empty removes a saved one
 
 
 class Wizard:
+    """Asks the questions that fill in a `Draft`. Closing one raises DismissedError."""
+
     def __init__(self, bench: Workbench, headless_hint: str) -> None:
         self._bench, self._hint = bench, headless_hint
 
@@ -52,14 +56,17 @@ class Wizard:
         return draft
 
     async def add_key(self) -> Draft:
-        """The shortest way to a hosted model."""
+        """Draft a connector for a hosted model, asking only for the vendor and the key."""
         vendor = await self._vendor([v for v in vendors().values() if v.key_env], "Whose key is it?")
         draft = Draft(self.free_name(vendor.id), {"vendor": vendor.id})
         draft.key = await self.paste(f"Your {vendor.label} key", vendor.base_url)
         return draft
 
     async def add_server(self) -> Draft:
-        """The shortest way to a local one."""
+        """Draft a connector for a self-hosted server.
+
+        It asks about a key only if the address is not local.
+        """
         vendor = await self._vendor(
             [v for v in vendors().values() if v.self_hosted or v.id == CUSTOM], "Which server?"
         )
@@ -106,6 +113,7 @@ class Wizard:
         return await self._ask(text, _required, detail=detail, default=default)
 
     def free_name(self, wanted: str) -> str:
+        """`wanted`, with a number added if a connector or a saved key has that name."""
         taken = {*self._bench.settings.get(Connectors).entries, *self._bench.connectors.stored_keys()}
         return next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted}-{n}") not in taken)
 
@@ -181,7 +189,10 @@ class Wizard:
         secret: bool = False,
         free_text: bool = True,
     ) -> T:
-        """Asks again, saying why, until `read` takes the answer. A blank one is the default."""
+        """Ask until `read` accepts the answer, saying why each time it does not.
+
+        A blank answer means the default.
+        """
         while True:
             question = Question(
                 text=text,
@@ -207,7 +218,10 @@ def _required(typed: str) -> str:
 
 
 def key_label(bench: Workbench, name: str) -> str:
-    """Where a connector's key comes from. Of a saved one it shows the end, if that leaves most of it hidden."""
+    """A label for where a connector's key comes from.
+
+    It shows the end of a saved key, if that leaves most of the key hidden.
+    """
     book = bench.connectors
     connector = book.find(name)
     if not (connector.base_url or find_vendor(connector.vendor).base_url):

@@ -27,6 +27,8 @@ def rate(dollars: float) -> str:
 
 
 class Facts(Value):
+    """A model's window, prices and efforts, formatted for display."""
+
     target: Target
     rates: Rates | None
     current: bool
@@ -43,7 +45,7 @@ class Facts(Value):
 
     @property
     def efforts(self) -> str:
-        """Several neighbouring efforts are given as a range."""
+        """The model's reasoning efforts as text. More than three consecutive ones are given as a range."""
         efforts = family_of(self.target.vendor, self.target.model).efforts
         if efforts is None:
             return UNKNOWN
@@ -72,6 +74,7 @@ class Facts(Value):
 
 
 def chosen(bench: Workbench) -> Selection | None:
+    """The selected connector and model, or None if no connector is set up."""
     try:
         return bench.connectors.selection()
     except NoConnectorError:
@@ -79,7 +82,7 @@ def chosen(bench: Workbench) -> Selection | None:
 
 
 def known_models(bench: Workbench, name: str) -> list[str]:
-    """The connector's own, the vendor's, and any that its server has listed."""
+    """A connector's model names: its own, the vendor's, and any that its server has listed."""
     connector = bench.connectors.find(name)
     vendor = find_vendor(connector.vendor)
     usual = vendor_at(address_of(name, connector)).models if vendor.id == CUSTOM else vendor.models
@@ -87,6 +90,7 @@ def known_models(bench: Workbench, name: str) -> list[str]:
 
 
 async def facts_of(bench: Workbench, name: str, models: Sequence[str]) -> list[Facts]:
+    """The facts of these models of a connector, and of its model in use if there is one."""
     book, now = bench.connectors, chosen(bench)
 
     def look_up() -> list[Facts]:
@@ -104,7 +108,10 @@ async def facts_of(bench: Workbench, name: str, models: Sequence[str]) -> list[F
 
 
 async def listed(bench: Workbench, name: str, *, ask: bool = False) -> tuple[list[Facts], str]:
-    """Its models, and what went wrong in asking for them. A hosted vendor is asked only with `ask`."""
+    """A connector's models, and any error from asking its server.
+
+    A hosted vendor is asked only with `ask`.
+    """
     book = bench.connectors
     ask = ask or not find_vendor(book.find(name).vendor).models
     problem = await bench.feature(Connections).ask_for_models(name) if ask else ""
@@ -131,7 +138,10 @@ def picker(name: str, models: Sequence[Facts], problem: str) -> Choice:
 
 
 async def switch(bench: Workbench, name: str, model: str | None = None, effort: str | None = None) -> Result:
-    """An effort that is given must suit the model. The one in force carries over only if it is known to."""
+    """Switch to a connector, and optionally to a model and an effort.
+
+    An effort that is given must suit the model. The current effort carries over only if it is known to suit.
+    """
     connections, now = bench.feature(Connections), chosen(bench)
     new = Selection(connector=name, model=model, effort=effort)
     if now and now.connector == name and not model:
@@ -162,6 +172,7 @@ async def switch(bench: Workbench, name: str, model: str | None = None, effort: 
 
 
 def preceded(text: str, result: Result) -> Result:
+    """`result` with `text` put before it."""
     if isinstance(result, Text):
         return replace(result, text=f"{text} {result.text}")
     return Several(parts=[Text(text=text), result])

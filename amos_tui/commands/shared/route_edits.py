@@ -19,7 +19,10 @@ def route_names(bench: Workbench) -> Iterable[str]:
 
 
 def save_routing(bench: Workbench, changes: Mapping[Any, object], message: str) -> Result:
-    """A key is a name in [routing], or a tuple of names."""
+    """Save changes to the routing settings.
+
+    A key of `changes` is a name in [routing], or a tuple of names.
+    """
     keys = {("routing", *((key,) if isinstance(key, str) else key)): new for key, new in changes.items()}
     for key in keys:
         name = ".".join(key)
@@ -32,6 +35,7 @@ def save_routing(bench: Workbench, changes: Mapping[Any, object], message: str) 
 
 
 def known(call: Invocation, name: str) -> str:
+    """Return `name` if it names a route, or raise UsageError."""
     if not call.bench.feature(Routing).settings.routes:
         raise UsageError(f"There are no routes yet. {ADD_ONE}")
     if name not in route_names(call.bench):
@@ -40,12 +44,13 @@ def known(call: Invocation, name: str) -> str:
 
 
 def reachable(call: Invocation, name: str) -> str:
+    """Like `known`, but raise ConfigError if the route cannot be used, as for a forbidden transfer."""
     call.bench.feature(Routing).router().target(known(call, name))
     return name
 
 
 def own_rules(call: Invocation) -> list[Rule]:
-    """To be edited, so they must be the user's own."""
+    """The routing rules, for editing. Raises ConfigError unless the rules in force are the user's own."""
     rules = list(call.bench.feature(Routing).settings.rules)
     if rules != [Rule.model_validate(rule) for rule in call.bench.settings.own("routing.rules") or ()]:
         raise ConfigError(
@@ -55,4 +60,5 @@ def own_rules(call: Invocation) -> list[Rule]:
 
 
 def stored(rules: Iterable[Rule]) -> object:
+    """The rules as they are saved in the settings, or None if there are none."""
     return [rule.model_dump(exclude_none=True) for rule in rules] or None
