@@ -1,1 +1,1 @@
-"""Documents as text. Each reader imports its library only when it is called."""
+"""Converting documents to text. Each reader imports its library only when it is called."""

@@ -1,4 +1,7 @@
-"""The text of a document. Both functions block, so call them in a thread, and raise DocumentError."""
+"""Extracting the text of a document.
+
+These functions block, so call them in a thread. They raise DocumentError.
+"""
 
 import csv
 import io
@@ -16,7 +19,10 @@ DOCUMENTS = (".pdf", ".docx", ".ipynb", *WORKBOOKS)  # files that are not read a
 
 
 def extract_text(data: bytes, name: str) -> str:
-    """Documents and HTML go by the ending of `name`. Anything else, CSV too, must be UTF-8 text."""
+    """A file's text.
+
+    Documents and HTML are recognised by the extension of `name`. Anything else, CSV too, must be UTF-8 text.
+    """
     check_size(len(data), name)
     suffix = PurePath(name).suffix.lower()
     if suffix == ".pdf":
@@ -51,7 +57,7 @@ def plain_text(data: bytes, name: str) -> str:
 
 
 def html_to_markdown(page: str | bytes, name: str = "The page") -> str:
-    """Bytes are decoded as the page itself declares."""
+    """Convert HTML to Markdown. Bytes are decoded with the encoding that the page declares."""
     from bs4 import BeautifulSoup, ParserRejectedMarkup
     from markdownify import MarkdownConverter
 

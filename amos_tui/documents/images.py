@@ -1,4 +1,4 @@
-"""Pictures, made small enough for every vendor."""
+"""Shrinking images to a size that every vendor accepts."""
 
 import io
 import re
@@ -21,7 +21,10 @@ def is_image(data: bytes) -> bool:
 
 
 def fitted_image(data: bytes, name: str) -> tuple[Image, str]:
-    """The picture as it can be sent, and its size in words. It blocks, and raises DocumentError."""
+    """The image in a form that can be sent, and its dimensions as text.
+
+    It blocks, and raises DocumentError.
+    """
     import PIL.Image
     from PIL import ImageOps
 

@@ -26,7 +26,11 @@ def check_size(size: int, name: str, limit: int = MAX_BYTES) -> None:
 
 
 def open_archive(data: bytes, name: str) -> zipfile.ZipFile:
-    """Judged by its directory before anything is unpacked, and then held to what that declares."""
+    """Open a zip archive, refusing one that unpacks too large.
+
+    The sizes in its directory are checked before anything is unpacked, and each entry must then have the size
+    that it declares.
+    """
     archive = zipfile.ZipFile(io.BytesIO(data))
     check_size(sum(entry.file_size for entry in archive.infolist()), f"Unpacked, {name}", MAX_UNPACKED_BYTES)
     for entry in archive.infolist():

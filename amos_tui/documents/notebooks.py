@@ -1,4 +1,7 @@
-"""A Jupyter notebook as its cells and their text output. Its pictures would crowd the code out."""
+"""A Jupyter notebook as its cells and their text output.
+
+Images are left out: they would crowd out the code.
+"""
 
 import msgspec
 

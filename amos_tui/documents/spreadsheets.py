@@ -39,7 +39,10 @@ def workbook_rows(data: bytes, name: str) -> dict[str, Rows]:
 
 
 def delimited_rows(text: str, name: str) -> Rows:
-    """The separator is the one that Excel's `sep=` line names, or else the one that gives even rows."""
+    """Parse CSV or similar text into rows.
+
+    The separator is the one that Excel's `sep=` line names, or else the one that gives rows of equal width.
+    """
     csv.field_size_limit(MAX_BYTES)
     if declared := re.match(r'"?sep=([^\n"])"?\n', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() :]
@@ -67,7 +70,10 @@ def _evenness(sample: str, separator: str) -> tuple[int, int]:
 
 
 def _check_extent(archive: zipfile.ZipFile, name: str) -> None:
-    """A sheet is loaded as one rectangle, so a single far cell could take all the memory."""
+    """Refuse a workbook that spans too many cells.
+
+    A sheet is loaded as one rectangle, so a single distant cell could take all the memory.
+    """
     cells = 0
     for part in archive.infolist():
         columns, height = {b"A"}, 0

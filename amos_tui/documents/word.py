@@ -16,7 +16,7 @@ _NOT_SHOWN = {f"{_W}pPr", f"{_W}del", f"{_W}moveFrom", _FALLBACK}
 
 
 def word_text(data: bytes, name: str) -> str:
-    """As it reads with tracked changes accepted. Headers, footers and notes follow the body."""
+    """The document as Markdown, with tracked changes accepted. Headers, footers and notes follow the body."""
     import docx
     from docx.opc.exceptions import OpcError
     from docx.oxml.parser import parse_xml
@@ -45,7 +45,10 @@ def word_text(data: bytes, name: str) -> str:
 
 
 def _blocks(parent: Any, styles: dict[str, str]) -> Iterator[str]:
-    """python-docx's own iterators skip content controls and tracked insertions."""
+    """Yield each paragraph and table as Markdown.
+
+    Walks the XML, as python-docx's own iterators skip content controls and tracked insertions.
+    """
     for element in parent:
         if element.tag == f"{_W}p":
             if text := _text(element).strip():
