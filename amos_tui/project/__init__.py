@@ -1,1 +1,1 @@
-"""What a project brings with it: instructions, skills, and the files that wait for trust."""
+"""What a project supplies: instructions, skills, and the files that are used only once it is trusted."""

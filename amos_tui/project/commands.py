@@ -14,6 +14,8 @@ _PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS\b|([1-9])(?![\d]|[.,]\d))")
 
 
 class CustomCommand(Value):
+    """A user-defined slash command. Its `body` is a prompt template or a Python file."""
+
     name: str
     summary: str
     usage: str
@@ -30,7 +32,7 @@ def from_markdown(path: Path) -> CustomCommand:
 
 
 def from_python(file: CodeFile) -> CustomCommand:
-    """Without running it."""
+    """The command that a Python file defines, read without running the file."""
     functions = file.functions()
     if "run" not in functions:
         raise ConfigError(f"{file.path} has no function run(text).")
@@ -46,7 +48,10 @@ def _command(path: Path, summary: str, usage: str, body: str | CodeFile) -> Cust
 
 
 def fill(template: str, text: str) -> str:
-    """`$ARGUMENTS` is all the text, and `$1` to `$9` its words. With neither, the text goes at the end."""
+    """Put a command's arguments into its prompt template.
+
+    `$ARGUMENTS` is all the text, and `$1` to `$9` are its words. With neither, the text goes at the end.
+    """
     try:
         words = shlex.split(text)
     except ValueError:  # an apostrophe, in ordinary prose

@@ -1,4 +1,4 @@
-"""The trust question, made from the very snapshot that a yes would run."""
+"""The question whether to trust a project. It is built from the same snapshot that would then run."""
 
 import json
 import re
@@ -22,6 +22,7 @@ _ROLES = {
 
 
 def role(snapshot: Snapshot, name: str) -> str:
+    """A few words on what a project file is for."""
     if name in snapshot.scripts:
         return "a program that its settings name"
     return _ROLES.get(name) or _ROLES.get(str(PurePath(name).parent), "code that its settings can name")
@@ -37,6 +38,7 @@ def change(name: str, snapshot: Snapshot, before: Mapping[str, str]) -> str:
 
 
 def trust_question(snapshot: Snapshot, before: Mapping[str, str]) -> Question:
+    """The question that shows the project's files. `before` has the digests that were last trusted."""
     changes = {name: change(name, snapshot, before) for name in [*snapshot.digests, *before]}
     names = sorted(changes, key=lambda name: changes[name] == "unchanged")
     parts = [
@@ -61,7 +63,7 @@ def trust_question(snapshot: Snapshot, before: Mapping[str, str]) -> Question:
 
 
 def _contents(snapshot: Snapshot, name: str) -> str:
-    """Settings as they are parsed, so that no layout or escape can hide one."""
+    """A file as the question shows it. Settings are shown as parsed, so no layout or escape can hide one."""
     if name in snapshot.unreadable:
         return _block(snapshot.unreadable[name], "text")
     if name not in snapshot.texts or name in snapshot.scripts:

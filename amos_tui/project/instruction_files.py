@@ -1,4 +1,4 @@
-"""AGENTS.md, or else CLAUDE.md, of each folder down to the workspace."""
+"""Reading the AGENTS.md, or else the CLAUDE.md, of each folder down to the workspace."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,10 @@ NAMES = ("AGENTS.md", "agents.md", "Agents.md", "CLAUDE.md", "claude.md")
 
 
 def read_instruction_files(workspace: Workspace, config_folder: Path) -> tuple[dict[str, str], list[str]]:
-    """Each one's text by a short name, the user's own first and the nearest last; and any problems."""
+    """The text of each instruction file by a short name, and any problems.
+
+    The user's own file comes first, and the one nearest to the workspace last.
+    """
     texts: dict[str, str] = {}
     problems: list[str] = []
     repository = repository_root(workspace.root)

@@ -9,7 +9,11 @@ from amos_tui.tools.workspace import Workspace
 
 
 def repository_root(folder: Path) -> Path | None:
-    """A `.git` in the home folder, in a shared one such as /tmp, or in someone else's makes no project of it."""
+    """The root of the git repository that holds `folder`, or None.
+
+    A `.git` further up does not count if it is in the home folder, in a shared one such as /tmp, or in
+    someone else's.
+    """
     if not folder.is_dir():
         return None
     owner, home = folder.stat().st_uid, Path.home().resolve()
@@ -23,7 +27,10 @@ def repository_root(folder: Path) -> Path | None:
 
 
 def up_the_tree(folder: Path) -> list[Path]:
-    """Outermost first: from the repository's root or, outside one, from the user's topmost own folder."""
+    """`folder` and its parents, outermost first.
+
+    They start at the repository's root or, outside a repository, at the topmost folder that the user owns.
+    """
     root, found = repository_root(folder), [folder]
     for parent in folder.parents:
         if found[-1] == root or not (root or _is_own(parent)):
@@ -44,11 +51,12 @@ def checked(path: Path, workspace: Workspace, within: Path | None) -> Path:
 
 
 def files_in(folder: Path, suffix: str) -> list[Path]:
-    """Without hidden files, and those whose name starts with `_`."""
+    """The folder's files with this suffix, except hidden ones and those whose name starts with `_`."""
     return [path for path in entries(folder) if path.suffix.lower() == suffix and path.name[0] != "_"]
 
 
 def entries(folder: Path) -> list[Path]:
+    """The folder's entries, sorted, without hidden ones. A missing folder has none."""
     try:
         return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except (FileNotFoundError, NotADirectoryError):
@@ -58,7 +66,7 @@ def entries(folder: Path) -> list[Path]:
 
 
 def _is_own(folder: Path) -> bool:
-    """Nobody else can have put a file there."""
+    """Whether the folder is the user's and not world-writable, so nobody else can have put a file there."""
     return (
         folder.is_dir()
         and (about := folder.stat()).st_uid == os.getuid()

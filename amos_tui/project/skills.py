@@ -25,6 +25,8 @@ FILES_LISTED = 40
 
 
 class Skill(Value):
+    """A skill's name, description and location. Its body is read on demand."""
+
     name: str
     description: str
     path: Path  # of its SKILL.md
@@ -33,7 +35,7 @@ class Skill(Value):
 
 
 def find_skills(workspace: Workspace) -> tuple[dict[str, Skill], list[str]]:
-    """The nearest of a name wins. And any problems."""
+    """The skills by name, and any problems. Of two with the same name, the nearer to the workspace wins."""
     repository, home = repository_root(workspace.root), Path.home().resolve()
     places: dict[Path, Path | None] = {home: None}
     places |= {folder: repository or folder for folder in up_the_tree(workspace.root) if folder != home}
@@ -73,7 +75,10 @@ def _read_skill(path: Path, within: Path | None) -> Skill:
 
 
 def listing(skills: Sequence[Skill], tokens: int) -> str:
-    """With descriptions as long as `tokens` allows. Every name is always there."""
+    """The list of skills for the model, with descriptions cut to fit `tokens`.
+
+    Every name is always included.
+    """
     opening = "Skills. When one fits the task, first load it with the skill tool:"
     for length in (MAX_DESCRIPTION, 250, 80):
         text = "\n".join([opening, *(f"- {s.name}: {one_line(s.description, length)}" for s in skills)])
@@ -83,7 +88,7 @@ def listing(skills: Sequence[Skill], tokens: int) -> str:
 
 
 def body_of(skill: Skill, workspace: Workspace) -> str:
-    """Read now, and so checked again."""
+    """A skill's instructions, and a list of its files. They are read now, so the path is checked again."""
     folder = skill.path.parent
     _, body = read_markdown(checked(skill.path, workspace, skill.within))
     found = (Path(place, name) for place, _, names in os.walk(folder) for name in sorted(names))

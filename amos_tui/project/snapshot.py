@@ -1,4 +1,7 @@
-"""Everything in a project that can run code or redirect requests, read once. What runs is this copy."""
+"""A snapshot of everything in a project that can run code or redirect requests.
+
+The files are read once, and what runs is this copy.
+"""
 
 import hashlib
 import os
@@ -24,17 +27,17 @@ _SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", 
 
 @dataclass
 class Snapshot:
-    """Files go by their path from `root`."""
+    """The digests and texts of the project's files that need trust, keyed by their path from `root`."""
 
     root: Path
     digests: dict[str, str] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
     scripts: list[str] = field(default_factory=list)  # elsewhere in the project, and named by its settings
-    unreadable: dict[str, str] = field(default_factory=dict)  # why
+    unreadable: dict[str, str] = field(default_factory=dict)  # why each could not be read
 
     @property
     def source(self) -> str:
-        """For the tools that it brings, so that a grant holds in this project alone."""
+        """The source name of the project's tools. It is unique, so a grant holds in this project alone."""
         return f"project-{hashlib.sha256(bytes(self.root)).hexdigest()[:8]}"
 
     def code(self, kind: str) -> dict[Path, str]:
@@ -44,7 +47,7 @@ class Snapshot:
         return {path: text for path, text in files.items() if path.parent == folder}
 
     def servers(self) -> tuple[dict[str, ServerSettings], list[str]]:
-        """And what is wrong with the others."""
+        """The project's valid MCP servers, and what is wrong with the others."""
         servers: dict[str, ServerSettings] = {}
         problems: list[str] = []
         for name in (MCP_JSON, CONFIG):
@@ -56,13 +59,13 @@ class Snapshot:
         return servers, problems
 
     def parsed(self, name: str) -> dict[str, object]:
-        """Either file of settings, in the shape of config.toml. Raises ConfigError."""
+        """config.toml or .mcp.json, parsed into the shape of config.toml. Raises ConfigError."""
         text, path = self.texts.get(name, ""), self.root / name
         return parse_toml(text, path) if name == CONFIG else {McpServers.KEY: parse_mcp_json(text, path)}
 
 
 def project_root(workspace: Workspace) -> Path:
-    """The nearest folder of the repository with a set-up of its own, else the workspace."""
+    """The nearest folder of the repository that has `.amos` or `.mcp.json`, or else the workspace."""
     here = workspace.root
     for folder in reversed(up_the_tree(here) if repository_root(here) else []):
         if os.path.lexists(folder / FOLDER) or os.path.lexists(folder / MCP_JSON):
@@ -145,7 +148,10 @@ def _text_and_digest(path: Path) -> tuple[str, str]:
 
 
 def _script(path: Path) -> tuple[str | None, str]:
-    """Of any size or kind. Python is kept, since AMOS itself may be the one to load it."""
+    """The text, for Python only, and the digest of a script of any size or kind.
+
+    Python text is kept because AMOS itself may load it.
+    """
     with suppress(ConfigError):
         if path.suffix == ".py":
             return _text_and_digest(path)
