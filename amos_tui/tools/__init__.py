@@ -1,1 +1,1 @@
-"""What the model can do, and what it must ask first."""
+"""The model's tools, and the permissions that decide when a call needs approval."""

@@ -16,12 +16,15 @@ MAX_FILE_BYTES = 10_000_000
 
 
 def digest_of(data: bytes) -> str:
-    """Names a version of a file."""
+    """A short hash that identifies a version of a file."""
     return sha256(data).hexdigest()[:32]
 
 
 def has_changed(path: str, digest: str, limit: int = MAX_DOCUMENT_BYTES) -> bool:
-    """Whether a file is no longer that version. One over `limit`, or unreadable, is not looked at."""
+    """Whether a file no longer has this digest.
+
+    One that is over `limit`, or unreadable, counts as unchanged.
+    """
     try:
         found = os.stat(path)  # noqa: PTH116
     except OSError:
@@ -40,7 +43,7 @@ def _digest_at(path: str, version: tuple[int, int, int]) -> str | None:
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
-    """None if there is no such file."""
+    """A file's content, or None if there is no such file."""
     if not path.exists():
         return None
     if not path.is_file():
@@ -53,7 +56,10 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
 
 
 def overwrite(path: Path, data: bytes) -> None:
-    """In place, so that mode, owner and hard links stay. A full disk leaves the old content."""
+    """Write a file in place, so that its mode, owner and hard links stay.
+
+    A full disk leaves the old content.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = path.stat().st_mode if path.exists() else None
     read_only = mode is not None and not mode & stat.S_IWUSR

@@ -1,4 +1,4 @@
-"""The files of a workspace, searchable by a few letters as fast as they are typed."""
+"""Fuzzy search over the paths of a workspace, fast enough to run on every keystroke."""
 
 import threading
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ def list_files(root: Path, stop: threading.Event) -> Iterator[str]:
 
 
 class FileIndex:
+    """A list of paths, prepared for case-insensitive fuzzy search."""
+
     def __init__(self, paths: list[str]) -> None:
         self._paths = sorted(paths, key=len)  # so that the first matches are the likeliest
         self._lowered = [path.lower() for path in self._paths]

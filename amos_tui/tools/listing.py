@@ -40,7 +40,10 @@ def walk(
 
 
 def is_folder(entry: os.DirEntry[str]) -> bool:
-    """Also for a link to one. A link that loops is no folder, and no error."""
+    """Whether the entry is a folder or a link to one.
+
+    A link that loops is not a folder, and raises nothing.
+    """
     return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
 
 
@@ -57,7 +60,10 @@ def readings(pattern: str) -> list[str]:
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
-    """As in .gitignore, where a pattern without a slash matches at any depth, for any of its `readings`."""
+    """A function that tests a path against any of the pattern's `readings`.
+
+    As in .gitignore, a pattern without a slash matches at any depth.
+    """
     from pathspec import GitIgnoreSpec
 
     try:
@@ -78,7 +84,7 @@ def _bracket_readings(pattern: str) -> Iterator[str]:
 
 
 def _walk(folder: str, rules: _Rules | None, depth: int | None) -> Iterator[os.DirEntry[str]]:
-    """With no rules at all, it passes over only git's own folder."""
+    """Yield a folder's entries recursively. If `rules` is None, it skips only `.git`."""
     try:
         with os.scandir(folder) as found:
             entries = sorted(found, key=lambda entry: entry.name)

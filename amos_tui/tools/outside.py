@@ -1,4 +1,4 @@
-"""What custom tools and MCP tools share: code that we cannot judge, so the user does."""
+"""What custom tools and MCP tools share. AMOS cannot judge their code, so the user approves it."""
 
 import json
 
@@ -8,7 +8,10 @@ from amos_tui.tools.tool import Need
 
 
 def permission_to_run(source: str, name: str, reason: str) -> Need:
-    """The grant names the source, so a tool never inherits one from another of the same name."""
+    """The permission needed to run a custom or MCP tool.
+
+    The grant names the source, so a tool never inherits one from another of the same name.
+    """
     return Need(kind="tool", subject=f"{source}/{name}", reason=reason, grant=f"{source}/{name}")
 
 

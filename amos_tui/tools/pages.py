@@ -10,7 +10,10 @@ _COVERAGE = ("complete", "incomplete", "unknown")
 
 
 def with_page_notice(tool: str, result: ToolResult, page: object) -> ToolResult:
-    """Unchanged, unless the tool is named `*_page` and `page` has the whole shape of one."""
+    """`result` with a notice of the page's count, total, position and coverage.
+
+    It is unchanged unless the tool is named `*_page` and `page` has the whole shape of a page.
+    """
     if not tool.endswith("_page") or not isinstance(page, dict):
         return result
     items, count, total = page.get("items"), page.get("returnedCount"), page.get("reportedTotal")
@@ -34,7 +37,10 @@ def _is_count(total: object) -> bool:
 
 
 def _position(page: dict[str, object]) -> str | None:
-    """A position is a table with a `kind`, or a word whose details stand beside it."""
+    """The page's position in words, or None if it is malformed.
+
+    A position is an object with a `kind`, or a word whose details are other fields of the page.
+    """
     position = page.get("position")
     match position if isinstance(position, dict) else page | {"kind": position}:
         case {"kind": "more", "continuation": str(continuation), "positionId": str()} if continuation:

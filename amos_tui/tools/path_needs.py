@@ -1,4 +1,4 @@
-"""What it takes to read or write a path."""
+"""The permissions needed to read or write a path."""
 
 import stat
 from pathlib import Path
@@ -19,6 +19,7 @@ def file_path(workspace: Workspace, given: str) -> Path:
 
 
 def to_read(workspace: Workspace, path: Path) -> tuple[Need, ...]:
+    """The permissions needed to read `path`: none for an ordinary file in the workspace."""
     if workspace.is_secret(path) or workspace.is_private(path):
         return (Need(kind="read", subject=str(path), reason=f"reads {path}, which may hold secrets"),)
     if not workspace.holds(path):
@@ -31,6 +32,7 @@ def to_read(workspace: Workspace, path: Path) -> tuple[Need, ...]:
 
 
 def to_write(workspace: Workspace, path: Path) -> tuple[Need, ...]:
+    """The permission needed to write `path`. It is an `edit` only for an ordinary file in the workspace."""
     subject = str(path)
     if workspace.is_secret(path) or workspace.is_private(path):
         why, grant = "which may hold secrets", None

@@ -25,6 +25,8 @@ FolderPath = Annotated[str, Field(description="Relative folder. Default: .")]
 
 
 class Located(Value):
+    """The path that a tool's argument was resolved to."""
+
     path: Path
     name: str  # as it is shown
     given: str  # a spelling that leads to `path`
@@ -32,9 +34,10 @@ class Located(Value):
 
 
 def locate(context: ToolContext, given: str, *, reading: bool = False) -> Located:
-    """An existing file or folder. Raises ToolError with the likely ones. It blocks only if the path is wrong.
+    """Resolve `given` to an existing file or folder, or raise ToolError with the likely ones.
 
-    A read also goes ahead when the path merely has a made-up root before it, as in `/home/user/notes.txt`.
+    It blocks only if the path is wrong. A read also goes ahead when the path merely has a made-up root before
+    it, as in `/home/user/notes.txt`.
     """
     workspace = context.workspace
     path = file_path(workspace, given)
@@ -94,7 +97,7 @@ def _look_alike(path: Path) -> Path | None:
 
 
 def _has_made_up_root(workspace: Workspace, path: Path) -> bool:
-    """Outside the workspace, in a folder that does not exist and where nobody would make one."""
+    """Whether the path is outside the workspace, in a missing folder where nobody would make one."""
     usual = (workspace.root.parent, Path.home(), Path(tempfile.gettempdir()), Path("/tmp"))
     roomy = any(path.is_relative_to(folder.resolve()) for folder in usual if folder != Path("/"))
     return not (workspace.holds(path) or roomy or os.path.isdir(path.parent))  # noqa: PTH112
@@ -125,7 +128,10 @@ def _advice(workspace: Workspace, path: Path) -> str:
 
 
 def _likely(workspace: Workspace, path: Path) -> Sequence[str]:
-    """Those with the same name first, then those with a similar one; among them, the most similar path."""
+    """Workspace paths that may have been meant, the most similar path first.
+
+    They have the same name or, if none does, a similar one.
+    """
     from rapidfuzz import fuzz, process
 
     start = len(str(workspace.root).rstrip("/")) + 1

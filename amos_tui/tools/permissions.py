@@ -22,6 +22,8 @@ RuleList = Literal["allowlist", "blocklist"]
 
 
 class Ruling(Value):
+    """The decision on an action: allow it, ask the user, or deny it."""
+
     answer: Literal["allow", "ask", "deny"]
     why: str = ""
     needs: tuple[Need, ...] = ()  # those that nothing covers
@@ -35,7 +37,10 @@ class Ruling(Value):
 
 
 class Permissions:
-    """A rule is `kind:subject`: a command prefix, a path with all below it, a host, or one tool."""
+    """Judges actions by the mode, the session's grants, the allowlist and the blocklist.
+
+    A rule is `kind:subject`: a command prefix, a path with all below it, a host, or one tool.
+    """
 
     def __init__(self, settings: Settings, mode: Mode, *, use_allowlist: bool = True) -> None:
         self.mode = mode
@@ -44,7 +49,7 @@ class Permissions:
         self._use_allowlist = use_allowlist
 
     def without_grants(self) -> "Permissions":
-        """The same mode and blocks, and no earlier approval."""
+        """A copy with the same mode and blocklist, but without the session's grants or the allowlist."""
         return Permissions(self._settings, self.mode, use_allowlist=False)
 
     def judge(self, tool: Tool, action: Action) -> Ruling:

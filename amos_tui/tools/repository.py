@@ -56,14 +56,14 @@ def git_state(folder: Path) -> str:
 
 
 def head_version(folder: Path) -> object:
-    """Cheap, and different after a commit, a merge or a change of branch."""
+    """A cheap value that changes after a commit, a merge or a change of branch."""
     top = repository_top(folder)
     marks = (top / ".git" / name for name in ("HEAD", "logs/HEAD", "MERGE_HEAD")) if top else ()
     return top, [os.path.getmtime(mark) for mark in marks if os.path.exists(mark)]  # noqa: PTH110, PTH204
 
 
 def _git(folder: Path, *words: str) -> str | None:
-    """Its output, or None if git is missing, fails or takes too long."""
+    """Run git and return its output, or None if git is missing, fails or takes too long."""
     try:
         done = subprocess.run(
             ["git", "-c", "color.status=false", "-c", "core.quotePath=false", *words],

@@ -1,5 +1,8 @@
-"""A tool works in two steps. `prepare` changes nothing and says exactly what would happen;
-the action that it returns is what the user approves and what then runs."""
+"""The types that define a tool and its calls.
+
+A tool works in two steps: `prepare` changes nothing and says exactly what would happen, and the action that
+it returns is what the user approves and what then runs.
+"""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -23,7 +26,10 @@ BRIEF_WORDS = 7
 
 
 class Need(Value):
-    """Something beyond reading the workspace. `edit` is a write that edit mode allows."""
+    """A permission that an action needs beyond reading the workspace.
+
+    `edit` is a write that edit mode allows.
+    """
 
     kind: Literal["read", "edit", "write", "command", "host", "tool", "repeat"]
     subject: str  # a path, a command, a host or a tool
@@ -32,6 +38,8 @@ class Need(Value):
 
 
 class ToolResult(Value):
+    """What a tool call produced: its content, its outcome, and facts for the session to record."""
+
     content: str | bytes  # all of it: the core keeps it as evidence and shows the model what fits
     outcome: Outcome = Outcome()
     requested_range: bool = (
@@ -51,6 +59,8 @@ class ToolResult(Value):
 
 
 class Action(Value):
+    """A prepared tool call: what it would do, the permissions it needs, and the function that runs it."""
+
     summary: str
     effect: Effect
     run: Callable[[], Awaitable[ToolResult]]
@@ -66,6 +76,8 @@ class Action(Value):
 
 
 class ToolContext(Value):
+    """What a tool is given for one call, besides its arguments."""
+
     session: Session
     workspace: Workspace
     interaction: Interaction
@@ -73,7 +85,7 @@ class ToolContext(Value):
     result_tokens: int  # a longer result is shown as a preview
     range_tokens: int
     capacity: int = 0  # of the window, in tokens
-    by_model: bool = False  # a program's call is taken to the letter, and its result is not paged
+    by_model: bool = False  # if false, the call is taken literally, and its result is not paged
     private: bool = False  # the model must not learn of it
 
 
@@ -81,6 +93,8 @@ Prepare = Callable[[Json, ToolContext], Awaitable[Action]]
 
 
 class Tool(Value, dict=True):
+    """A tool's definition, and the function that prepares a call of it."""
+
     name: str
     description: str
     parameters: Json | type[BaseModel]  # read `schema`, which describes a model only once it is needed
@@ -92,7 +106,7 @@ class Tool(Value, dict=True):
 
     @property
     def listing(self) -> str:
-        """What stands for it while it is deferred."""
+        """The tool's name and a few words, which the model sees while the tool is deferred."""
         words = self.brief or " ".join(re.split(r"\. |\n", self.description.strip())[0].split()[:BRIEF_WORDS])
         return f"{self.name} ({words[:80].rstrip('.,:')})" if words else self.name
 
@@ -146,7 +160,7 @@ def validated(arguments: type[A], raw: Json) -> A:
 
 
 def compact_schema(schema: Any) -> Any:
-    """Without what costs tokens in every request and tells the model little."""
+    """A JSON schema without the keys that cost tokens in every request and tell the model little."""
     if isinstance(schema, list):
         return [compact_schema(inner) for inner in schema]
     if not isinstance(schema, dict):

@@ -17,8 +17,13 @@ class _Load(Arguments):
 
 
 class Toolbox:
+    """The tools of a run by name, and which of the deferred ones have been loaded."""
+
     def __init__(self, tools: Iterable[Tool], loaded: set[str] | None = None) -> None:
-        """A later tool replaces an earlier one of the same name. `loaded` can outlive this toolbox."""
+        """Collect the tools; a later one replaces an earlier one of the same name.
+
+        `loaded` can outlive this toolbox.
+        """
         self.tools = {tool.name: tool for tool in tools}
         self.loaded = set() if loaded is None else loaded
 
@@ -26,6 +31,7 @@ class Toolbox:
         return Toolbox((tool for tool in self.tools.values() if tool.name not in names), self.loaded)
 
     def offered(self, model: str = "") -> list[ToolSchema]:
+        """The schemas to send to `model`, with the loader tool if any deferred tool is not loaded yet."""
         listed = [t for t in self.tools.values() if not t.listed_for or t.listed_for.search(model)]
         schemas = [t.schema for t in listed if not t.deferred or t.name in self.loaded]
         if waiting := [t.listing for t in listed if t.deferred and t.name not in self.loaded]:
@@ -36,15 +42,15 @@ class Toolbox:
         return schemas
 
     def understand(self, call: ToolCall) -> ToolCall:
-        """A model's call, in the names and forms that these tools take."""
+        """Translate a model's call into the names and forms that these tools take."""
         return translate(call, self.tools)
 
     def label(self, name: str) -> str:
-        """What the user knows the tool of a call as."""
+        """The name under which the user sees a called tool."""
         return name
 
     def find(self, name: str) -> Tool:
-        """A deferred tool works without being loaded first."""
+        """The tool of this name, or BadCallError. A deferred tool works without being loaded first."""
         if name == LOADER:
             return tool(LOADER, "", _Load)(self._load)
         if name not in self.tools:

@@ -18,13 +18,15 @@ _PROTECTED = {".amos", ".git", ".mcp.json"}
 
 
 class Workspace:
+    """The working folder, which resolves paths and tells whether they are private, secret or protected."""
+
     def __init__(self, root: Path, private: Sequence[Path] = ()) -> None:
         """`private` are the folders of AMOS's own keys and store."""
         self.root = root.resolve()
         self.private = tuple(private)
 
     def resolve(self, given: str, folder: Path | None = None) -> Path:
-        """With links followed, since that is where a read or write lands."""
+        """The absolute path for `given`, with links followed, since that is where a read or write lands."""
         if "\0" in given:
             raise ToolError("A path cannot hold a NUL character.")
         return Path(os.path.realpath((folder or self.root) / os.path.expanduser(given)))  # noqa: PTH111
@@ -36,7 +38,10 @@ class Workspace:
         return str(path.relative_to(self.root) if self.holds(path) else path)
 
     def is_private(self, path: Path) -> bool:
-        """A workspace may lie inside $AMOS_HOME: then only AMOS's own files there are private."""
+        """Whether the path is among AMOS's own keys, settings and store.
+
+        A workspace may lie inside $AMOS_HOME: then only AMOS's own files there are private.
+        """
         for folder in self.private:
             own_file = path.parent == folder and path.name.startswith(("amos.", "keys.toml", "config.toml"))
             if own_file or (
@@ -49,5 +54,6 @@ class Workspace:
         return bool(SECRET_NAME.fullmatch(path.name)) or not _SECRET_FOLDERS.isdisjoint(path.parts)
 
     def is_protected(self, path: Path) -> bool:
+        """Whether writing this workspace path could make AMOS or git run code."""
         parts = {part.lower() for part in path.relative_to(self.root).parts}
         return self.root in self.private or not _PROTECTED.isdisjoint(parts)

@@ -37,7 +37,7 @@ class Bash(Arguments):
 
 
 def bash_tool(jobs: Jobs | None, default_timeout_ms: int) -> Tool:
-    """Without `jobs`, nothing of a command outlasts its call."""
+    """Build the bash tool. Without `jobs`, no process of a command outlives its call."""
 
     @tool(
         "bash",
@@ -131,7 +131,7 @@ class _Command:
         return replace(self.result(outcome, remark), starts_job=job.number)
 
     async def _with_files_shown(self, result: ToolResult) -> ToolResult:
-        """The model knows a file that the command printed, or that it wrote from a here-document."""
+        """Mark as seen the files that the command printed, or that it wrote from a here-document."""
         files, output = self._judgement.files, result.content
         if not files or self._context.private or len(output) > LARGEST_FILE or b"\0" in os.fsencode(output):
             return result
@@ -149,7 +149,10 @@ def _how_to_wait(number: int) -> str:
 
 
 async def follow(process: ShellProcess, seconds: float, context: ToolContext) -> bool:
-    """Publish its tail until it exits. False if it still runs after `seconds`. Cancelling kills it."""
+    """Publish the tail of a process's output until it exits.
+
+    Returns False if it still runs after `seconds`. Cancelling kills it.
+    """
     try:
         return await show_output(process, seconds, context)
     except asyncio.CancelledError:

@@ -121,7 +121,7 @@ def _matching(entries: Entries, top: Path, matches: Callable[[str], bool]) -> It
 
 
 def _what_might_match(pattern: str, top: Path, workspace: Workspace) -> str:
-    """The first wider search that finds something."""
+    """A hint for a glob that matched nothing, from the first wider search that finds something."""
     name = pattern.rpartition("/")[2].lower()
     stem = name.rpartition(".")[0].strip("*")
     wider = {"In other folders or letter case": name, "With a similar name": f"*{stem or name.strip('*')}*"}

@@ -62,7 +62,7 @@ async def checklist(arguments: Checklist, context: ToolContext) -> Action:
 
 
 def checklist_view(session: Session) -> str | None:
-    """For the request, once the call that set the list has left it."""
+    """The checklist as text for the request, or None while the call that set it is still in the window."""
     state, window = session.state, session.state.window
     step = window.items.get(next(iter(window.steps.get(state.checklist_step, ())), 0))
     if step and not step.folded and any(call.id == state.checklist.call_id for call in step.message.calls):

@@ -118,7 +118,7 @@ def _added(patch: FilePatch) -> str:
 
 
 def _as_plain_calls(patch: FilePatch) -> list[tuple[str, Json]]:
-    """What the patch does to one file, as a user's rule or hook about the other two tools knows it."""
+    """One file's patch as edit_file and write_file calls, so the user's rules and hooks on those apply."""
     calls: list[tuple[str, Json]] = [
         (
             "edit_file",

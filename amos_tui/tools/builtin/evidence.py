@@ -1,4 +1,7 @@
-"""The model's way back to what has left its window. These calls make no records of their own."""
+"""The tools that search, read and list past results, including those that have left the window.
+
+Their calls make no evidence records of their own.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable

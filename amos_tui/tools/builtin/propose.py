@@ -1,4 +1,4 @@
-"""The model may propose a note. Only the user can accept it."""
+"""The task_propose tool: the model proposes a note, which only the user can accept."""
 
 from functools import partial
 

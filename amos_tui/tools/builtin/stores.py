@@ -14,6 +14,8 @@ from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, Tool
 
 
 class Stores(Protocol):
+    """What the tools need from the whiteboard and the notes."""
+
     def entries(self, store: str) -> list[Entry]: ...
 
     async def get(self, store: str, key: str) -> Entry | None: ...
@@ -80,7 +82,10 @@ def _shown(entry: Entry, with_value: bool) -> Json:
 
 
 def _action(summary: str, work: Callable[[], Awaitable[Json]], *, lasting: bool = False) -> Action:
-    """The stores are the session's own scratch space. Only a change that later sessions see is a write."""
+    """The action for a store call.
+
+    The stores are the session's own scratch space, so only a change that later sessions see is a write.
+    """
 
     async def run() -> ToolResult:
         return ToolResult(content=json.dumps(await work(), ensure_ascii=False), requested_range=True)

@@ -13,7 +13,10 @@ DECLARED = "amos_tool"  # the attribute that `tool` gives a function
 
 @dataclass(frozen=True)
 class Result:
-    """Return one to report an outcome. `unknown` is for an action that may or may not have happened."""
+    """What a tool returns to report an outcome.
+
+    `unknown` is for an action that may or may not have happened.
+    """
 
     content: object = ""
     _: KW_ONLY
@@ -23,7 +26,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Send:
-    """Return one from a command to send a prompt to the model."""
+    """What a command returns to send a prompt to the model."""
 
     prompt: str
 

@@ -1,4 +1,4 @@
-"""The user's code runs in a process of its own, so it cannot freeze the screen, print over it or crash it."""
+"""Running the user's code in a child process, where it cannot freeze, print over or crash the screen."""
 
 import ast
 import asyncio
@@ -24,12 +24,17 @@ _BOOT = (
 
 
 class CodeFile(Value):
+    """A Python file of the user's or the project's, with its text as it was read."""
+
     path: Path
     text: str  # what runs, whatever is on disk by now
     source: str  # "custom", or a project
 
     def functions(self) -> dict[str, str]:
-        """Those at its top level, with their docstrings, found without running it. Raises ConfigError."""
+        """The file's top-level functions with their docstrings, found without running it.
+
+        Raises ConfigError.
+        """
         try:
             tree = ast.parse(self.text, str(self.path))
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -39,7 +44,7 @@ class CodeFile(Value):
 
 
 class Child:
-    """For one request."""
+    """A child process that loads a code file and answers one request."""
 
     def __init__(self, file: CodeFile, folder: Path, secrets: Secrets) -> None:
         self._file, self._folder, self._secrets = file, folder, secrets
@@ -50,7 +55,10 @@ class Child:
         return self._process.output()[0].decode(errors="replace").strip() if self._process else ""
 
     async def ask(self, request: Json, seconds: float, context: ToolContext | None = None) -> Json:
-        """The reply of `host`. A failure has `error`, and `started` only if it is known how far it got."""
+        """Run the request in the child, and return the reply that `host` wrote.
+
+        A failure has `error`, and has `started` only if it is known how far the request got.
+        """
         file = self._file
         with ExitStack() as cleanup:
             try:

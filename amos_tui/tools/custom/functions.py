@@ -1,4 +1,4 @@
-"""In the child: a typed function as a tool's definition, and a call of it."""
+"""Describing typed functions as tools, and calling them. This runs in the child process."""
 
 import inspect
 import json
@@ -18,7 +18,7 @@ Function = Callable[..., Any]
 
 
 def describe(module: ModuleType) -> list[Json]:
-    """The functions marked with `tool` or, if there are none, all the file's public ones."""
+    """Tool definitions for the functions marked with `tool` or, if there are none, for all public ones."""
     functions = {key: member for key, member in vars(module).items() if inspect.isfunction(member)}
     marked = {key: function for key, function in functions.items() if hasattr(function, DECLARED)} or {
         key: tool(function)
@@ -38,6 +38,7 @@ def describe(module: ModuleType) -> list[Json]:
 
 
 def run(function: Function, arguments: Json, call: Callable[..., object]) -> Json:
+    """Validate the arguments, call the function through `call`, and return the reply for the parent."""
     model = _arguments(function)
     try:
         given = model.model_validate(arguments)

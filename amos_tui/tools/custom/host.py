@@ -32,7 +32,7 @@ def main(folder: str) -> None:
 
 
 def called(function: Callable[..., Any], /, *arguments: object, **keywords: object) -> object:
-    """It may be `async`."""
+    """Call a function, which may be `async`, and return its result."""
     returned = function(*arguments, **keywords)
     if not inspect.iscoroutine(returned):
         return returned

@@ -1,4 +1,4 @@
-"""The tools of one Python file."""
+"""Loading the custom tools of one Python file."""
 
 import json
 import re
@@ -28,7 +28,10 @@ _OUTCOMES = {
 
 
 async def load_tools(file: CodeFile, folder: Path, secrets: Secrets) -> list[Tool]:
-    """Raises ConfigError, which names the file."""
+    """The tools that a file defines, as a child process describes them.
+
+    Raises ConfigError, which names the file.
+    """
     reply = await Child(file, folder, secrets).ask({"job": "describe"}, LOAD_SECONDS)
     if "error" in reply:
         raise ConfigError(reply["error"])
@@ -70,7 +73,7 @@ def _tool(file: CodeFile, declared: Json) -> Tool:
 
 
 def _checked(raw: Json, schema: Json) -> Json:
-    """The names, before the user is asked. The child checks the types."""
+    """The arguments, with their names checked before the user is asked. The child checks the types."""
     known, required = schema["properties"], schema.get("required", ())
     problems = [f"{name} is missing" for name in required if name not in raw]
     problems += [f"{name} is unknown" for name in raw if name not in known]

@@ -37,7 +37,10 @@ class _File:
 
 
 class Changeset:
-    """Its methods block, so build it in a thread. Each raises ToolError, and none changes the disk."""
+    """Collects changes to files in memory, and turns them into one action.
+
+    Its methods block, so build it in a thread. Each can raise ToolError, and none changes the disk.
+    """
 
     def __init__(self, context: ToolContext) -> None:
         self._context = context
@@ -53,7 +56,11 @@ class Changeset:
         file.after, file.known = as_bytes(in_style_of(old, content), file.after or b""), True
 
     def edit(self, given: str, transform: Transform) -> None:
-        """A quotation that matches shows that the model knows that part, however it came to see it."""
+        """Apply `transform` to the text of an existing file.
+
+        No earlier read is required: a quotation that matches shows that the model knows that part, however it
+        came to see it.
+        """
         file = self._existing(given)
         try:
             new, notes = transform(as_text(file.after or b"", file.place.name))
@@ -83,6 +90,7 @@ class Changeset:
         target.after, target.known, source.after = source.after, source.known, None
 
     def action(self, steps: Sequence[tuple[str, Json]] = ()) -> Action:
+        """The action that previews and writes the changes. `steps` are as in `Action`."""
         files = [file for file in self._files.values() if (file.before, file.after) != (None, None)]
         diffs, lines = [], []
         for file in files:
@@ -131,7 +139,7 @@ class Changeset:
             view = self._context.session.state.seen_files.get(str(place.path))
             current = view is not None and view.digest == digest_of(before or b"")
             known = not before or (bool(view and view.whole) and current)
-            if not self._context.by_model:  # a program says what it means, and need not look first
+            if not self._context.by_model:  # a program need not read a file before replacing it
                 known = known or view is None or current
             self._files[place.path] = _File(place, before, before, known)
             self._notes += filter(None, [place.note])
@@ -166,7 +174,10 @@ class Changeset:
         )
 
     def _nearest(self, file: _File, error: MismatchError) -> str:
-        """An error comes before any approval, so it must not show what a read would have to ask for."""
+        """The lines nearest to a quotation that did not match, for the error message.
+
+        The error comes before any approval, so it must not show what a read would have to ask for.
+        """
         session, path = self._context.session, file.place.path
         if to_read(self._context.workspace, path) and str(path) not in session.state.seen_files:
             return "Read it first."
@@ -206,7 +217,7 @@ def _put(path: Path, content: bytes | None, mode: int | None) -> None:
 
 
 def _shown(content: bytes | None) -> str:
-    """A binary file, which can only be moved or deleted, has no lines to show."""
+    """A file's text for the diff. It is empty for a binary file, which can only be moved or deleted."""
     try:
         return as_text(content or b"", "")
     except ToolError:

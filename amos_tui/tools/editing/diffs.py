@@ -3,11 +3,11 @@
 import difflib
 
 _DIFF_CONTEXT = 3
-_MAX_COMPARED_LINES = 3000  # difflib is quadratic; beyond this a changed stretch shows as removed, then added
+_MAX_COMPARED_LINES = 3000  # difflib is quadratic; beyond this a changed range shows as removed, then added
 
 
 def unified_diff(before: str, after: str) -> str:
-    """Hunks only, without file headers."""
+    """The hunks of a unified diff, without file headers."""
     old, new = _lines(before), _lines(after)
     shared = min(len(old), len(new))
     head = next((n for n in range(shared) if old[n] != new[n]), shared)
@@ -26,7 +26,7 @@ def unified_diff(before: str, after: str) -> str:
 
 
 def _range(start: int, end: int) -> str:
-    """An empty range is named by the line before it."""
+    """A line range for a hunk header. An empty range is named by the line before it."""
     return f"{start + (end > start)},{end - start}"
 
 

@@ -15,9 +15,10 @@ def indent_of(line: str) -> str:
 
 
 def reindenter(pairs: Sequence[tuple[str, str]], sent: Sequence[str], file: Sequence[str]) -> Reindent | None:
-    """A function from the model's indentation to the file's, given each matched line's in both.
+    """A function that maps the model's indentation to the file's.
 
-    None if no shift and change of unit explains every pair. The model then has the code's structure wrong.
+    `pairs` has each matched line's indentation in both. Returns None if no shift and change of unit explains
+    every pair: the model then has the code's structure wrong.
     """
     known = dict(pairs)
     if len(known) != len(set(pairs)):

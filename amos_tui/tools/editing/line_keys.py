@@ -1,4 +1,4 @@
-"""Lines as they are compared: without the differences that a model cannot see or does not type."""
+"""Normalising lines for comparison, to drop the differences that a model cannot see or does not type."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ def plain_form(text: str) -> str:
 
 
 def line_key(line: str) -> str:
-    """Equal for lines that differ only in blanks, typography and Unicode form."""
+    """A comparison key, equal for lines that differ only in whitespace, typography and Unicode form."""
     return " ".join(plain_form(line).split())
 
 

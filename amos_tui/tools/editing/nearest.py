@@ -11,7 +11,7 @@ _WHOLE_UP_TO = 12  # lines: a file as short as this is shown even if nothing in 
 
 
 def nearest_lines(text: str, quoted: Sequence[str]) -> str:
-    """Numbered, so that the model can copy from them without reading the file again."""
+    """The lines of `text` most like `quoted`, numbered, so the model can copy them without another read."""
     from rapidfuzz import fuzz, process
 
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")

@@ -23,6 +23,8 @@ class MismatchError(ToolError):
 
 
 class Match(Value):
+    """Where a quoted passage lies in a file."""
+
     first: int  # the index of its first line
     start: int = 0  # the part of that line that comes before it
     end: int | None = None  # where it stops in its last line, if before the end
@@ -41,6 +43,7 @@ class Lines:
         return [line_key(body) for body in self.bodies]
 
     def whole_matches(self, quoted: Sequence[str]) -> list[Match]:
+        """Every place where `quoted` matches whole lines, compared by their keys."""
         wanted, keys = [line_key(line) for line in quoted], self.keys
         starts = (n for n, key in enumerate(keys) if key == wanted[0])
         return [Match(first=n) for n in starts if keys[n : n + len(wanted)] == wanted]
@@ -100,7 +103,7 @@ class Lines:
     def _reindenter(
         self, match: Match, old: Sequence[str], new: Sequence[str], actual: Sequence[str]
     ) -> Sequence[Reindent]:
-        """One for the first new line, and one for the others."""
+        """Two functions that reindent the new text: one for its first line, and one for the others."""
         pairs = [(indent_of(ours), indent_of(theirs)) for ours, theirs in zip(old, actual, strict=True)]
         opening, *rest = [pair for pair, line in zip(pairs, old, strict=True) if line.strip()] or [("", "")]
         sent = max(new, old, key=lambda lines: len(set(map(indent_of, lines))))
@@ -125,7 +128,10 @@ def _between_words(key: str, at: int) -> bool:
 def _restyled(
     old: Sequence[str], new: Sequence[str], actual: Sequence[str], reindents: Sequence[Reindent]
 ) -> list[tuple[str, int | None]] | None:
-    """Each new line, and the old line that it is. What the model left alone keeps the file's own bytes."""
+    """The new lines in the file's style, each with the index of the old line that it keeps, if any.
+
+    Lines that the model left alone keep the file's own bytes.
+    """
     lines: list[tuple[str, int | None]] = []
     for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=len(old) > 500).get_opcodes():
         if tag == "equal" and (a == 0) == (c == 0):

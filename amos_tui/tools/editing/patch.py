@@ -23,6 +23,8 @@ _WRAPPED = re.compile(r"(?s)\s*(?:<<-?\s*['\"]?(\w+)['\"]?|```\w*)\n(.*)\n(?:\1|
 
 @dataclass
 class Hunk:
+    """One change within a file. `old` and `new` both include the context lines."""
+
     anchors: list[str] = field(default_factory=list)  # lines that come before it, outermost first
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
@@ -31,6 +33,8 @@ class Hunk:
 
 @dataclass
 class FilePatch:
+    """The part of a patch that adds, updates or deletes one file."""
+
     kind: Literal["Add", "Update", "Delete"]
     path: str
     move_to: str = ""
@@ -88,7 +92,10 @@ def _malformed(problem: str) -> BadCallError:
 
 
 def apply_hunks(text: str, hunks: Sequence[Hunk]) -> tuple[str, list[str]]:
-    """The new text, and a sentence for each liberty taken. A file keeps its lack of a last line ending."""
+    """Apply hunks, and return the new text with a note if any matched inexactly.
+
+    A file without a final line ending stays without one.
+    """
     last_ending = Lines(text).ending_near(-1) if text and not text.endswith("\n") else ""
     lines, cursor, notes = Lines(text + last_ending), 0, []
     changes: list[tuple[int, int, Sequence[tuple[str, str]]]] = []
@@ -125,7 +132,10 @@ def _past_anchors(lines: Lines, hunk: Hunk, cursor: int) -> int | None:
 
 
 def _only_match(lines: Lines, hunk: Hunk, after_anchors: int | None, cursor: int, twins: int) -> Match:
-    """Hunks come in order, so a match after the last hunk counts before one elsewhere."""
+    """The one place where a hunk applies.
+
+    Hunks come in order, so a match after the previous hunk is preferred to one elsewhere.
+    """
     count = len(lines.bodies) - 1
     matches = [match for match in lines.whole_matches(hunk.old) if match.first + len(hunk.old) <= count]
     if hunk.at_end:

@@ -14,7 +14,10 @@ _LINE_NUMBER = re.compile(r" *L?(\d{1,9})(?:\t|→|[:|] ?| \| ?|$)")
 
 
 def replace(text: str, old: str, new: str, everywhere: bool = False) -> tuple[str, list[str]]:
-    """The new text, and a sentence for each liberty taken. Either line ending matches the other."""
+    """Replace `old` with `new`, and return the text with a note for each way the match was inexact.
+
+    LF and CRLF match each other.
+    """
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if old == new:
         raise ToolError("old_string and new_string are the same.")
@@ -30,13 +33,16 @@ def replace(text: str, old: str, new: str, everywhere: bool = False) -> tuple[st
 
 
 def places(line_numbers: Iterable[int]) -> str:
-    """Such as "lines 3, 9 and more"."""
+    """Line numbers as a phrase, such as "lines 3, 9 and more"."""
     listed = list(islice(line_numbers, MOST_PLACES + 1))
     return f"lines {', '.join(map(str, listed[:MOST_PLACES]))}{' and more' * (len(listed) > MOST_PLACES)}"
 
 
 def _replace_exactly(text: str, old: str, new: str, everywhere: bool) -> str | None:
-    """New lines end as the line where they are put does."""
+    """Replace exact matches, or return None if there is no usable one.
+
+    New lines get the ending of the line where they are put.
+    """
     pattern = re.compile(r"\r?\n".join(map(re.escape, old.split("\n"))))
     if not (starts := [found.start() for found in pattern.finditer(text)]):
         return None

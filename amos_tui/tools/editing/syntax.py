@@ -16,7 +16,10 @@ Problem = tuple[int | None, str]  # a line, and what is wrong there
 
 
 def new_syntax_error(name: str, before: str | None, after: str) -> str:
-    """A sentence, or nothing. A file that did not parse before is in a dialect that we cannot judge."""
+    """A sentence about a syntax error that the change introduced, or an empty string.
+
+    A file that did not parse before is taken to be in a dialect that we cannot judge.
+    """
     language, parser = _PARSERS.get(PurePath(name).suffix.lower(), ("", None))
     if not parser or not after.strip() or len(after) > MAX_CHECKED:
         return ""

@@ -7,7 +7,7 @@ from amos_tui.schema.errors import ToolError
 
 
 def as_text(data: bytes, name: str) -> str:
-    """Bytes that are not UTF-8 survive the trip back through `as_bytes`."""
+    """Decode a text file. Bytes that are not UTF-8 survive the trip back through `as_bytes`."""
     if b"\0" in data[:8192] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise ToolError(
             f"{name} is binary or UTF-16, not UTF-8 text. Use a shell command such as iconv or xxd."
@@ -16,6 +16,7 @@ def as_text(data: bytes, name: str) -> str:
 
 
 def as_bytes(text: str, original: bytes) -> bytes:
+    """Encode text, keeping the byte order mark if `original` had one."""
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
     return mark + (text.removeprefix("\ufeff") if mark else text).encode("utf-8", "surrogateescape")
 

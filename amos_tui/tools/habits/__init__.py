@@ -1,1 +1,4 @@
-"""What models learnt from other agents: tool names, argument names and forms. None costs a token."""
+"""Accepting the tool names, argument names and forms that models learnt from other agents.
+
+None costs a token.
+"""

@@ -1,4 +1,4 @@
-"""The arguments of Claude Code, Codex, opencode and pi, as our built-in tools take them."""
+"""Translating the arguments of Claude Code, Codex, opencode and pi into those of our built-in tools."""
 
 import re
 import shlex
@@ -68,7 +68,10 @@ def _key(name: str) -> str:
 
 
 def in_our_terms(tool: str, called: str, given: Json, fields: Collection[str]) -> Json:
-    """`called` is the bare name that the model used. What is not understood stays, and is refused later."""
+    """Rename and reshape a call's arguments into those that `tool` takes.
+
+    `called` is the bare name that the model used. What is not understood stays, and is refused later.
+    """
     if tool == "grep" and isinstance(flags := given.get("flags"), str) and re.fullmatch("-?[A-Za-z]*", flags):
         given = {name: v for name, v in given.items() if name != "flags"} | {
             f"-{c}": True for c in flags.lstrip("-")
@@ -171,7 +174,7 @@ def _checklist(arguments: Json, called: str) -> None:
 
 
 def _ask(arguments: Json, called: str) -> None:
-    """Several questions become one, with each one's choices in its text."""
+    """Turn a list of questions into one question. If there are several, each one's choices go in the text."""
     questions = decoded(arguments.get("questions"))
     if not (isinstance(questions, list) and questions and all(isinstance(q, dict) for q in questions)):
         return

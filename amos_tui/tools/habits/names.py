@@ -24,7 +24,7 @@ _NAMESPACE = re.compile(r"\A(functions?|tools?|default_api)[.:]|<\|.*")
 
 
 def squashed(name: str) -> str:
-    """Equal for `filePath`, `file_path` and `FILE-PATH`."""
+    """A name in lower case without separators, so that `filePath`, `file_path` and `FILE-PATH` are equal."""
     return re.sub(r"[-_. ]", "", name).lower()
 
 
@@ -32,7 +32,7 @@ _OURS = {squashed(other): ours for ours, others in _OTHER_NAMES.items() for othe
 
 
 def bare_name(given: str) -> str:
-    """Without the namespace or the control tokens that some servers leave on it."""
+    """A squashed tool name, without the namespace or the control tokens that some servers leave on it."""
     return squashed(_NAMESPACE.sub("", given))
 
 

@@ -1,4 +1,4 @@
-"""Servers as people declare them: `.mcp.json`, `[mcp_servers]`, and the variables in either."""
+"""Reading the MCP servers declared in `.mcp.json` and `[mcp_servers]`, and filling in their variables."""
 
 import difflib
 import json
@@ -16,7 +16,7 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
 def parse_mcp_json(text: str, path: Path) -> object:
-    """Its table of servers."""
+    """The table of servers in the text of a `.mcp.json`."""
     try:
         document = json.loads(text.strip() or "{}")
     except json.JSONDecodeError as error:
@@ -31,7 +31,7 @@ def parse_mcp_json(text: str, path: Path) -> object:
 
 
 def read_servers(table: object, path: Path) -> tuple[dict[str, ServerSettings], list[str]]:
-    """The good entries, and what is wrong with each other one. Other programs' keys are passed over."""
+    """The valid servers of a table, and what is wrong with the others. Other programs' keys are ignored."""
     if not isinstance(table, dict):
         return {}, [f"{path}: the MCP servers must be a table, by name."]
     servers, problems = {}, []
@@ -58,7 +58,7 @@ def read_servers(table: object, path: Path) -> tuple[dict[str, ServerSettings], 
 
 
 def learn_secrets(declared: ServerSettings, secrets: Secrets) -> None:
-    """The credentials in its variables, headers, arguments and address."""
+    """Add to `secrets` the credentials in a server's variables, headers, arguments and URL."""
     named = [*declared.env.items(), *declared.headers.items(), ("url", declared.url or "")]
     for word, following in zip(declared.args, [*declared.args[1:], ""], strict=False):
         flag, equals, setting = word.partition("=")
@@ -76,7 +76,7 @@ def learn_secrets(declared: ServerSettings, secrets: Secrets) -> None:
 
 
 def resolved(declared: ServerSettings, variables: Mapping[str, str], secrets: Secrets) -> ServerSettings:
-    """With each `${NAME}` and `${NAME:-default}` filled in. Raises ConfigError if it cannot be used."""
+    """The settings with each `${NAME}` and `${NAME:-default}` filled in. Raises ConfigError if unusable."""
 
     def fill(found: re.Match[str]) -> str:
         name, default = found.groups()

@@ -14,7 +14,10 @@ _HOLD_DATA = ("default", "const", "enum", "examples")
 
 
 def offered_name(server: str, tool: str) -> str:
-    """Valid, unique, and the same whatever other servers and tools there are."""
+    """The name under which the model sees a server's tool.
+
+    It is valid, unique, and the same whatever other servers and tools there are.
+    """
     name = f"{server}__{tool}"
     if _PLAIN_NAME.fullmatch(name) and "__" not in f"{server}_":
         return name
@@ -24,6 +27,7 @@ def offered_name(server: str, tool: str) -> str:
 
 
 def schema_problem(schema: object) -> str | None:
+    """Why a tool's input schema cannot be used, or None if it can."""
     from jsonschema import Draft7Validator, SchemaError
     from jsonschema.validators import validator_for
 
@@ -43,7 +47,11 @@ def schema_problem(schema: object) -> str | None:
 
 
 def portable(schema: Json) -> Json:
-    """Providers refuse a choice of shapes at the top, and an array without `items`. The server still checks."""
+    """A tool's input schema, rewritten so that every provider accepts it.
+
+    Providers refuse a choice of shapes at the top, and an array without `items`. The server still checks the
+    arguments.
+    """
     properties: Json = {}
     for shape in (shape for combiner in _COMBINERS for shape in schema.get(combiner, ())):
         properties |= shape.get("properties", {}) if isinstance(shape, dict) else {}

@@ -35,6 +35,8 @@ for _name in ("mcp", "client"):  # the SDK's loggers; with no handler, Python pr
 
 
 class Link:
+    """A connection to one MCP server, which keeps its list of tools current and calls them."""
+
     def __init__(self, settings: ServerSettings, log: Log, on_tools: Callable[["Link"], None]) -> None:
         self.tools: list[types.Tool] = []
         self.skipped: dict[str, str] = {}  # a tool, and what is wrong with it
@@ -75,7 +77,10 @@ class Link:
         return self._ending
 
     def close(self) -> None:
-        """By a cancel scope, since a task's own cancellation would cut the SDK's clean-up short."""
+        """End the connection.
+
+        It uses a cancel scope, since cancelling the task would cut the SDK's clean-up short.
+        """
         self._scope.cancel()
 
     async def call(self, name: str, arguments: Json, on_progress: Callable[[str], None]) -> ToolResult:
@@ -118,7 +123,10 @@ class Link:
             self._scope.deadline = anyio.current_time() + self._settings.startup_timeout_sec
 
     async def _subscribe(self, client: Client) -> None:
-        """From protocol 2026-07-28, changes come only to a subscriber. `_notified` is told of them too."""
+        """Subscribe to changes of the tool list.
+
+        From protocol 2026-07-28, they come only to a subscriber. `_notified` is told of them too.
+        """
         offered = client.server_capabilities.tools
         while offered and offered.list_changed:
             try:
@@ -146,7 +154,7 @@ class Link:
                 return list(tools.values())
 
     async def _vet_listing(self, message: Any, call_next: Any) -> Any:
-        """The SDK would refuse the whole list for one bad entry."""
+        """Drop invalid entries from a tool listing. The SDK would refuse the whole list for one bad entry."""
         answer = await call_next(message)
         if message.method == "tools/list" and isinstance(answer.get("tools"), list):
             answer = answer | {"tools": await asyncio.to_thread(self._sound, answer["tools"])}

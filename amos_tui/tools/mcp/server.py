@@ -35,6 +35,8 @@ MAX_DESCRIPTION = 2000
 
 
 class McpServer:
+    """Starts and stops one MCP server, and offers its tools as `Tool`s."""
+
     def __init__(
         self,
         name: str,
@@ -46,13 +48,17 @@ class McpServer:
         variables: Mapping[str, str] | None = None,
         on_change: Callable[["McpServer"], None] = lambda server: None,
     ) -> None:
-        """`source` scopes the grants of its tools. `variables` fill in `${NAME}`: by default, no model's key."""
+        """Set up the server without starting it.
+
+        `source` scopes the grants of its tools. `variables` fill in `${NAME}`; the default is the environment
+        without any model's key.
+        """
         self.name, self.settings, self.source = name, settings, f"{source}.{name}"
         self.status: Literal["off", "connecting", "connected", "failed"] = "off"
         self.last_error = ""
         self.started_at = 0.0
         self.tools: list[Tool] = []
-        self.names: dict[str, str] = {}  # ours to the server's own
+        self.names: dict[str, str] = {}  # our name for each tool, to the server's own
         self.skipped: dict[str, str] = {}  # a tool, and what is wrong with it
         self.instructions = ""
         self._folder, self._secrets, self._variables, self._on_change = folder, secrets, variables, on_change
@@ -63,7 +69,7 @@ class McpServer:
         learn_secrets(settings, secrets)
 
     async def __aenter__(self) -> Self:
-        """Raises ConfigError if it cannot connect."""
+        """Start the server and wait for it. Raises ConfigError if it cannot connect."""
         self.start()
         try:
             await self.settled()
@@ -92,7 +98,7 @@ class McpServer:
             self._on_change(self)
 
     async def settled(self) -> None:
-        """Until it has connected or failed, which its start-up timeout bounds."""
+        """Wait until the server has connected or failed. Its start-up timeout bounds the wait."""
         if self.status == "connecting":
             await self._settled.wait()
 
@@ -140,7 +146,7 @@ class McpServer:
 
     def _tool(self, link: "Link", name: str, description: str, schema: Json) -> Tool:
         ours = offered_name(self.name, name)
-        # Only the user's word makes a tool a read. The server's own hint is never looked at.
+        # Only the user's settings make a tool read-only. The server's own hint is ignored.
         effect: Effect = "read" if name in self.settings.read_only else "unknown"
         need = permission_to_run(self.source, ours, f"calls {name} on the MCP server {self.name}")
 

@@ -14,6 +14,7 @@ CANNOT_START = "Cannot start"
 
 
 def is_gone(process: int) -> bool:
+    """Whether the process ends within the grace period. It blocks meanwhile."""
     deadline = time.monotonic() + GRACE_SECONDS
     while time.monotonic() < deadline:
         try:
@@ -25,6 +26,7 @@ def is_gone(process: int) -> bool:
 
 
 def watch(server: int) -> None:
+    """Wait for stdin to close, and then end the server's process group."""
     os.closerange(1, 3)  # or AMOS would not see the server's output end
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     hang_up = select.poll()

@@ -1,4 +1,4 @@
-"""The SDK's transports, with what they leave out: why a server failed, and when it went."""
+"""Wrappers for the SDK's transports that also report why a server failed, and when it disconnected."""
 
 import asyncio
 import os

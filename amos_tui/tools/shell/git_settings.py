@@ -1,4 +1,7 @@
-"""A repository that came in an archive brings its own settings, and git runs the programs that they name."""
+"""Guarding against git settings that run programs.
+
+A repository that came in an archive brings its own settings, and git runs the programs that they name.
+"""
 
 import subprocess
 from pathlib import Path
@@ -16,7 +19,7 @@ _LARGE_FILE_STORAGE = ("git-lfs clean -- %f", "git-lfs filter-process")
 
 
 def names_programs(folder: Path) -> bool:
-    """Whether even `git status`, `git diff` or `git log` in `folder` could run one."""
+    """Whether the repository's settings could make even git's `status`, `diff` or `log` run a program."""
     command = ["git", "config", "--show-scope", "--null", "--get-regexp", _NAMING_PROGRAMS]
     try:
         found = subprocess.run(command, cwd=folder, input=b"", capture_output=True, timeout=10, check=False)

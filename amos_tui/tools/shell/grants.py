@@ -16,7 +16,10 @@ _HAS_SUBCOMMANDS = re.compile(r"git|p?np[mx]|yarn|bunx?|deno|docker|kubectl|carg
 
 
 def grant_for(words: list[str]) -> str | None:
-    """The program with its subcommand, such as `git commit`, or else the whole command."""
+    """The grant to offer for a command, or None if none is safe.
+
+    It is the program with its subcommand, such as `git commit`, or else the whole command.
+    """
     length = _prefix_length(words)
     if length is None:
         return shlex.join(words) if _has_operand(words) else None
@@ -50,5 +53,8 @@ def _is_open(word: str) -> bool:
 
 
 def _depends_on_arguments(name: str) -> bool:
-    """A program that mostly reads asks only for an option that makes it do more."""
+    """Whether what a program does depends on its arguments, so that no prefix of it can be granted.
+
+    That includes programs that mostly read: they ask only when an option makes them do more.
+    """
     return name in READERS or _RUNS_ANYTHING.fullmatch(name) is not None

@@ -13,6 +13,8 @@ from amos_tui.tools.shell.process import ShellProcess
 
 @dataclass(eq=False)
 class Job:
+    """A shell command that runs in the background."""
+
     number: int
     session: Session
     process: ShellProcess
@@ -39,7 +41,7 @@ class Job:
         return self.process.output()[0][-fresh:] if fresh else b""
 
     async def stop(self, why: str, *, on_purpose: bool = True) -> None:
-        """Returns once its end is recorded."""
+        """Stop the job, and return once its end is recorded."""
         if self.process.active:
             known = on_purpose or not self.overdue
             self.stopped = Outcome(
@@ -54,6 +56,8 @@ RecordEnd = Callable[[Job], Awaitable[ToolFinished | None]]
 
 
 class Jobs:
+    """The background jobs, by number."""
+
     def __init__(self, record_end: RecordEnd) -> None:
         """`record_end` waits for a job, and commits how it ended."""
         self._record_end = record_end

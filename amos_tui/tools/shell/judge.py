@@ -1,4 +1,4 @@
-"""What a command line needs before it may run."""
+"""Working out which permissions a command line needs before it may run."""
 
 import glob
 import os
@@ -34,6 +34,8 @@ _FORK_BOMB = re.compile(r":\(\)\s*\{\s*:\s*\|\s*:\s*&")
 
 
 class Judgement(Value):
+    """Whether a command line only reads, the permissions that it needs, and the commands in it."""
+
     read_only: bool
     needs: tuple[Need, ...]
     commands: tuple[str, ...]
@@ -41,7 +43,7 @@ class Judgement(Value):
 
 
 def judge(command: str, workspace: Workspace, folder: Path | None = None) -> Judgement:
-    """`folder` is where it starts, if not at the top of the workspace."""
+    """Work out what a command line needs. `folder` is where it starts, if not at the top of the workspace."""
     if len(command) > MAX_COMMAND_CHARACTERS:
         raise ToolError(f"A command takes up to {MAX_COMMAND_CHARACTERS:,} characters. Split it up.")
     if "\0" in command:
@@ -148,12 +150,12 @@ def _matches(word: Word, folder: Path) -> list[str]:
 
 
 def _widened(word: Word) -> str:
-    """Brackets mean other things to bash than to Python, so they are taken to match anything."""
+    """The word as a glob with `*` for each `[...]`, since bash and Python read brackets differently."""
     return re.sub(r"\[[^/]*\]", "*", os.path.expanduser(word.text))  # noqa: PTH111
 
 
 def _may_match_parent(word: Word) -> bool:
-    """Before version 5.2, bash expands `.*` to `..` too."""
+    """Whether a glob could expand to `..`, as `.*` does in bash before version 5.2."""
     parts = _widened(word).split("/") if word.is_pattern else []
     return any(part[:1] == "." and part != ".." and fnmatchcase("..", part) for part in parts)
 

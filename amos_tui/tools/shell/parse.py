@@ -1,4 +1,4 @@
-"""A command line as the simple commands in it, from a full parse."""
+"""Splitting a command line into its simple commands, with a full bash parser."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,6 +17,8 @@ _BETWEEN_PARTS = re.compile(rb"([ \t\n]|\\\n)*")
 
 @dataclass
 class Word:
+    """One word of a command. `text` is the word without its quotes."""
+
     text: str
     source: str  # as it was written, with its quotes
     is_pattern: bool = False  # the shell will expand it to file names
@@ -24,6 +26,8 @@ class Word:
 
 @dataclass
 class Script:
+    """A parsed command line: its simple commands, and the files that it redirects from and to."""
+
     commands: list[list[Word]] = field(default_factory=list)
     inputs: list[Word] = field(default_factory=list)
     outputs: list[Word] = field(default_factory=list)
@@ -76,7 +80,7 @@ def first_error_line(script: str) -> int | None:
 
 
 def _skips_text(node: "Node", source: bytes) -> bool:
-    """The parser passes over some text that is a word to bash, and splits some words in two."""
+    """Whether the parser skipped text in this node that is a word to bash, or split a word in two."""
     if node.type not in _CONTAINERS | {"command", "file_redirect"}:
         return False
     parts = node.children

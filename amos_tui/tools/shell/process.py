@@ -1,4 +1,4 @@
-"""A command in its own session: no terminal, no input, bounded memory."""
+"""Running a command in its own process session, with no terminal, no input and bounded memory."""
 
 import asyncio
 import contextlib
@@ -35,6 +35,8 @@ _UNATTENDED = {
 
 
 class ShellProcess(asyncio.SubprocessProtocol):
+    """A shell command's process. It keeps the start and the end of the output."""
+
     def __init__(self, command: str, folder: Path, environment: dict[str, str]) -> None:
         self.command = command
         self.received = 0
@@ -79,14 +81,17 @@ class ShellProcess(asyncio.SubprocessProtocol):
         return not self._closed.is_set() or self._signal(0)
 
     async def wait(self, seconds: float) -> bool:
-        """Whether the shell has exited. A child that keeps the output open does not hold us up."""
+        """Wait up to `seconds`, and return whether the shell has exited.
+
+        A child that keeps the output open does not hold us up.
+        """
         if not await _happens(self._exited, seconds):
             return False
         await _happens(self._closed, DRAIN_SECONDS)
         return True
 
     async def finished(self) -> None:
-        """Returns once nothing of it runs any more."""
+        """Wait until neither the shell nor anything that it left behind still runs."""
         await self._closed.wait()
         while self.active:
             await asyncio.sleep(POLL_SECONDS)
@@ -94,7 +99,7 @@ class ShellProcess(asyncio.SubprocessProtocol):
             self._let_go()
 
     async def stop(self) -> None:
-        """End all that it started."""
+        """End the command and every process that it started."""
         if self._gone:
             return
         self._stopping = True
@@ -111,7 +116,7 @@ class ShellProcess(asyncio.SubprocessProtocol):
         WATCHDOG.forget(*self._marks)
 
     def output(self) -> tuple[bytes, int]:
-        """What was kept, and how many bytes were not."""
+        """The output that was kept, and the number of bytes that were dropped."""
         tail = self._tail[-TAIL_BYTES:]
         missing = self.received - len(self._head) - len(tail)
         return b"".join((self._head, cut_marker(missing) if missing else b"", tail)), missing
@@ -146,7 +151,7 @@ class ShellProcess(asyncio.SubprocessProtocol):
             self._transport.close()
 
     def _let_go(self) -> None:
-        """It has ended by itself. A daemon that it started was meant to stay."""
+        """Stop tracking a command that ended by itself. A daemon that it started was meant to stay."""
         self._gone = True
         WATCHDOG.forget(*self._marks)
         del self._marks[1:]

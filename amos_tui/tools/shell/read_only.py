@@ -1,4 +1,4 @@
-"""Programs that only read, and the options with which that holds. What is not listed asks."""
+"""The programs that only read, and the options with which that holds. Anything not listed needs approval."""
 
 import re
 from collections.abc import Sequence
@@ -102,7 +102,7 @@ def is_read_only(words: Sequence[str]) -> bool:
 
 
 def searches_folders(words: Sequence[str]) -> bool:
-    """Whether it prints the content of files that its arguments don't name."""
+    """Whether the command prints the content of files that its arguments don't name."""
     if words[0] == "grep":
         return any(re.match(r"-[A-Za-z]*r", word) for word in words)
     return words[0] == "diff" or (words[0] == "rg" and "--files" not in words)

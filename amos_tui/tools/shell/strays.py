@@ -14,7 +14,10 @@ GRACE_SECONDS = 0.5
 
 
 def processes_of(marks: Collection[str]) -> list[int]:
-    """A mark is the number of a session's leader, or a variable that a command's processes inherit."""
+    """The ids of the live processes that have one of `marks`.
+
+    A mark is the id of a session's leader, or the name of a variable that a command's processes inherit.
+    """
     import psutil
 
     found = []
@@ -27,7 +30,10 @@ def processes_of(marks: Collection[str]) -> list[int]:
 
 
 def end_all(marks: Collection[str]) -> None:
-    """Asks first, so that a program can remove its lock files. It blocks."""
+    """End the marked processes.
+
+    SIGTERM comes first, so that a program can remove its lock files. It blocks.
+    """
     deadline, asked = time.monotonic() + GRACE_SECONDS, set[int]()
     while (left := processes_of(marks)) and time.monotonic() < deadline + GRACE_SECONDS:
         late = time.monotonic() > deadline

@@ -11,12 +11,17 @@ _SCRIPT = 'while read -r line; do marks=$line; done; [ -z "$marks" ] || exec "$0
 
 
 class Watchdog:
+    """Tells the watchdog shell which commands are running, and starts that shell when needed."""
+
     def __init__(self) -> None:
         self._marks: set[str] = set()
         self._shell: subprocess.Popen[bytes] | None = None
 
     def watch(self, mark: str) -> None:
-        """See `strays.processes_of` for what a mark is."""
+        """Have the processes with this mark ended if AMOS dies.
+
+        See `strays.processes_of` for what a mark is.
+        """
         self._marks.add(mark)
         if self._shell is None or self._shell.poll() is not None:
             self._shell = subprocess.Popen(

@@ -27,10 +27,12 @@ class PrivateAddressError(ToolError):
 
 
 class UnansweredError(ToolError):
-    """The request may have arrived."""
+    """A request got no usable answer, though it may have reached the server."""
 
 
 class Page(Value):
+    """An HTTP response, with its whole body."""
+
     url: str  # after redirects
     status: int
     headers: Mapping[str, str]  # names in lower case
@@ -57,7 +59,7 @@ def parse_url(url: str) -> httpx.URL:
 
 
 def host_of(url: str) -> str:
-    """As approvals and grants name it: in ASCII, so that no look-alike passes for another host."""
+    """The URL's host as approvals and grants name it: in ASCII, so that no look-alike passes for another."""
     return parse_url(url).raw_host.decode().lower()
 
 
@@ -73,8 +75,11 @@ async def fetch(
     follow_redirects: bool = True,
     may_visit: Callable[[str], bool] = lambda host: False,
 ) -> Page:
-    """Raises ToolError, but not for an HTTP error status. Only a GET follows redirects, and to another
-    host only if `may_visit` says so. `allow_private` names the hosts that may have private addresses."""
+    """Make an HTTP request, within limits of time and size.
+
+    Raises ToolError, but not for an HTTP error status. Only a GET follows redirects, and to another host only
+    if `may_visit` says so. `allow_private` names the hosts that may have private addresses.
+    """
     first = parse_url(url)
     try:
         async with asyncio.timeout(seconds):
@@ -111,7 +116,7 @@ def is_public(address: str) -> bool:
 
 
 async def checked_addresses(host: str, allow_private: Collection[str]) -> list[str]:
-    """IPv4 first. Raises PrivateAddressError, or OSError for a name that does not resolve."""
+    """A host's addresses, IPv4 first. Raises PrivateAddressError, or OSError if the name does not resolve."""
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     addresses = sorted((str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
     if host not in allow_private and not all(map(is_public, addresses)):
