@@ -1,4 +1,4 @@
-"""A receipt's entry for an external effect, and what the entries add up to."""
+"""The receipt's entries for external effects, and their overall outcome."""
 
 from collections.abc import Iterable
 from uuid import uuid4
@@ -10,7 +10,7 @@ from amos_tui.schema.values import Json
 
 
 def action_entry(receipt: Json, role: Role, event: ToolFinished, at: float, details: Json) -> Json:
-    """`details` are what the tool itself knows, and have the last word."""
+    """The receipt's entry for a finished tool call. `details` come from the tool, and take precedence."""
     outcome, run = event.outcome, receipt["runId"]
     provider, _, operation = role.name.replace(":", ".").rpartition(".")
     began = outcome.completion != "not_started"
@@ -50,6 +50,7 @@ def action_entry(receipt: Json, role: Role, event: ToolFinished, at: float, deta
 
 
 def outcome_status(run: str, actions: Iterable[Json]) -> str:
+    """The overall outcome, from the run's status and those of its actions."""
     statuses = {action["status"] for action in actions}
     if run == "paused" or "pending" in statuses:
         return "pending"

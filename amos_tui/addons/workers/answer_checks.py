@@ -19,27 +19,33 @@ from amos_tui.store import workers
 
 
 class AnswerChecks(Hooks):
+    """A hook that collects a worker's output, pauses for its question, and applies its checks."""
+
     def __init__(self, host: Host, plan: Plan, receipt_builder: ReceiptBuilder) -> None:
         self.items: Sequence[Item] = ()
         self.said: list[str] = []
         self.cited: list[Json] = []
-        self.question: Question | None = None  # the first of its step
+        self.question: Question | None = None  # the first one asked in this step
         self.paused = self.rejected = False
-        self.last_only = plan.worker.definition.output_schema is not None  # JSON stands alone
+        self.last_only = plan.worker.definition.output_schema is not None  # JSON output is one message
         self._host, self._plan, self._ledger = host, plan, receipt_builder
         self._contract = plan.worker.definition.evaluation
 
     @property
     def output(self) -> str:
-        """All that the model said, since a result often comes before the call that delivers it."""
+        """The worker's output: all that the model said, or only its last message if `last_only`.
+
+        All of it counts by default, since a result often comes before the call that delivers it.
+        """
         return "\n\n".join(self.said[-1:] if self.last_only else self.said)
 
     def take_question(self, question: Question) -> bool:
+        """Set the question to pause on after this step. False if another is already waiting."""
         self.question = self.question or question
         return self.question is question
 
     async def approve_reads(self) -> None:
-        """Raises unless the user allows each source that asks for it to be read."""
+        """Get the user's approval to read each source that requires it. Raises if they refuse."""
         for name, bound in self._plan.bound.items():
             action = f"read:{bound.requirement.approval.read}"
             if action == "read:not-required" or (
@@ -59,7 +65,7 @@ class AnswerChecks(Hooks):
                 )
 
     async def judge(self, phase: Phase) -> None:
-        """Raises if a check stops the run."""
+        """Run the checks of `phase`, and record them in the receipt. Raises if one stops the run."""
         recorded, contract, invented = self._ledger.receipt["evaluations"], self._contract, list[str]()
         if phase == "post-run":  # another hook can send the model back, and then these are made again
             early = {check.id for check in contract.checks if check.phase != phase} if contract else set()

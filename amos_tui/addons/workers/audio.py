@@ -1,4 +1,4 @@
-"""Audio input, as a call in the ledger like any other."""
+"""Transcription of audio input, recorded in the ledger like any other model call."""
 
 import asyncio
 import importlib

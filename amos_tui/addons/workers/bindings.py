@@ -1,4 +1,4 @@
-"""Which of the user's files stands behind each source. A binding stays on this machine."""
+"""Bindings of a worker's sources to the user's files. A binding is only ever stored locally."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +24,8 @@ _ABOUT_AGE = ("freshness_unknown", "source_stale")
 
 @dataclass
 class Bound:
+    """A source requirement, with the source that meets it and that source's current state."""
+
     requirement: Requirement
     source: Source
     state: SourceState
@@ -31,7 +33,7 @@ class Bound:
 
     @property
     def id(self) -> str:
-        """Names the binding, and gives away nothing of its path."""
+        """The binding's id, which reveals nothing of its path."""
         return str(self.saved.get("id", f"run:{self.requirement.id}"))
 
     @property
@@ -44,7 +46,7 @@ class Bound:
 
 
 def revision_entry(revision: str, source: Source | None) -> Json:
-    """As a receipt has it."""
+    """A source's revision, in the form that a receipt uses."""
     if isinstance(source, LocalSource):
         return {"id": revision, "contentHash": revision, "idAttestation": "host-computed"}
     return {"id": revision, "idAttestation": "source-adapter"}
@@ -53,7 +55,10 @@ def revision_entry(revision: str, source: Source | None) -> Json:
 async def check_source(
     host: Host, worker: Worker, wanted: Requirement, path: str | None, pinned: str | None = None
 ) -> tuple[Bound | None, list[Gap]]:
-    """`path` stands in for the saved binding, and an empty one for none."""
+    """Resolve a source and check it against its requirement. Returns it, if found, and any gaps.
+
+    `path` overrides the saved binding, and an empty one means unbound.
+    """
     session, subject = host.session, f"source:{wanted.id}"
 
     def gap(code: str, problem: str) -> Gap:
@@ -120,7 +125,7 @@ async def bind(host: Host, worker: Worker, name: str, path: str) -> Bound:
 
 
 async def unbind(host: Host, worker: Worker, name: str) -> bool:
-    """Also forgets the text that was indexed. False if it was not bound."""
+    """Remove a saved binding and the text that was indexed from it. False if it was not bound."""
     store = host.session.store
     if saved := (await store.read(workers.state, worker.key, "binding")).get(name):
         await store.write(workers.remove, worker.key, "binding", name)

@@ -15,6 +15,8 @@ MINIMUM_SCORE = "contract:minimum-score"
 
 @dataclass(frozen=True)
 class Facts:
+    """What the checks judge: a run's plan, receipt, output and cited chunks."""
+
     plan: Plan
     receipt: Json
     output: str
@@ -25,6 +27,7 @@ class Facts:
 
 
 def verdict(check_id: str, passed: bool | None, message: str) -> Json:
+    """A check's result, as a receipt entry. If `passed` is None, the check was skipped."""
     if passed is None:
         return {"checkId": check_id, "status": "skipped", "message": message}
     return {
@@ -44,7 +47,7 @@ def evaluate(check: Check, facts: Facts) -> Json:
 
 
 def citation_rules(facts: Facts, invented: Sequence[str]) -> list[Json]:
-    """These hold whatever the policy says."""
+    """Check that required sources are cited and no id is invented, whatever the failure policy says."""
     found = {
         n: facts.evidence([n]) for n, bound in facts.plan.bound.items() if bound.requirement.must_be_cited
     }
@@ -70,6 +73,7 @@ def minimum_score(contract: Evaluation, results: Sequence[Json]) -> list[Json]:
 
 
 def blockers(contract: Evaluation, results: Sequence[Json]) -> list[Json]:
+    """The results that stop the run, under the contract's failure policy."""
     grave = {check.id for check in contract.checks if check.severity == "error"} | {MINIMUM_SCORE}
     found = [result for result in results if result["checkId"] in grave and result["status"] != "passed"]
     return [] if contract.failure_policy == "warn" else found

@@ -16,7 +16,11 @@ MARKER = re.compile(r"\[cite:([^\s\[\]]+)\]")
 
 
 async def ids_shown(session: Session) -> set[str]:
-    """Its chunks, its attachments and the results of its tools that ran: not every record of the session."""
+    """The evidence ids that the worker was shown, and so may cite.
+
+    They are its chunks, its attachments and the results of its tools that ran, not every record of the
+    session.
+    """
     numbers = set[int | None]()
     for logged in await session.store.read(
         events.latest, session.id, [WorkerStarted, ContextAdded, ToolFinished]
@@ -32,7 +36,10 @@ async def ids_shown(session: Session) -> set[str]:
 
 
 def citations(output: str, items: Sequence[Item], shown: Collection[str]) -> tuple[list[Json], list[str]]:
-    """The receipt's entries, and the ids that are invented. What is not among `items` belongs to no source."""
+    """The output's citations as receipt entries, and the cited ids that are invented.
+
+    An id that is not among `items` belongs to no source.
+    """
     supplied, names = {item.id: item for item in items}, dict.fromkeys(MARKER.findall(output))
     cited = [_entry(name, supplied.get(name)) for name in names if name in shown]
     return cited, [name for name in names if name not in shown]

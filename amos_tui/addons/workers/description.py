@@ -16,7 +16,10 @@ _FOR_THE_FORM = ("parameter_invalid", "missing_binding", "server_untrusted")
 
 
 def what_it_is(plan: Plan) -> Sections:
-    """Comparing two large versions is slow, so call it in a thread."""
+    """The sections that describe a worker, with any changes since the user agreed to it.
+
+    Comparing two large versions is slow, so call it in a thread.
+    """
     worker, definition, blueprint = plan.worker, plan.worker.definition, plan.worker.definition.blueprint
     changes = difference(plan.agreed_text, worker.text) if plan.agreed_text else ""
     contract = definition.evaluation
@@ -49,6 +52,7 @@ def what_it_is(plan: Plan) -> Sections:
 
 
 def what_it_asks(plan: Plan, mode: str, *, form_follows: bool = False) -> Sections:
+    """The sections on what a worker needs from the user: model, tools, capsules and gaps."""
     blueprint = plan.worker.definition.blueprint
     gaps = sorted(plan.gaps, key=lambda gap: gap.severity)
     if form_follows:

@@ -1,4 +1,4 @@
-"""A receipt that is stored while its run goes on, so that a run which is killed gets one too."""
+"""Draft receipts, stored while a run goes on, so that a run that is killed gets a receipt too."""
 
 import logging
 
@@ -34,7 +34,10 @@ async def keep(session: Session, receipt_builder: ReceiptBuilder) -> None:
 
 
 async def finish_abandoned(store: Store, idle: Session | None = None) -> list[Json]:
-    """Save a receipt for each run whose process is gone, and return them. We hold `idle`, and it runs nothing."""
+    """Save a receipt for each run whose process is gone, and return them.
+
+    `idle` is a session whose lock we hold, and in which nothing is running.
+    """
     finished = []
     for run, draft in (await store.read(workers.drafts)).items():
         session = draft["receipt"]["metadata"]["session"]
@@ -61,7 +64,10 @@ def _finish(db: Db, run: str) -> list[Json]:
 
 
 def _replayed(receipt_builder: ReceiptBuilder, tail: list[Logged]) -> Json:
-    """`tail` starts with the last event that the ledger followed. The session itself is left as it is."""
+    """Complete a killed run's receipt from the rest of its log.
+
+    `tail` starts with the last event that the builder followed. The session itself is left as it is.
+    """
     last, tools, requests = tail[0], dict[str, Logged](), set[int]()
     for logged in tail[1:]:
         match event := logged.event:

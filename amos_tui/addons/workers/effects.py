@@ -24,6 +24,8 @@ _CHANGE_NOTHING = ("list_agents", "capability.execute")  # though the format gat
 
 
 class Role(Value):
+    """What the gate and the receipt need to know about one of a worker's tools."""
+
     name: str  # as the file has it
     builtin: bool
     watched: bool  # AMOS knows which files a call writes
@@ -44,7 +46,7 @@ class Role(Value):
 
 
 def roles_of(wires: Iterable[Wire]) -> dict[str, Role]:
-    """By their names on the wire."""
+    """Each tool's role, by the name that is sent to the model."""
     return {
         wire_name(wire.name): Role(
             name=wire.name,

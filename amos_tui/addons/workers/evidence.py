@@ -1,4 +1,4 @@
-"""Choosing the chunks that a run is given, keeping each as evidence, and finding what the output cites."""
+"""Choosing the chunks that a run is given, keeping each as evidence, and listing them for the prompt."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -55,7 +55,7 @@ class Item:
 
     @property
     def reference(self) -> Json:
-        """For the receipt, so without content."""
+        """The chunk's entry for the receipt, which holds no content."""
         chunk = self.chunk
         artifact = {"id": chunk.id, "name": chunk.name.rpartition("/")[2], "relativePath": chunk.name}
         parts = {
@@ -69,7 +69,10 @@ class Item:
 
 
 async def gather(host: Host, plan: Plan, query: str) -> list[Item]:
-    """Each required source places its first chunk, and then the rest fill up in order. Raises NotReadyError."""
+    """Read the sources, and choose the chunks that fit the window. Raises NotReadyError.
+
+    Each required source's first chunk goes in first, and then the rest fill the room in order.
+    """
     assert plan.route
     found: list[list[Item]] = []
     for name, bound in plan.bound.items():
@@ -113,7 +116,10 @@ async def gather(host: Host, plan: Plan, query: str) -> list[Item]:
 async def record(
     session: Session, items: Sequence[Item], earlier: Mapping[str, int]
 ) -> tuple[dict[str, int], list[Capture]]:
-    """Number the items. Returns the record of every chunk that the session holds, and the records to commit."""
+    """Give each item an evidence number.
+
+    Returns the number of every chunk that the session holds, and the new records to commit.
+    """
     purged = await session.store.read(records.purged_numbers, session.root.id) if earlier else set()
     known, captures = {key: number for key, number in earlier.items() if number not in purged}, []
     for item in items:

@@ -1,4 +1,4 @@
-"""The current set-up as a worker that anyone can be sent."""
+"""Exports the current model, prompt and tools as a worker that can be shared."""
 
 import json
 import re
@@ -28,7 +28,11 @@ def exported(
     secrets: Secrets,
     workspace: Path,
 ) -> str:
-    """Nothing of the conversation, notes, connectors or project goes in. Known secrets and our folders are hidden."""
+    """The text of the `.agent` file.
+
+    Nothing of the conversation, notes, connectors or project goes in. Known secrets and our folders are
+    hidden.
+    """
 
     def public(text: str) -> str:
         for folder, short in ((workspace, "."), (Path.home(), "~")):

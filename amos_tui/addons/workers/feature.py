@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class Workers(Feature):
+    """The feature that finds, plans and runs workers, and sends a worker session's messages to its worker."""
+
     worker_state: WorkerSessionState | None = None  # None in an ordinary session
     _spec: RunSpec | None = None  # of this session's latest run, for the bars
     _prefix = last_prefix.LastPrefix()  # stands in for that until there is one
@@ -68,7 +70,7 @@ class Workers(Feature):
 
     @staticmethod
     async def load_code() -> None:
-        """Off the event loop, before the imports inside functions would load it there."""
+        """Import the worker modules in a thread, so that imports inside functions don't block the loop."""
         await asyncio.to_thread(import_module, "amos_tui.addons.workers.starting")
 
     async def find(self, given: str) -> "Worker":
@@ -95,7 +97,7 @@ class Workers(Feature):
         )
 
     def overridden(self, order: WorkerInputs) -> WorkerInputs:
-        """With the model of the command line, unless the order names one."""
+        """`order` with the command line's connector and model, unless it names either itself."""
         launch = self.bench.launch
         if order.connector or order.model:
             return order
@@ -107,7 +109,10 @@ class Workers(Feature):
         return await make_plan(self.host(), worker, self.overridden(order))
 
     async def run(self, worker: "Worker", order: WorkerInputs) -> RunResult:
-        """In a new session, unless nothing has been said in this one: a worker never sees another conversation."""
+        """Start a worker, in a new session unless nothing has been said in this one.
+
+        A worker never sees another conversation.
+        """
         from amos_tui.addons.workers.starting import start
 
         state = self.bench.session.state
@@ -116,7 +121,7 @@ class Workers(Feature):
         return await self._operate(lambda: start(self.host(), worker, self.overridden(order)))
 
     async def answer(self, order: WorkerInputs) -> RunResult:
-        """Carry this session's worker on, with the order's input and whatever else it changes."""
+        """Continue this session's worker, with the input and any other changes in `order`."""
         return await self._operate(lambda: self._carry_on(Prompt(text=order.input), order))
 
     async def _operate(self, work: Callable[[], Awaitable[RunResult]]) -> RunResult:
@@ -169,6 +174,7 @@ class Workers(Feature):
         return self.mappable()
 
     def mappable(self) -> dict[str, Tool]:
+        """The user's tools that a worker's tool name can be mapped to: all but the built-in ones."""
         return {name: tool for name, tool in self.bench.all_tools().items() if tool.source != "built-in"}
 
     def _adopt(self, spec: RunSpec) -> None:
@@ -193,7 +199,7 @@ class Workers(Feature):
             self._ask_soon()
 
     def _ask_soon(self) -> None:
-        """Each question opens once. If it is dismissed, the next message answers it."""
+        """Open the worker's pending question, once. If it is dismissed, the next message answers it."""
         question, bench = self.worker_state and self.worker_state.question, self.bench
         if question and question != self._asked and bench.launch.interactive and not bench.session.read_only:
             self._asked, self._asking = question, asyncio.create_task(self._ask(question))

@@ -1,4 +1,4 @@
-"""The questions to put before a run, and the order that their answers make."""
+"""The form that is filled in before a run, and the WorkerInputs that its answers make."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -25,6 +25,8 @@ _LAPSED = ("snapshot_changed", "binding_not_ready")
 
 
 class Field(Value):
+    """One field of the form."""
+
     key: str  # the subject of its gaps
     label: str
     start: str = ""
@@ -37,6 +39,8 @@ class Field(Value):
 
 @dataclass
 class Form:
+    """The fields for a worker's parameters, sources, tools, model and message."""
+
     host: Host
     plan: Plan  # the latest, whose gaps the user has been shown
     fields: list[Field]
@@ -44,7 +48,7 @@ class Form:
 
     @classmethod
     async def of(cls, host: Host, plan: Plan, own_tools: Sequence[str]) -> Self:
-        """Filled in as it was the last time."""
+        """Build the form for a plan, filled in with the answers from last time."""
         store, key, definition = host.session.store, plan.worker.key, plan.worker.definition
         earlier, saved = (
             await store.read(workers.state, key, "form"),
@@ -93,7 +97,7 @@ class Form:
         return cls(host, plan, fields, saved)
 
     def completions(self, field: Field, typed: str) -> list[str]:
-        """Blocks."""
+        """The choices or paths that complete `typed`. It blocks, since it may list a folder."""
         if not field.path:
             matching = [choice for choice in field.choices if typed.lower() in choice.lower()]
             return list(field.choices) if typed in field.choices else matching
@@ -106,7 +110,10 @@ class Form:
         return []
 
     async def submit(self, answers: Mapping[str, str]) -> WorkerInputs | None:
-        """None if gaps remain, which `plan` then lists. Otherwise the bindings and answers are saved."""
+        """Check the answers, save them with the bindings, and return the run's inputs.
+
+        If a gap still stops the run, it saves nothing and returns None, and `plan` lists the gaps.
+        """
         host, worker, store = self.host, self.plan.worker, self.host.session.store
         grouped: dict[str, dict[str, str]] = {"parameter": {}, "source": {}, "tool": {}}
         for key, answer in answers.items():

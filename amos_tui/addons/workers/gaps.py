@@ -1,4 +1,4 @@
-"""What stands between a worker and its run. They are gathered, so that the user hears of all at once."""
+"""Gaps: the problems found before a worker runs. They are gathered, so that the user sees all at once."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -9,6 +9,8 @@ from amos_tui.schema.values import Value
 
 
 class Gap(Value):
+    """An error or a warning about a worker's setup, with how to fix it."""
+
     code: str
     message: str
     severity: Literal["error", "warning"] = "error"  # only an error stops the run
@@ -25,7 +27,7 @@ class Gap(Value):
 
 
 class NotReadyError(UsageError):
-    """Raised before any model call."""
+    """The worker has gaps that stop its run. It is raised before any model call."""
 
     def __init__(self, name: str, gaps: Iterable[Gap]) -> None:
         self.gaps = [gap for gap in gaps if gap.severity == "error"]

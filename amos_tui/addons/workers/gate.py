@@ -21,14 +21,20 @@ WHY = "the worker has read outside content, which may have steered it"
 
 
 class Gate(Hooks):
-    """It also stands between the run and the user, so that each approval reaches the receipt."""
+    """A hook that refuses side effects, or asks about them, once the run has read outside content.
+
+    It is also the run's interaction with the user, so that each approval reaches the receipt.
+    """
 
     def __init__(self, host: Host, spec: RunSpec, mode: str, receipt_builder: ReceiptBuilder) -> None:
         self._host, self._spec, self._mode, self._ledger = host, spec, mode, receipt_builder
         self._armed = self._confirming = False
 
     async def arm(self, has_evidence: bool) -> None:
-        """From the log, so that neither a pause nor a crash disarms it."""
+        """Arm the gate if the session has already read outside content.
+
+        That is read from the log, so that neither a pause nor a crash disarms it.
+        """
         session, self._armed = self._host.session, has_evidence
         for logged in await session.store.read(events.latest, session.id, [ToolFinished, ContextAdded]):
             if isinstance(logged.event, ToolFinished):
@@ -46,7 +52,7 @@ class Gate(Hooks):
             )
         self._confirming = True
         if spec.permissions.judge(spec.toolbox.find(call.name), action).answer != "ask":
-            await ask_user(session, spec, call, action, Ruling(answer="ask"))  # a no raises
+            await ask_user(session, spec, call, action, Ruling(answer="ask"))  # raises if refused
         return None
 
     async def after_tool(
@@ -73,7 +79,10 @@ class Gate(Hooks):
         return await self._host.interaction.ask(question)
 
     def _notice(self, event: ToolFinished) -> None:
-        """An HTTP error or a non-zero exit, which has a detail, brings outside text too."""
+        """Arm the gate if this call brought in outside text.
+
+        An HTTP error or a non-zero exit, which has a detail, brings such text too.
+        """
         brought_text = event.outcome.ok or (event.outcome.completion == "settled" and event.outcome.detail)
         self._armed |= bool(brought_text) and self._kind(event.tool, event.effect) in ("read", "both")
 

@@ -1,4 +1,4 @@
-"""Where a session stands with its worker, read back from its log."""
+"""The state of a session's worker, read back from its log."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
 
 class WorkerSessionState(Value):
+    """A worker's latest start in a session, with its question and receipt if it is paused."""
+
     started: WorkerStarted
     question: Question | None = None
     paused: Json | None = None  # the receipt so far
 
     async def worker(self, store: Store) -> "Worker":
-        """As it was when the session began, whatever has become of its file."""
+        """The worker as it was when the session began, whatever has become of its file."""
         from amos_tui.addons.workers.format.file import parse  # most launches never need the format
 
         began = self.started
@@ -33,7 +35,7 @@ class WorkerSessionState(Value):
         return parse(text, Path(began.path) if began.path else None)
 
     async def order(self, store: Store) -> tuple[WorkerInputs, dict[str, str]]:
-        """What the user gave it, and the revision of each source then."""
+        """The inputs that the user gave the run, and the revision of each source at that time."""
         if (kept := await store.read(workers.get, self.started.worker, "order", self.started.run_id)) is None:
             raise self._not_here()
         return replace(decode(WorkerInputs, encode(kept["order"])), input=self.started.input), kept["pins"]
@@ -45,7 +47,11 @@ class WorkerSessionState(Value):
         )
 
     def accepted(self, answer: str) -> str:
-        """Raises, leaving the run paused, if the question allows only its options and this is none of them."""
+        """Check an answer to the pending question, and return the text to send.
+
+        Raises, leaving the run paused, if it is empty, or if the question allows only its options and this is
+        none of them.
+        """
         if self.question and not answer.strip():
             raise BlockedError(f"Still paused: {self.question.text} The answer is empty.")
         if not self.question or self.question.free_text:
@@ -59,7 +65,7 @@ class WorkerSessionState(Value):
 
 
 async def session_state_of(session: Session) -> WorkerSessionState | None:
-    """None unless it is a worker's session."""
+    """The state of the session's worker, or None if it is not a worker's session."""
     logged = await session.store.read(events.latest, session.id, [WorkerStarted, WorkerEnded], 2)
     started = [entry.event for entry in logged if isinstance(entry.event, WorkerStarted)]
     if not started:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class WorkerResult(RunResult):
+    """A run's result with its receipt, and the worker's question if it paused."""
+
     receipt: Json
     question: Question | None = None
 
@@ -33,6 +35,8 @@ class WorkerResult(RunResult):
 
 
 class Listener(Struct, kw_only=True):
+    """Callbacks by which the host program follows a run."""
+
     on_spec: Callable[[RunSpec], None] = lambda spec: None
     on_tool: Callable[[ToolFinished, Json | None], None] = lambda finished, action: None
     on_end: Callable[[WorkerResult], None] = lambda result: None  # also for a run that is cancelled
@@ -40,15 +44,20 @@ class Listener(Struct, kw_only=True):
 
 class Retriever(Protocol):
     async def retrieve(self, query: str, limit: int) -> Sequence[Chunk]:
-        """Context for any worker, beside the sources that it declares. It can be cited too."""
+        """Find chunks for any worker, beside the sources that it declares. They can be cited too."""
 
 
 class ReceiptStore(Protocol):
     async def save(self, receipt: Json) -> None:
-        """Called at each pause and at the end. A failure is noted in the receipt, and repeats nothing."""
+        """Store a receipt. It is called at each pause and at the end.
+
+        A failure is noted in the receipt, and nothing is repeated.
+        """
 
 
 class Host(Struct, kw_only=True):
+    """The session, settings and services that the workbench or another program gives a worker's run."""
+
     session: Session
     workspace: Workspace
     interaction: Interaction

@@ -20,7 +20,10 @@ def kind_of(path: Path) -> str:
 
 
 def read_input(path: Path, workspace: Workspace) -> tuple[Attachment | bytes, list[str]]:
-    """An attachment, or audio to transcribe, and its structure. Blocks, and raises DocumentError."""
+    """Read a file as an attachment, or as audio to transcribe, and return that with its structure.
+
+    It blocks, and raises DocumentError.
+    """
     if workspace.is_private(path):
         raise DocumentError(f"{path} is among AMOS's own keys, settings and store.")
     data, kind = read_bytes(path), kind_of(path)

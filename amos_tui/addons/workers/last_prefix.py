@@ -22,6 +22,8 @@ _CONTENT = re.compile(r'(?m)^(\[?\{"id": "e(\d+)", .*?, "content": )".*"(?=\}[,\
 
 
 class LastPrefix(Value):
+    """The request prefix of a worker's latest run: its instructions and tool schemas."""
+
     instructions: Sequence[Instruction] = ()
     tools: Sequence[ToolSchema] = ()
 
@@ -42,7 +44,7 @@ class LastPrefix(Value):
         }
 
     def holding(self, contents: dict[int, str]) -> "LastPrefix":
-        """With this text in each chunk, and none in the others."""
+        """A copy in which each chunk has its text from `contents`, or no text if it is not there."""
 
         def filled(found: re.Match[str]) -> str:
             return found[1] + json.dumps(contents.get(int(found[2]), ""), ensure_ascii=False)
@@ -55,12 +57,13 @@ class LastPrefix(Value):
 
 
 async def keep(session: Session, started: WorkerStarted, head: LastPrefix) -> None:
-    """Without the chunks' text, whose one copy is their evidence, where a purge finds it."""
+    """Store the prefix without the chunks' text. Its only copy is their evidence, where a purge finds it."""
     hollow = session.clean(head.holding({}))[0]
     await session.store.write(workers.put, started.worker, "head", started.run_id, hollow)
 
 
 async def restore(session: Session, started: WorkerStarted) -> LastPrefix:
+    """Load the stored prefix, and fill in the chunks' text from the evidence."""
     store = session.store
     head = decode(
         LastPrefix, encode(await store.read(workers.get, started.worker, "head", started.run_id) or {})

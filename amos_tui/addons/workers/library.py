@@ -17,7 +17,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def workers_in(folder: Path) -> list[Worker]:
-    """Those that are valid."""
+    """The valid workers in `folder`. Invalid files are skipped."""
     found = []
     for path in files_in(folder):
         with suppress(InvalidWorkerError):
@@ -37,7 +37,7 @@ def known_files(workspace: Path, config: Path) -> Iterator[Path]:
 
 
 def find(given: str, workspace: Path, config: Path) -> Worker:
-    """By its path, or by its file's name without the ending."""
+    """Load a worker by its path, or by its file's name with or without the extension."""
     path = workspace / os.path.expanduser(given)  # noqa: PTH111 (Path raises for an unknown user)
     named = (known for known in known_files(workspace, config) if given in (known.stem, known.name))
     return load(path if path.is_file() else next(named, path))

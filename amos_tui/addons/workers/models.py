@@ -1,4 +1,4 @@
-"""Which model runs a worker. Only the user can put another in the place of the one that it names."""
+"""Choosing the model that runs a worker. Only the user can replace the one that the worker names."""
 
 import re
 from collections.abc import Iterator
@@ -30,13 +30,13 @@ _KEYS = {  # the first prefix that fits names the vendor, by its key's variable
     r"(mis|codes|minis|magis|pix|devs|vox|open-mis|open-mix)tral-": "MISTRAL_API_KEY",
 }
 LONG_CONTEXT = 128_000
-# As our vendors' table has them.
+# The format's capabilities, by their names in our vendors' table.
 _FEATURES = {"tool_use": "tools", "vision": "vision", "reasoning": "reasoning"}
 _EFFORTS = ((4096, "low"), (12_000, "medium"), (24_000, "high"))  # a thinking budget, as an effort
 
 
 def wanted_models(blueprint: Blueprint) -> list[str]:
-    """In order. None at all leaves the choice to the user."""
+    """The models that the worker asks for, best first. An empty list leaves the choice to the user."""
     policy, primary = blueprint.model_policy, blueprint.primary_model.strip() or DEFAULT_MODEL
     if policy and policy.mode == "host_choice":
         return []
@@ -47,6 +47,7 @@ def wanted_models(blueprint: Blueprint) -> list[str]:
 def choose(
     book: ConnectorBook, blueprint: Blueprint, order: WorkerInputs, given: Target | None
 ) -> tuple[Route | None, list[Gap]]:
+    """The route for a worker with any warnings, or None with the gap if no model can be used."""
     wanted, problems = wanted_models(blueprint), []
     chosen = bool(given or order.model or order.connector)
     for model in wanted[:1] or [""] if chosen or not wanted else wanted:
@@ -73,13 +74,13 @@ def choose(
 
 
 def travels(target: Target) -> bool:
-    """Whether its id alone would lead another host to the same vendor."""
+    """Whether the target's model id alone would lead another host to the same vendor."""
     vendor = vendors().get(target.vendor)
     return bool(vendor and vendor.key_env and vendor.key_env == _key_for(target.model))
 
 
 def sized(target: Target, blueprint: Blueprint) -> Target:
-    """With the worker's output cap, unless the user's is lower, and its thinking budget."""
+    """`target` with the worker's output cap, unless the user's is lower, and its thinking budget."""
     cap, effort = min(max(int(blueprint.max_tokens or 8192), 256), 64_000), target.effort
     if blueprint.extended_thinking_budget > 0 and _takes_budget(target):
         budget = min(max(int(blueprint.extended_thinking_budget), 1024), 24_000)
@@ -122,7 +123,10 @@ def _routed(book: ConnectorBook, model: str) -> Target:
 
 
 def _connectors_for(book: ConnectorBook, model: str) -> list[str]:
-    """Those that list it come first. A model that nothing claims goes nowhere."""
+    """The connectors that can serve `model`, those that list it first.
+
+    A model that none lists or serves gets no fallback.
+    """
     key, known, every = _key_for(model), vendors(), book.all()
     prefix = model.lower().partition("/")[:2]
 

@@ -25,7 +25,7 @@ _FORMS = {
 
 
 def substitute(text: str, values: Mapping[str, str]) -> str:
-    """One pass. A placeholder with no value stays as it is."""
+    """Fill `{{params.NAME}}` placeholders, in one pass. One with no value stays as it is."""
     by_name = {name.lower(): given for name, given in values.items()}
     return _PLACEHOLDER.sub(lambda found: by_name.get(found[1].lower(), found[0]), text)
 
@@ -35,7 +35,7 @@ def default_of(parameter: Parameter) -> str:
 
 
 def value_of(parameter: Parameter, given: str) -> str:
-    """As the prompt shows it; empty if there is none. Raises UsageError."""
+    """A parameter's checked value as the prompt shows it, or "" if there is none. Raises UsageError."""
     if not (text := given.strip() or default_of(parameter)):
         if parameter.required:
             raise UsageError("is required.")
@@ -70,7 +70,10 @@ def check_kind(artifact: Artifact, name: str) -> None:
 
 
 def check_structure(artifact: Artifact, name: str, found: Sequence[str]) -> None:
-    """Each line must stand whole inside one of the file's, so columns must be adjacent and in order."""
+    """Raise UsageError unless the file has the structure that the parameter asks for.
+
+    Each required line must appear whole inside one of the file's, so columns must be adjacent and in order.
+    """
     lines, problems = [" ".join(line.lower().split()) for line in found], []
     for wanted in artifact.structure:
         piece = re.escape(" ".join(wanted.lower().split()))

@@ -30,6 +30,8 @@ from amos_tui.store import workers
 
 @dataclass
 class Plan:
+    """A worker with its resolved model, parameters, sources and tools, and any gaps."""
+
     worker: Worker
     order: WorkerInputs
     gaps: list[Gap] = field(default_factory=list)
@@ -59,7 +61,10 @@ async def make_plan(
     pins: Mapping[str, str] | None = None,
     new: Collection[str] = (),
 ) -> Plan:
-    """`pins` is given for a run that carries on: its snapshots are fixed, and only `new` parameters are read."""
+    """Resolve all that a run needs, and collect its gaps.
+
+    `pins` is given for a run that continues: its snapshots are fixed, and only `new` parameters are read.
+    """
     store, definition = host.session.store, worker.definition
     order = replace(
         order, sources={name: path and str(host.path(path)) for name, path in order.sources.items()}

@@ -29,7 +29,10 @@ _STATUSES = {"done": "succeeded", "cancelled": "cancelled"}
 
 @dataclass
 class ReceiptBuilder:
-    """Plain data, so that it can be stored as it goes, and finished after a crash."""
+    """Builds a run's receipt from its events.
+
+    It is plain data, so that it can be stored as the run goes, and finished after a crash.
+    """
 
     worker: str
     receipt: Json
@@ -42,7 +45,7 @@ class ReceiptBuilder:
 
     @classmethod
     def open(cls, plan: Plan, session: Session, paused: Json | None) -> "ReceiptBuilder":
-        """`paused` is the receipt of the run so far, if this carries it on."""
+        """Start a new receipt, or continue `paused`, the receipt of the run so far."""
         assert plan.route
         definition, target = plan.worker.definition, plan.route.target
         receipt: Json = deepcopy(paused or {}) or {
@@ -69,11 +72,11 @@ class ReceiptBuilder:
         return cls(plan.worker.key, receipt, roles_of(plan.tools), checks, session.state.seq)
 
     def role(self, tool: str) -> Role | None:
-        """None for one of ours, which only reads evidence."""
+        """The role of a worker's tool. None for the tool that AMOS adds, which only reads evidence."""
         return self.roles.get(wire_name(tool))
 
     def follow(self, logged: Logged) -> Json | None:
-        """Returns the action that the event adds, if any."""
+        """Update the receipt from an event, and return the action that it adds, if any."""
         self.seq, event = logged.seq, logged.event
         if isinstance(event, CallEnded):
             self.attempt.add(event)
@@ -145,7 +148,7 @@ class ReceiptBuilder:
         }
 
     def _read_of(self, item: Item) -> Json:
-        """One for each revision of a source."""
+        """The receipt's `reads` entry for an item, added if need be. Each source revision has one."""
         bound, reads = item.bound, list[Json](self.receipt["reads"])
         wanted = (item.source, bound and bound.state.revision)
         for read in reads:

@@ -1,4 +1,4 @@
-"""A receipt in words."""
+"""Formats a receipt as text."""
 
 from amos_tui.addons.workers.summary import Sections, filled
 from amos_tui.schema.text import money, one_line, plural
@@ -9,7 +9,7 @@ _OUTCOMES = {"succeeded": "✓", "approved": "✓", "unknown": "?", "paused": "?
 
 
 def closing(receipt: Json) -> str:
-    """For the transcript, which shows the output and any error already."""
+    """The receipt's summary for the transcript, which already shows the output and any error."""
     sections = receipt_sections(receipt)
     lines = [
         line
@@ -30,7 +30,7 @@ def status_of(receipt: Json) -> str:
 
 
 def run_mark(receipt: Json) -> str:
-    """A run whose actions fell short gets no tick."""
+    """The symbol for a run's status. A run gets no tick if any of its actions did not succeed."""
     return "!" if status_of(receipt).startswith("succeeded,") else _mark(receipt["status"])
 
 

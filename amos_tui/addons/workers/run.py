@@ -41,6 +41,8 @@ log = logging.getLogger(__name__)
 
 
 class WorkerRun:
+    """Runs a plan that is ready: gathers its evidence, opens its tools, and saves its receipt."""
+
     def __init__(
         self, host: Host, plan: Plan, worker_state: WorkerSessionState | None, invoke: Invoke
     ) -> None:
@@ -134,7 +136,10 @@ class WorkerRun:
         return started
 
     async def _shape(self, spec: RunSpec, has_evidence: bool) -> None:
-        """In place, since the user's hooks hold on to it."""
+        """Add the worker's instructions, hooks and limits to `spec`.
+
+        It is changed in place, since the user's hooks hold a reference to it.
+        """
         host, plan, store, receipt = self.host, self.plan, self.session.store, self.receipt_builder.receipt
         remembered = await knowledge.facts(store, plan.worker), await knowledge.pages(store, plan.worker)
         gate = Gate(host, spec, plan.worker.definition.blueprint.gate, self.receipt_builder)
@@ -148,7 +153,7 @@ class WorkerRun:
         spec.hooks += [Writes(plan, receipt), gate, self.answer_checks]
         spec.state_messages = {}  # the user's notes are not the worker's
         if host.depth:
-            spec.take_steering = list  # the user's words are for its caller
+            spec.take_steering = list  # mid-run messages go to the invoking worker
         host.listener.on_spec(spec)
 
     async def _end(self, ran: RunResult) -> WorkerResult:

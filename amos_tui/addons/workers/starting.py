@@ -1,4 +1,4 @@
-"""Starting a worker or carrying it on, for the user or for another worker."""
+"""Starting or continuing a worker, for the user or for another worker."""
 
 from msgspec.structs import replace
 
@@ -17,7 +17,11 @@ from amos_tui.store import sessions
 
 
 async def start(host: Host, worker: Worker, order: WorkerInputs) -> WorkerResult:
-    """Raises, with no event and no receipt, if it cannot begin. A cancellation is receipted, and then passed on."""
+    """Plan and run a worker.
+
+    If it cannot begin, this raises with no event and no receipt. A cancellation gets a receipt, and is then
+    re-raised.
+    """
     host.session.channel.publish(Activity(label="checking the sources"))
     plan = await make_plan(host, worker, order)
     return await WorkerRun(host, plan, None, Siblings(host, order).invoke).execute(
@@ -28,7 +32,7 @@ async def start(host: Host, worker: Worker, order: WorkerInputs) -> WorkerResult
 async def carry_on(
     host: Host, worker_state: WorkerSessionState, prompt: Prompt, changes: WorkerInputs
 ) -> WorkerResult:
-    """The prompt answers the worker's question if one is waiting, and otherwise begins a further run."""
+    """Continue a session's worker. The prompt answers its pending question, or else begins another run."""
     text, (old, pins) = worker_state.accepted(prompt.text), await worker_state.order(host.session.store)
     model = changes if changes.connector or changes.model else old
     order = WorkerInputs(

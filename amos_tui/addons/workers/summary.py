@@ -12,7 +12,10 @@ Sections = dict[str, list[str]]  # a heading, and its entries; one may start wit
 
 
 def as_text(sections: Sections) -> str:
-    """Control characters show as symbols, since the user must judge exactly what is there."""
+    """Sections as plain text.
+
+    Control characters show as symbols, since the user must judge exactly what is there.
+    """
     blocks = (
         "\n  ".join([heading, *(entry.replace("\n", "\n  ") for entry in entries)])
         for heading, entries in sections.items()
@@ -21,6 +24,7 @@ def as_text(sections: Sections) -> str:
 
 
 def filled(sections: Sections) -> Sections:
+    """`sections` without empty entries, and without headings that are left with none."""
     return {heading: kept for heading, entries in sections.items() if (kept := list(filter(None, entries)))}
 
 

@@ -13,6 +13,8 @@ from amos_tui.schema.values import Json
 
 
 class Spans(AbstractContextManager[None]):
+    """A context manager that traces one run, if tracing is on."""
+
     def __init__(self, host: Host, receipt: Json) -> None:
         self._host, self._receipt, self._tracer = host, receipt, host.tracer
         self._ids = {"agentmug.run.id": receipt["runId"], "agentmug.agent.id": receipt["agentId"]}
@@ -49,7 +51,7 @@ class Spans(AbstractContextManager[None]):
                 self._span("tool.call", "tool", event.seconds, event.outcome.ok, {"name": event.tool})
 
     def _span(self, name: str, prefix: str, seconds: float | None, ok: bool, facts: Json) -> None:
-        """Made after the fact. What is unknown is left out."""
+        """Emit a span for a call that has already ended. Unknown attributes are left out."""
         assert self._tracer
         facts["latency_ms"] = None if seconds is None else round(seconds * 1000)
         known = {f"agentmug.{prefix}.{key}": fact for key, fact in facts.items() if fact is not None}

@@ -14,7 +14,10 @@ async def consent(store: Store, worker: Worker) -> None:
 
 
 async def agreed_text(store: Store, worker: Worker) -> tuple[bool, str | None]:
-    """Whether this very file is agreed to, and the last text that was, at any path, to compare it with."""
+    """Whether the user agreed to this exact file, and the last text that they agreed to.
+
+    That text, which may be from another path, is for comparison.
+    """
     texts = await store.read(workers.state, worker.definition.id, "consent")
     return texts.get(worker.key) == worker.text, texts.get(worker.key) or next(reversed(texts.values()), None)
 
@@ -42,7 +45,7 @@ async def quarantined(store: Store, worker: Worker, also_trusted: Collection[str
 async def review_capsules(
     store: Store, worker: Worker, confirm: Callable[[str, str], Awaitable[bool]]
 ) -> list[str]:
-    """Put each quarantined capsule's code to the user, and say what became of each capsule."""
+    """Ask the user to trust each quarantined capsule's code. Returns a status line for each capsule."""
     reasons, real, lines = await quarantined(store, worker), digests(worker), []
     for capsule in worker.definition.capability_capsules:
         name = capsule.name.strip()

@@ -39,7 +39,10 @@ def with_learning(worker: Worker, change: Json) -> str:
 
 
 async def save_version(store: Store, worker: Worker, text: str, summary: str) -> int:
-    """For a change that the user has seen. The old text becomes a version first, so nothing is lost."""
+    """Write a change that the user has seen to the worker's file, and return its version number.
+
+    The old text becomes a version first, so nothing is lost.
+    """
     path = worker.path
     assert path
     changed = parse(text, path)
@@ -56,7 +59,7 @@ async def save_version(store: Store, worker: Worker, text: str, summary: str) ->
 
 
 def _listed(prompt: str, heading: str, entries: list[str], keep: bool) -> str:
-    """With these entries in the list under `heading`. Whatever follows that list stays."""
+    """`prompt` with these entries in the list under `heading`. Whatever follows that list stays."""
     added = "".join(f"\n- {entry}" for entry in entries)
     if not (found := re.search(rf"{re.escape(heading)}((?:\s*\n- .*)*)", prompt)):
         return f"{prompt.rstrip()}\n\n{heading}{added}".lstrip()

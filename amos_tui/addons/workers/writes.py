@@ -15,6 +15,8 @@ from amos_tui.tools.tool import Action
 
 
 class Writes(Hooks):
+    """A hook that adds each file change inside a bound source to the receipt."""
+
     def __init__(self, plan: Plan, receipt: Json) -> None:
         self._roots = {n: b.source.path for n, b in plan.bound.items() if isinstance(b.source, LocalSource)}
         self._receipt = receipt

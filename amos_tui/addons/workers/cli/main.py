@@ -1,4 +1,4 @@
-"""`amos agent`."""
+"""The arguments and entry point of `amos agent`."""
 
 import argparse
 import sys

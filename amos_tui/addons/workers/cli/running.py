@@ -15,7 +15,7 @@ from amos_tui.workbench.bench import Workbench
 
 
 def check(launch: Launch, file: str, order: WorkerInputs, as_json: bool) -> int:
-    """Exits as failed if a gap would stop the run."""
+    """Print a worker's description and gaps. Exits as failed if a gap would stop the run."""
     ready = True
 
     async def work(bench: Workbench) -> Result:

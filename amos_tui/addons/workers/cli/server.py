@@ -115,7 +115,7 @@ async def _call(bench: Workbench, worker: Worker, arguments: Json) -> types.Call
     values = {
         n: as_text(v) for n, v in arguments.items() if v is not None and (n != "message" or n in declared)
     }
-    # The caller is a model, so it reads no more than our own would unasked.
+    # The caller is a model, so it may read only what our own agent could without approval.
     for name, given in values.items():
         if (parameter := declared.get(name.lower())) and parameter.type == "file":
             path = bench.workspace.resolve(given.strip())

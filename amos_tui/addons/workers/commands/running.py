@@ -37,7 +37,7 @@ def _short(bench: Workbench, path: Path) -> str:
 
 
 async def named_worker(call: Invocation, given: str | None) -> "Worker":
-    """Without a name, the worker of this session, as its file is now."""
+    """Load the named worker. Without a name, load this session's worker from its current file."""
     feature = call.bench.feature(Workers)
     if not (given := given or (feature.worker_state.started.path if feature.worker_state else None)):
         raise call.misuse("Name the worker's file.")
@@ -45,6 +45,7 @@ async def named_worker(call: Invocation, given: str | None) -> "Worker":
 
 
 async def checked(bench: Workbench, plan: "Plan") -> Text:
+    """The report of a worker's check: what it is, what it asks for, and its gaps."""
     from amos_tui.addons.workers import description, summary
 
     sections = await asyncio.to_thread(description.what_it_is, plan)

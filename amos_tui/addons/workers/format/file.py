@@ -1,4 +1,4 @@
-"""Opening a file."""
+"""Loading, parsing and validating an `.agent` file."""
 
 import json
 import math
@@ -27,6 +27,8 @@ class InvalidWorkerError(UsageError):
 
 @dataclass(frozen=True)
 class Worker:
+    """A parsed `.agent` file: its text, its raw JSON and its validated definition."""
+
     text: str  # as it was saved, so that a rewrite can leave the rest alone
     raw: Json
     definition: Definition
@@ -34,7 +36,10 @@ class Worker:
 
     @property
     def key(self) -> str:
-        """Scopes private state, which a file elsewhere must not get by claiming the same id."""
+        """The key of the worker's private state: its id and its path.
+
+        The path is included so that a file elsewhere cannot get that state by claiming the same id.
+        """
         return json.dumps([self.definition.id, str(self.path or "")])
 
     @property
@@ -59,7 +64,10 @@ def load(path: Path | str) -> Worker:
 
 
 def parse(source: str | bytes, path: Path | None = None) -> Worker:
-    """Raises InvalidWorkerError, which names each member that is wrong and its fix."""
+    """Parse and validate a file's content.
+
+    Raises InvalidWorkerError, which names each member that is wrong and its fix.
+    """
     name = path.name if path else "The worker"
     if len(source) > MAX_FILE_BYTES:
         raise InvalidWorkerError(f"{name} is over the limit of {short_size(MAX_FILE_BYTES)}.")
@@ -86,7 +94,7 @@ def parse(source: str | bytes, path: Path | None = None) -> Worker:
 
 
 def read_json(text: str) -> object:
-    """As JavaScript reads it: 1.0 is 1, and NaN is no number. Raises ValueError."""
+    """Parse JSON as JavaScript does: 1.0 is 1, and NaN is not a number. Raises ValueError."""
     try:
         parsed = json.loads(text, parse_float=_number, parse_constant=_number)
     except RecursionError:

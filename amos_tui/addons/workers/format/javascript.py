@@ -1,4 +1,4 @@
-"""Values written as JavaScript writes them, which is what the format's placeholders and digests mean."""
+"""Formats values as JavaScript does, since the format's placeholders and digests are defined that way."""
 
 import json
 import time
@@ -44,7 +44,7 @@ def artifact_digest(artifact: Json) -> str:
 
 
 def _place(key: str) -> tuple[object, ...]:
-    """Array indexes come first. Then letters decide, then accents, then case."""
+    """The sort key of an object's key: array indexes first, then by letters, accents and case."""
     if key.isascii() and key.isdigit() and len(key) < 11 and key == str(int(key)) and int(key) < 2**32 - 1:
         return (0, int(key))
     marks = unicodedata.normalize("NFD", key)

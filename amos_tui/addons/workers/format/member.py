@@ -1,4 +1,4 @@
-"""What the objects of a file share."""
+"""The base models and validators that the objects of an `.agent` file share."""
 
 import json
 from collections import Counter
@@ -47,7 +47,7 @@ def need_unique(names: Iterable[str], what: str) -> None:
 
 
 def at_most(limit: int) -> AfterValidator:
-    """The format counts UTF-16 code units, and objects as compact JSON."""
+    """A validator for a maximum length. The format counts UTF-16 code units, and objects as compact JSON."""
 
     def check(given: str | Json) -> str | Json:
         text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, separators=",:")  # type: ignore[arg-type]
@@ -58,11 +58,15 @@ def at_most(limit: int) -> AfterValidator:
 
 
 def units(text: str) -> int:
+    """The length of `text` in UTF-16 code units."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def or_else(kind: Any, fallback: object) -> BeforeValidator:
-    """For a member that the format does not check: one of another type counts as absent."""
+    """A validator that replaces a value of another type with `fallback`, as if it were absent.
+
+    It is for members that the format does not check.
+    """
     return BeforeValidator(lambda given: given if isinstance(given, kind) else fallback)
 
 

@@ -12,7 +12,10 @@ _DECODER = json.JSONDecoder()
 
 
 def with_member(text: str, path: Sequence[str], new: object) -> str:
-    """`text` is valid JSON, in which all of `path` but its last step exists."""
+    """`text` with the member at `path` set to `new`.
+
+    `text` must be valid JSON, in which all of `path` but its last step exists.
+    """
     start, end = text.index("{"), len(text)
     for name in path:
         opening, spans = start, _members(text, start)
@@ -29,7 +32,7 @@ def with_member(text: str, path: Sequence[str], new: object) -> str:
 
 
 def difference(old: str, new: str) -> str:
-    """A diff of what the two files mean, however each was saved, with a prompt's lines set apart."""
+    """A diff of two files' JSON content that ignores formatting, and splits a prompt into its lines."""
 
     def lines(text: str) -> list[str]:
         return re.split(r"\n|(?<=\\n)", json.dumps(json.loads(text), indent=2, ensure_ascii=False))

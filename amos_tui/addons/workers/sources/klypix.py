@@ -1,4 +1,4 @@
-"""The cards of a KLYPIX snapshot that still hold: not archived, superseded or corrected."""
+"""Reads the current cards of a KLYPIX snapshot: those that are not archived, superseded or corrected."""
 
 import re
 from collections import defaultdict
@@ -80,7 +80,7 @@ def _project(canvas: Canvas, items: dict[str, Item]) -> list[tuple[Json, str]]:
 
 
 def _corrected(cards: dict[str, str], items: dict[str, Item], links: list[Link]) -> dict[str, str]:
-    """Each card that a correction replaces, to the correction that matches it best."""
+    """Map each card that a correction replaces to the correction that matches it best."""
     words = {name: set(re.findall(r"[^\W_]{4,}", text.lower())) for name, text in cards.items()}
     correctors = {name: words[name] - _CUE_WORDS for name, text in cards.items() if _CUE.search(text)}
     dismissed = {frozenset((link.start, link.end)) for link in links if link.meaning in _DISMISSAL}

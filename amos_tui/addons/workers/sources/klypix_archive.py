@@ -52,7 +52,7 @@ class Item(Member):
 
 
 def unpack(data: bytes) -> tuple[Canvas, dict[str, Item]]:
-    """The items are in canvas order."""
+    """A snapshot's canvas, and its items in canvas order."""
     entries = _entries(data)
     need({"manifest.json", "canvas.json"} <= entries.keys(), "manifest.json or canvas.json is missing")
     stats = Manifest.model_validate_json(entries["manifest.json"]).stats
@@ -69,7 +69,7 @@ def unpack(data: bytes) -> tuple[Canvas, dict[str, Item]]:
 
 
 def _entries(data: bytes) -> dict[str, bytes]:
-    """Every limit is checked against the directory before anything is unpacked."""
+    """The archive's files by name. Every limit is checked against the directory before unpacking."""
     need(len(data) <= MAX_BYTES, "it is over 5 MiB")
     need(data[-_END_RECORD:-18] == b"PK\5\6", "it is no ZIP file, or has a comment or trailing bytes")
     try:

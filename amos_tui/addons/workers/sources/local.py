@@ -1,4 +1,4 @@
-"""A file or folder on this machine as a source. It is only ever read."""
+"""A local file or folder as a source. It is only ever read."""
 
 import asyncio
 import json
@@ -37,6 +37,8 @@ Read = tuple[IndexedFile, list[tuple[Json, str]]]
 
 
 class LocalSource:
+    """A source that indexes a file or folder in the store, and reads chunks from that index."""
+
     def __init__(
         self, path: Path, requirement: Requirement, store: Store, secrets: Secrets, workspace: Workspace
     ) -> None:
@@ -46,7 +48,7 @@ class LocalSource:
         self._root = 0
 
     async def describe(self) -> SourceState:
-        """Reads only the files that have changed since the last time."""
+        """Update the index, and return the source's state. In a folder, only changed files are read."""
         try:
             is_folder = self.path.is_dir()
             state = self._outline(is_folder)
@@ -132,7 +134,10 @@ class LocalSource:
         return listing
 
     def _walk(self, folder: Path, depth: int) -> Iterator[os.DirEntry[str]]:
-        """Links are not followed, and secrets, Office's lock files and AMOS's own files are left out."""
+        """Yield the entries below `folder`.
+
+        Links are not followed, and secrets, Office's lock files and AMOS's own files are left out.
+        """
         if depth > MAX_DEPTH:
             raise DocumentError(f"{self.path} nests deeper than {MAX_DEPTH} folders. Bind a smaller folder.")
         near_private = folder in self._workspace.private
@@ -175,7 +180,7 @@ class LocalSource:
     def _read_file(
         self, name: str, path: str, status: os.stat_result, known: IndexedFile | None
     ) -> list[Read]:
-        """Nothing, if the index has it as it is."""
+        """Read and chunk one file for the index. Returns an empty list if the index is up to date."""
         file = IndexedFile(name=name, stamp=_stamp(status))
         try:
             data = read_bytes(Path(path))
@@ -191,7 +196,7 @@ class LocalSource:
 
 
 def read_bytes(path: Path) -> bytes:
-    """A file that the user named. Raises DocumentError."""
+    """Read a file that the user named. Raises DocumentError."""
     try:
         if not stat.S_ISREG((status := path.stat()).st_mode):
             raise DocumentError(f"{path} is not a file.")

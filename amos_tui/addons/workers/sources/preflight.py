@@ -13,7 +13,7 @@ Issue = tuple[str, str]  # a code, and what is wrong
 
 
 def issues(wanted: Requirement, state: SourceState, pinned: str | None) -> Iterator[Issue]:
-    """`pinned` is the revision that was bound."""
+    """Yield each way in which a source fails its requirement. `pinned` is the revision that was bound."""
     accepts, types = wanted.accepts, wanted.accepts.file_types
     if state.status != "ready":
         yield "binding_not_ready", f"is {state.status}, not ready."
@@ -47,7 +47,10 @@ def issues(wanted: Requirement, state: SourceState, pinned: str | None) -> Itera
 
 
 def structure_problem(line: str, found: Sequence[str]) -> str:
-    """Empty if a line in `found` has the same heading, and all of this line's items in any order."""
+    """Why `found` does not meet a required structure line, or "" if it does.
+
+    It does if one of its lines has the same heading, and all of this line's items in any order.
+    """
     heading, items = _parts(line)
     alike = [other for other in map(_parts, found) if other[0] == heading and bool(other[1]) == bool(items)]
     if not alike:

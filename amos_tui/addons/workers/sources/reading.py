@@ -1,4 +1,4 @@
-"""A file's bytes as its structure, and as chunks that each know their place in it."""
+"""Parses a file's bytes into its structure, and chunks with their locations."""
 
 import json
 import mimetypes
@@ -32,6 +32,8 @@ _MEDIA_TYPES = mimetypes.types_map | {  # not this machine's table, which may ca
 
 
 class Document(Value):
+    """A parsed file: the lines that describe its structure, and its chunks."""
+
     structure: list[str]
     chunks: list[tuple[Json, str]]  # a location, and its text
 
@@ -41,7 +43,7 @@ def media_type(name: str) -> str:
 
 
 def type_fits(name: str, kind: str, accepted: Iterable[str]) -> bool:
-    """Each accepted entry is `.ext`, `type/*` or a whole media type."""
+    """Whether a file's name or media type is accepted. Each entry is `.ext`, `type/*` or a media type."""
     name, kind = name.lower(), kind.lower()
     return any(
         name.endswith(entry)
@@ -54,7 +56,10 @@ def type_fits(name: str, kind: str, accepted: Iterable[str]) -> bool:
 
 
 def read_document(data: bytes, name: str, *, whole: bool = False) -> Document:
-    """Blocks. Raises DocumentError, also for an empty file. `whole` cuts it only between sheets and pages."""
+    """Parse a file into its structure and chunks.
+
+    It blocks, and raises DocumentError, also for an empty file. `whole` cuts only between sheets and pages.
+    """
     suffix, size = PurePath(name).suffix.lower(), sys.maxsize if whole else CHUNK_CHARACTERS
     if suffix == ".klypix":
         from amos_tui.addons.workers.sources.klypix import read_snapshot
@@ -72,7 +77,7 @@ def read_document(data: bytes, name: str, *, whole: bool = False) -> Document:
 
 
 def _tables(data: bytes, name: str, suffix: str, size: int) -> Document:
-    """Every chunk repeats the header, so that it can be read alone."""
+    """Chunk a CSV file or workbook. Every chunk repeats the header, so that it can be read alone."""
     document = Document(structure=[], chunks=[])
     for title, rows in sheets(data, name).items():
         if not (table := as_table(rows)):
@@ -122,7 +127,10 @@ def _structure(text: str, suffix: str) -> list[str]:
 
 
 def _packed(lines: Iterable[tuple[int, str]], most: int) -> Iterator[tuple[int, int, str]]:
-    """The first and last number of each chunk, and its text. Only a line that no chunk can hold is split."""
+    """Pack numbered lines into chunks, and yield each chunk's first number, last number and text.
+
+    Only a line that no chunk can hold is split.
+    """
     held: list[str] = []
     first = last = size = 0
     for number, line in lines:

@@ -1,4 +1,4 @@
-"""What a source is to a run, whoever provides it."""
+"""The interface of a source, whether AMOS or a host program provides it."""
 
 from collections.abc import Sequence
 from typing import Literal, Protocol
@@ -21,7 +21,7 @@ _LOCATION_LABELS = {
 
 
 class SourceState(Value):
-    """What preflight holds against the worker's requirement."""
+    """A source's description of itself, which preflight checks against the worker's requirement."""
 
     kind: SourceKind
     revision: str
@@ -40,6 +40,8 @@ class SourceState(Value):
 
 
 class Chunk(Value):
+    """A piece of a source's text, with where it comes from."""
+
     content: str
     name: str = ""  # of the file or record that it comes from
     location: Json = field(default_factory=dict)  # such as {"kind": "page", "page": 2}
@@ -49,13 +51,16 @@ class Chunk(Value):
 
 
 class Source(Protocol):
-    """An AmosError from either method stops the run, unless it comes from reading an optional source."""
+    """Material that a worker reads and cites.
+
+    An AmosError from either method stops the run, unless it comes from reading an optional source.
+    """
 
     async def describe(self) -> SourceState:
-        """Refresh, and say how things stand. Called before each start and resume."""
+        """Refresh the source, and return its state. Called before each start and resume."""
 
     async def read(self, query: str, limit: int) -> Sequence[Chunk]:
-        """Best first."""
+        """Up to `limit` chunks for `query`, best first."""
 
 
 class _Absent(dict[str, object]):
@@ -64,7 +69,7 @@ class _Absent(dict[str, object]):
 
 
 def location_label(location: Json) -> str:
-    """An absent member takes the punctuation beside it along."""
+    """A location as text, such as "page 2". An absent member is left out with its punctuation."""
     label = _LOCATION_LABELS.get(location.get("kind", ""), "").format_map(_Absent(location))
     for gap in ("\0/", " \0", ":\0", "-\0", "\0"):
         label = label.replace(gap, "")

@@ -18,7 +18,10 @@ class Table(Value):
 
 
 def as_table(sheet: list[list[str]]) -> Table | None:
-    """The header is the first row that is mostly filled, and as wide as most rows. None for an empty sheet."""
+    """Find the header and rows of a sheet. None for an empty sheet.
+
+    The header is the first row that is mostly filled, and as wide as most rows.
+    """
     rows = {number: row for number, cells in enumerate(sheet, 1) if (row := _trimmed(cells))}
     if not rows:
         return None

@@ -1,4 +1,4 @@
-"""`capability.execute`."""
+"""`capability.execute`: runs a trusted capsule in the sandbox."""
 
 import json
 

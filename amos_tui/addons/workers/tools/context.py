@@ -23,6 +23,8 @@ Invoke = Callable[[Worker, str], Awaitable[WorkerResult]]
 
 @dataclass(frozen=True)
 class WorkerToolContext:
+    """What a worker's tools can use during one run."""
+
     host: Host
     worker: Worker
     details: dict[str, Json]  # for the receipt's entry of an action, by call id
@@ -50,6 +52,8 @@ def as_result(answer: object, outcome: Outcome | None = None, notice: str = "") 
 def builtin(
     name: str, description: str, arguments: type[A]
 ) -> Callable[[Callable[[A, WorkerToolContext, ToolContext], Awaitable[Action]]], None]:
+    """A decorator that registers a `prepare` function as a built-in worker tool."""
+
     def declare(prepare: Callable[[A, WorkerToolContext, ToolContext], Awaitable[Action]]) -> None:
         BUILTIN[name] = lambda worker_context: tool(name, description, arguments)(
             lambda given, context: prepare(given, worker_context, context)
@@ -61,7 +65,10 @@ def builtin(
 def private(
     name: str, description: str, arguments: type[A], effect: Effect = "read"
 ) -> Callable[[Callable[[A, WorkerToolContext], Awaitable[Json]]], None]:
-    """For a tool that touches only what AMOS keeps for this worker, and so needs nobody's leave."""
+    """A decorator that registers a built-in worker tool which needs no approval.
+
+    It is for a tool that touches only what AMOS keeps for this worker.
+    """
 
     def declare(answer: Callable[[A, WorkerToolContext], Awaitable[Json]]) -> None:
         @builtin(name, description, arguments)

@@ -50,7 +50,11 @@ def send(
     *,
     page: bool = False,
 ) -> Action:
-    """Only a web `page` may be plain HTTP or redirect. A request that got no answer may still have had its effect."""
+    """The action that makes one HTTP request, and passes the response to `read`.
+
+    Only a web `page` may be plain HTTP or redirect. A request that got no answer may still have had its
+    effect.
+    """
     host, reads = host_of(request.url), request.method == "GET"
     summary = request.label or f"{request.method} {request.url}"
     if not page:
@@ -73,7 +77,7 @@ def send(
             outcome = Outcome(status="failed", completion="unknown" if in_doubt else "settled")
             return as_result({"status": "error", "message": str(error)}, outcome)
 
-    # A yes to reading from a host must not cover writing to it.
+    # Approval to read from a host must not cover writing to it.
     needs = [Need(kind="host", subject=host, reason=f"connects to {host}", grant=host)]
     subject = f"worker/{request.method}-{host}"
     needs += [] if reads else [Need(kind="tool", subject=subject, reason="sends it data", grant=subject)]
@@ -155,7 +159,10 @@ async def fetch_json(given: FetchJson, worker_context: WorkerToolContext, contex
 
 
 def token_variables(reference: ToolReference) -> list[str]:
-    """Only a variable that was set for workers can be asked for."""
+    """The environment variable with the tool's token, in a list that is empty if it needs none.
+
+    Its prefix means that a file can ask only for a variable that was set for workers.
+    """
     owner = (
         f"webhook:{reference.name}" if reference.kind == "webhook" else reference.provider or reference.server
     )

@@ -1,4 +1,4 @@
-"""A worker's memory and brain. It starts from what its file holds, and what it adds stays on this machine."""
+"""A worker's memory and brain. They start from what its file holds, and additions are only stored locally."""
 
 import re
 

@@ -56,7 +56,7 @@ async def shell_execute(given: Shell, worker_context: WorkerToolContext, context
         None, worker_context.host.settings.get(ToolSettings).command_timeout_ms
     )  # it leaves nothing running
     action = await bash.prepare(given.model_dump(), context)
-    # Even reading the workspace is not a worker's by right.
+    # A worker needs approval even to read the workspace.
     reading = permission_to_run("worker", "shell.execute", "lets the worker read your workspace")
     return replace(action, needs=action.needs or (reading,))
 
@@ -137,5 +137,5 @@ def _start(due: str) -> str:
 
 
 def _folded(line: str) -> str:
-    """RFC 5545 allows 75 bytes a line, and no break inside a character."""
+    """Fold a long iCalendar line. RFC 5545 allows 75 bytes a line, and no break inside a character."""
     return b"\r\n ".join(re.findall(rb".{1,74}(?![\x80-\xbf])", line.encode())).decode()

@@ -1,4 +1,4 @@
-"""The messaging tools: a row each."""
+"""The messaging tools, each defined by an entry in `SERVICES`."""
 
 import html
 import json
@@ -23,7 +23,10 @@ from amos_tui.tools.web.fetching import Page
 
 @dataclass(frozen=True, kw_only=True)
 class Service:
-    """`path`, `authorization` and `body` are filled from the variables and the arguments."""
+    """How to send a message through one service.
+
+    `path`, `authorization` and `body` are filled from the variables and the arguments.
+    """
 
     does: str
     variables: tuple[str, ...]
@@ -120,7 +123,10 @@ async def _prepare(
         )
 
     def read(page: Page) -> ToolResult:
-        """Slack reports a failure with status 200, so only a message's id is proof."""
+        """Turn the reply into a result.
+
+        Slack reports a failure with status 200, so only a message's id proves success.
+        """
         try:
             found = json.loads(page.text)
             for key in service.reference:

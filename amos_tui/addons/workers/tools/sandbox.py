@@ -38,7 +38,7 @@ sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
 
 
 async def sandbox_problem() -> str:
-    """Why no capsule can run here. Only our own code runs to find out."""
+    """Why no capsule can run here, or "" if they can. Only our own code runs to find out."""
     try:
         await run_sandboxed("def run(payload): return payload", {})
     except ToolError as error:
@@ -47,7 +47,10 @@ async def sandbox_problem() -> str:
 
 
 async def run_sandboxed(source: str, payload: object) -> object:
-    """Raises ToolError. Nothing ever stands in for the sandbox."""
+    """Call the `run(payload)` of `source` in the sandbox, and return its result.
+
+    Raises ToolError. There is never a fallback that runs without the sandbox.
+    """
     if not (program := shutil.which("bwrap")):
         raise ToolError("there is no sandbox to run it in. Install bubblewrap, which needs Linux.")
     process = await asyncio.create_subprocess_exec(

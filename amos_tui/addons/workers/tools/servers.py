@@ -53,7 +53,7 @@ def what_starts(reference: ToolReference) -> str:
 async def connect(
     worker_context: WorkerToolContext, references: Sequence[ToolReference], held: AsyncExitStack
 ) -> dict[str, Tool]:
-    """Only the tools that the file names are taken, whatever else a server has."""
+    """Start the servers, and return the tools that the file names, whatever else a server has."""
     started: dict[tuple[str, ...], McpServer] = {}
     tools = {}
     for reference in references:

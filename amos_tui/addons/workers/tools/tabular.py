@@ -1,4 +1,4 @@
-"""`query_csv`."""
+"""`query_csv`: counts, pages through and filters the rows of CSV text."""
 
 import asyncio
 import operator
@@ -65,7 +65,10 @@ def query(given: Query) -> Json:
 
 
 def _keyed(columns: list[str], row: list[str]) -> dict[str, str]:
-    """A cell whose heading is missing or repeated goes under its column's number, so that none is lost."""
+    """A row's cells by column name.
+
+    A cell whose heading is missing or repeated goes under its column's number, so that none is lost.
+    """
     cells: dict[str, str] = {}
     for number, (name, cell) in enumerate(zip_longest(columns, row, fillvalue=""), 1):
         cells[name if name and name not in cells else f"{name} (column {number})".lstrip()] = cell

@@ -1,4 +1,4 @@
-"""What stands behind each tool that a file names, and the toolbox of a run."""
+"""Resolves each tool that a file names to its implementation, and builds a run's toolbox."""
 
 import json
 import os
@@ -42,6 +42,8 @@ _ASKING = {  # the built-in tools that reach beyond the worker, besides those th
 
 @dataclass(frozen=True)
 class Wire:
+    """A tool that the file names, with its implementation or the gap that says why it has none."""
+
     reference: ToolReference
     does: str  # for the user: what a call does here
     make: Maker | None = None  # None for a missing tool, and for one on a server that is yet to be started
@@ -57,22 +59,27 @@ class Wire:
 
 
 class WorkerToolbox(Toolbox):
+    """A toolbox that knows a worker's tools both by their names in the file and by their wire names."""
+
     def understand(self, call: ToolCall) -> ToolCall:
-        """A worker's file names its tools and their arguments, so other agents' names mean nothing here."""
+        """Decode a call's string arguments, without translating other agents' names.
+
+        A worker's file names its tools and their arguments, so those names mean nothing here.
+        """
         return with_decoded_strings(call, self.tools.get(wire_name(call.name)))
 
     def label(self, name: str) -> str:
         return name.replace("__dot__", ".").replace("__col__", ":")
 
     def find(self, name: str) -> Tool:
-        """By its name on the wire, or in the file, since a prompt uses that."""
+        """Find a tool by its wire name, or by its name in the file, since a prompt uses that."""
         if wire_name(name) not in self.tools:
             raise ToolError(json.dumps({"error": f"Unknown tool: {self.label(name)}"}, separators=(",", ":")))
         return self.tools[wire_name(name)]
 
 
 def wire_name(name: str) -> str:
-    """One that every provider accepts."""
+    """A tool's name in a form that every provider accepts."""
     spelt = name.replace(".", "__dot__").replace(":", "__col__")
     if re.fullmatch(rf"[A-Za-z_][A-Za-z0-9_-]{{,{MAX_NAME - 1}}}", spelt):
         return spelt
@@ -162,7 +169,10 @@ def _wire(
 async def open_toolbox(
     worker_context: WorkerToolContext, wired: Sequence[Wire], held: AsyncExitStack
 ) -> Toolbox:
-    """The servers that it starts stop when `held` closes. Raises ConfigError if one cannot start."""
+    """Build a run's toolbox, starting its MCP servers.
+
+    They stop when `held` closes. Raises ConfigError if one cannot start.
+    """
     usable = [wire for wire in wired if not wire.gap]
     served = await servers.connect(worker_context, [wire.reference for wire in usable if not wire.make], held)
     tools = [

@@ -28,7 +28,7 @@ MOST_SHOWN = 12
 
 
 class Guide(Canvas):
-    """About the field that has the focus, and then every gap."""
+    """The side pane: help for the focused field, and then every gap."""
 
     about: Sequence[str] = ()
     options: Sequence[str] = ()
@@ -53,6 +53,8 @@ class Guide(Canvas):
 
 
 class WorkerForm(ZoomedView):
+    """The screen that collects a worker's inputs. It sets `order` when they are accepted."""
+
     DEFAULT_CSS = """
     WorkerForm .field { height: auto; }
     WorkerForm.-wide .field { margin-top: 1; }
@@ -109,7 +111,7 @@ class WorkerForm(ZoomedView):
             self.action_move(1)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """In a text of several lines, the arrows leave it only from its first and last."""
+        """Let a multi-line field keep Enter, and the arrows except on its first and last line."""
         if action == "move" and isinstance(editor := self.focused, TextArea):
             return editor.cursor_at_first_line if parameters == (-1,) else editor.cursor_at_last_line
         return action != "next" or not isinstance(self.focused, TextArea)
@@ -119,7 +121,10 @@ class WorkerForm(ZoomedView):
         self.set_focus(self._editors[(self._at + step) % len(self._editors)])
 
     async def action_complete(self) -> None:
-        """To what all the matches share, and then to each in turn. With nothing to add, on to the next field."""
+        """Complete the field to the matches' common prefix, and then to each match in turn.
+
+        With nothing to add, move to the next field.
+        """
         await self._catch_up()
         editor, typed = self.focused, self._value(self._at)
         found = self._cycle if typed in self._cycle else await self._completions()
@@ -137,7 +142,7 @@ class WorkerForm(ZoomedView):
         return None
 
     async def _catch_up(self) -> None:
-        """A priority key overtakes the letters typed just before it."""
+        """Wait for the editor's queued keys, since a priority key overtakes those typed before it."""
         if self._editors[self._at].call_later((done := asyncio.Event()).set):
             await done.wait()
 
@@ -179,7 +184,10 @@ class WorkerForm(ZoomedView):
         return await asyncio.to_thread(self._form.completions, self._field, self._value(self._at))
 
     def _gaps(self) -> list[tuple[str, str]]:
-        """Until the first try, what a field is there to supply is no fault."""
+        """The gaps to show, as (subject, line).
+
+        Until the first submit, those that a field is there to fill are hidden.
+        """
         empty = {field.key for field in self._form.fields if field.key.startswith("parameter:")}
         answered = {
             "model_unavailable" for field in self._form.fields if field.key == "model" and field.start

@@ -11,8 +11,10 @@ if TYPE_CHECKING:
 
 
 class OpenWorker(AddonIntent):
+    """Opens a worker's consent screen, if needed, and then its form."""
+
     plan: "Plan"
-    always_show: bool = False  # what it asks for, even if the user has agreed to that before
+    always_show: bool = False  # show the consent screen, even if the user has agreed before
 
     async def carry_out(self, app: "AppHost") -> None:
         from amos_tui.addons.workers.views.worker import open_view
@@ -21,6 +23,8 @@ class OpenWorker(AddonIntent):
 
 
 class OpenReceipts(AddonIntent):
+    """Opens the receipts screen."""
+
     receipts: list[Json]
 
     async def carry_out(self, app: "AppHost") -> None:

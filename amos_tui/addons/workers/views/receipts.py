@@ -20,6 +20,8 @@ from amos_tui.ui.host import AppHost
 
 
 class Receipts(ZoomedView):
+    """The screen that lists runs beside the selected run's receipt."""
+
     DEFAULT_CSS = """
     Receipts.-wide .split > #runs { width: 56; }
     Receipts.-narrow .split > #runs { height: 5; }

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class WorkerConsent(ZoomedView):
-    """On a narrow screen it is one page, with what the worker asks near the top."""
+    """The screen that shows what a worker is and asks for, so that the user can agree to it.
+
+    On a narrow screen it is one page, with what the worker asks near the top.
+    """
 
     DEFAULT_CSS = "WorkerConsent.-narrow #asks { display: none; }"
     BINDINGS: ClassVar[list[BindingType]] = [
