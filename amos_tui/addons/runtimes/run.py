@@ -92,7 +92,7 @@ class HarnessRun(Envelope):
         return [replace(ended, model=model, route_reason=f"runtime {self._conversation.name}")]
 
     async def _halt(self, task: "asyncio.Task[Ending]") -> None:
-        """Ask the harness to stop, and wait for it to end the turn, since the request alone proves nothing."""
+        """Ask the harness to stop, and wait for it to end the turn. The request alone proves nothing."""
         self.session.channel.publish(Activity(label=f"stopping {self._conversation.name}"))
         self._observer.tools.stop()
         with contextlib.suppress(TimeoutError):

@@ -126,7 +126,7 @@ class ToolLog:
         self._session.channel.publish(Activity(label=f"running {judged.use.name}"))
 
     async def _refuse(self, judged: Judged, status: Status, reason: str) -> str:
-        # A call that was allowed before has already run, and asks for more, such as a retry outside its sandbox.
+        # A call allowed before has already run, and asks for more, such as a retry outside its sandbox.
         if judged.use.id not in self._allowed:
             self._open.pop(judged.use.id, None)
             await self._record(judged, never_started(status, reason))
@@ -147,7 +147,7 @@ class ToolLog:
 
 
 def _is_news(earlier: Outcome, later: Outcome) -> bool:
-    """Whether `later` supersedes `earlier`: the call had been left open, or it ran although it was refused."""
+    """Whether `later` supersedes `earlier`: the call was left open, or it ran although it was refused."""
     if earlier.completion == "not_started":
         return later.ok
     return earlier.status == "cancelled" and later.status != "cancelled"
