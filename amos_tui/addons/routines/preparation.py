@@ -35,7 +35,7 @@ class Preparation:
         route = NO_MODEL if self._goes_without_a_model(left) else None
         await bench.prepare_run(RunRequest(prompt=Prompt(text=plan.routine.description), route=route))
         spec = bench.spec(RunRequest(route=route))  # without a prompt, as for any sub-run
-        # No delegation: a task is a sub-run already, and after a crash a nested one's actions would be missed.
+        # No delegation: a task is a sub-run already, and a nested one's actions go unseen after a crash.
         spec.toolbox = spec.toolbox.without({delegation.NAME})
         plan.check_tools({*spec.toolbox.tools, demo_submit.name}, spec.toolbox.tools)
         for path, text in callbacks.items():
