@@ -1,4 +1,4 @@
-"""Holding one session, with its helpers and sub-runs, to its caps."""
+"""Enforcing the caps of one session, including its helpers and sub-runs."""
 
 import asyncio
 import time
@@ -41,13 +41,16 @@ def configured_caps(settings: Settings) -> Amounts:
 
 
 class Account:
-    """A run's caps cover the current operation, which may also be a compaction or a routine."""
+    """Tracks a session's usage against its caps, and asks the user when one is reached.
+
+    A run's caps cover the current operation, which may also be a compaction or a routine.
+    """
 
     def __init__(
         self, root: Session, configured: Callable[[], Amounts], price: Price, user: Interaction
     ) -> None:
         self.root, self.configured, self._price, self._user = root, configured, price, user
-        self._remembered: Amounts = {}  # from the session's log: they can tighten the settings, never loosen them
+        self._remembered: Amounts = {}  # from the log: they can tighten the settings, never loosen them
         self.chosen: Amounts = {}  # in this launch
         # The seq after which the calls of the latest operation that made any are logged.
         self.latest_operation = 0
@@ -72,11 +75,12 @@ class Account:
         self._stopped: LimitError | None = None
 
     def carry_on(self, spend: Spend, seconds: float, caps: Amounts) -> None:
-        """Make this operation the rest of an earlier one: what that took counts, and its caps hold too."""
+        """Continue an earlier operation: its spend and time count, and its caps hold too."""
         self._spend, self._earlier_seconds, self._inherited = spend, seconds, caps
         self._caps_changed()
 
     def caps(self) -> list[Cap]:
+        """The caps in force, from the settings, the session's log and the user's choices in this launch."""
         amounts = _tightened(self.configured(), self._remembered) | self.chosen
         amounts = _tightened(amounts, self._inherited) | self._raised
         return [
@@ -91,7 +95,7 @@ class Account:
         self._caps_changed()
 
     async def forget_cap(self, scope: Scope, kind: Measure) -> None:
-        """So that the settings decide."""
+        """Remove the session's own cap, so that the settings decide."""
         if self._remembered.pop((scope, kind), None) or self.chosen.get((scope, kind)):
             await self.set_cap(scope, kind, None)
         self.chosen.pop((scope, kind), None)
@@ -118,7 +122,7 @@ class Account:
         ]
 
     async def fit(self, intent: RequestSent) -> RequestSent:
-        """`intent`, with a lower output cap if little is left."""
+        """Return `intent` once it fits the caps, with a lower output cap if little is left."""
         async with self._asking:
             while True:
                 cap_usage = await self.cap_usage()
@@ -129,13 +133,14 @@ class Account:
                     return fitted
 
     async def reserve(self, session: Session, sent: RequestSent) -> None:
+        """Hold room under the caps for a request until it ends. Asks the user if it does not fit."""
         async with self._asking:
             while not await self._fits(sent, await self.cap_usage()):
                 pass
             self._under_way.append((session.id, sent))
 
     async def watch_clock(self) -> NoReturn:
-        """Raises LimitError when a cap on time is reached and not raised."""
+        """Watch the caps on time. Raises LimitError when one is reached and the user does not raise it."""
         while True:
             self._changed.clear()
             async with self._asking:
@@ -149,7 +154,10 @@ class Account:
                     await self._changed.wait()
 
     async def _fits(self, sent: RequestSent, cap_usage: list[CapUsage]) -> bool:
-        """False once the user has changed something, so that it is worth judging again."""
+        """Whether the request fits every cap.
+
+        If not, it asks the user, and False means that they changed something, so it is worth checking again.
+        """
         for each in cap_usage:
             needed = need(each.cap.kind, sent, self._price)
             if needed is None and sent.target.owner not in self._unpriced_allowed:
@@ -203,7 +211,10 @@ class Account:
             self._caps_changed()
 
     async def _ask(self, question: Question, advice: str) -> str:
-        """Raises LimitError unless the user goes on. One stop answers for the whole operation."""
+        """Ask the user at a cap, and raise LimitError unless they go on.
+
+        One stop answers for the whole operation.
+        """
         if not self._stopped:
             self.root.channel.publish(Activity(label="paused at a cap"))
             with suppress(BlockedError):

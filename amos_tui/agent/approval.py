@@ -1,4 +1,4 @@
-"""Getting leave for an action."""
+"""Getting permission for a tool call, from the rules or from the user."""
 
 import json
 from hashlib import sha256
@@ -23,12 +23,13 @@ def describe(call: ToolCall, action: Action) -> str:
 
 
 def fingerprint(call: ToolCall, action: Action) -> str:
-    """Equal for calls that would do the same thing, whatever their spacing, timeout or description."""
+    """A hash of what a call would do. Spacing, a timeout or a description does not change it."""
     what = " ".join(f"{call.name} {action.summary} {describe(call, action)}".split())
     return sha256(what.encode(errors="replace")).hexdigest()[:24]
 
 
 def rule_on(session: Session, spec: RunSpec, tool: Tool, call: ToolCall, action: Action) -> Ruling:
+    """Judge a call against the permissions. Raises RefusedError if it is denied."""
     if action.effect != "read":
         if mask := session.secrets.mask_in(call.arguments):
             raise RefusedError(f"The call holds {mask}, a stand-in for a secret. Leave that part untouched.")
@@ -45,7 +46,10 @@ def rule_on(session: Session, spec: RunSpec, tool: Tool, call: ToolCall, action:
 
 
 async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Action, ruling: Ruling) -> str:
-    """Says what allowed the call. Raises RefusedError, or BlockedError if nobody is there."""
+    """Ask the user to approve a call, and return what allowed it.
+
+    Raises RefusedError if they deny it, or BlockedError if nobody is there.
+    """
     session.channel.publish(Activity(label="waiting for your approval"))
     decision = await spec.interaction.approve(
         Approval(

@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 
 class Caller:
+    """Makes model calls: runs the gates, retries outages and records each attempt."""
+
     def __init__(self, models: Models) -> None:
         self.models = models
         self.gates: list[Gate] = []
@@ -37,7 +39,10 @@ class Caller:
     async def call(
         self, session: Session, intent: RequestSent, request: ModelRequest, stream: ReplyStream | None = None
     ) -> Reply:
-        """`intent` says which model, what for and how large. The reply is the caller's to commit."""
+        """Encode and send a request, and return the reply for the caller to commit.
+
+        `intent` says which model, what for and how large.
+        """
         for fit in self.output_limiters:
             intent = await fit(session, intent)
         target, sink = intent.target, stream or ReplyStream()
@@ -56,7 +61,7 @@ class Caller:
     async def send(
         self, session: Session, intent: RequestSent, wire: WireRequest, sink: ReplyStream, send: Send
     ) -> Reply:
-        """For a request that is encoded already. `send` makes one attempt, and reports to `sink`."""
+        """Send an encoded request, with retries. `send` makes one attempt, and reports to `sink`."""
         chain = requests.Chain(wire)
         for attempt in count(1):
             sent = replace(intent, attempt=attempt, manifest=chain.manifest)
@@ -122,7 +127,7 @@ async def record_call(session: Session, ended: CallEnded) -> None:
 
 
 async def _wait_to_retry(session: Session, error: ProviderError, attempt: int) -> None:
-    """Raises `error` if it is final."""
+    """Back off before the next attempt, or raise `error` if it is final."""
     if error.failure != "outage" or attempt == MAX_ATTEMPTS:
         raise error
     backoff = FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
@@ -136,7 +141,10 @@ async def _wait_to_retry(session: Session, error: ProviderError, attempt: int) -
 
 
 def _masked(wire: WireRequest, session: Session) -> WireRequest:
-    """The last line of defence: the window can hold text from before a secret became known."""
+    """Mask secrets in an encoded request.
+
+    This is the last line of defence: the window can hold text from before a secret became known.
+    """
     body, mask = wire.body, session.secrets.mask_bytes
     if mask(body) == body:
         return wire

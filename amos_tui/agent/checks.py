@@ -43,7 +43,10 @@ Callback = Callable[[RunView], object]
 
 
 async def run_check(session: Session, command: str, folder: Path, seconds: float, limit: int) -> ToolFinished:
-    """It gets a receipt and evidence as a tool does. The user wrote it, so it needs no approval."""
+    """Run the completion check's command, with a receipt and evidence as for a tool.
+
+    The user wrote it, so it needs no approval.
+    """
     intent = ToolStarted(
         call_id=f"check_{token_hex(6)}",
         tool=CHECK_TOOL,
@@ -83,7 +86,10 @@ async def run_check(session: Session, command: str, folder: Path, seconds: float
 
 
 async def call_back(callback: Callback, view: RunView, seconds: float) -> object:
-    """A plain function runs in a thread that, if it hangs, holds up neither the screen nor the exit."""
+    """Call one of the user's callbacks with a timeout.
+
+    A plain function runs in a thread that, if it hangs, holds up neither the screen nor the exit.
+    """
     name, done = getattr(callback, "__name__", "callback"), Future[object]()
 
     def work() -> None:

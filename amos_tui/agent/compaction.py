@@ -1,4 +1,4 @@
-"""Making the next request fit."""
+"""Compacting the window so that the next request fits."""
 
 import time
 
@@ -25,7 +25,10 @@ _REASONS: dict[Trigger, str] = {
 
 
 async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = None) -> Budget:
-    """Compacts at most once. Returns a budget that fits, or raises and names what is in the way."""
+    """Compact if it is due, at most once.
+
+    Returns a budget that fits, or raises and names what is in the way.
+    """
     budget = spec.budget(session)
     trigger = trigger or fold_trigger(
         session.state, budget, spec.route.target, spec.cache_prices, time.time(), spec.folding
@@ -35,7 +38,7 @@ async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = N
             await hooks.before_compaction(session)
         await spec.compactor(session, spec, spec.budget(session), trigger)
         budget = spec.budget(session)
-    # Sizes that rest on a report can be wrong, and only another report mends them. So the provider decides.
+    # Sizes that rest on a report can be wrong, and only another report fixes them. So the provider decides.
     if budget.total > budget.capacity and _plain_estimate(session, spec) > budget.capacity:
         parts = ", ".join(f"{name} {short_count(tokens)}" for name, tokens in list(budget.rows.items())[:5])
         raise LimitError(
@@ -51,7 +54,10 @@ def _plain_estimate(session: Session, spec: RunSpec) -> int:
 
 
 def revise(session: Session, budget: Budget) -> Revision:
-    """Commit or archive it before any await: its archive's number is not reserved."""
+    """Start a working copy of the window.
+
+    Commit or archive it before any await: its archive's number is not reserved.
+    """
     return Revision(session.state.window, budget, session.root.last_evidence + 1)
 
 
@@ -67,12 +73,14 @@ async def commit_if_smaller(session: Session, revision: Revision, cause: str, tr
 
 
 def headline(session: Session, revision: Revision, verb: str, trigger: Trigger) -> str:
+    """The one-line description of a compaction: how many items, why, and how many pins were kept."""
     pins = len(session.task.pinned) + sum(item.pinned for item in revision.items.values())
     kept = f" · {plural(pins, 'pin')} kept" if pins else ""
     return f"{verb} {plural(len(revision.touched), 'item')} {_REASONS[trigger]}{kept}"
 
 
 def archive_of(session: Session, revision: Revision) -> list[Capture]:
+    """The evidence record of what the revision archived, as a list of one or none."""
     if not (text := revision.archive_text()):
         return []
     session.root.last_evidence = max(session.root.last_evidence, revision.archive_number)
@@ -80,7 +88,7 @@ def archive_of(session: Session, revision: Revision) -> list[Capture]:
 
 
 async def archive_first(session: Session, revision: Revision) -> None:
-    """Before a model is trusted with history, the history is stored and read back."""
+    """Store the archived history and read it back, before a model is trusted to condense it."""
     [archive] = archive_of(session, revision)
     await session.append(captures=[archive])
     if await session.store.read(evidence.content, session.root.id, archive.record.number) != archive.body:
@@ -89,7 +97,10 @@ async def archive_first(session: Session, revision: Revision) -> None:
 
 
 async def commit(session: Session, revision: Revision, cause: str, summary: str) -> None:
-    """The archive and the edit land together, so nothing leaves the window without being kept."""
+    """Apply a revision to the window.
+
+    The archive and the edit are stored together, so nothing leaves the window without being kept.
+    """
     if session.state.window.items != revision.original:
         raise AmosError("The window changed meanwhile, so nothing was compacted. Try again.")
     revision.release_thinking()

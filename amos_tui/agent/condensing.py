@@ -20,13 +20,15 @@ LEAST_SAVING = 32
 
 
 class Writer(Value):
+    """The model that writes a summary, with its limits."""
+
     ask: Callable[[str, str, Json], Awaitable[Json]]  # instructions, text and schema
     allowance: int  # tokens of source that it can read, with room left for a repair
     seconds: float
 
 
 def coverable(revision: Revision, items: Sequence[Item], writer: Writer) -> list[Item]:
-    """None, if a summary could not pay."""
+    """The oldest of `items` that one summary can cover. Empty if a summary would save too little."""
     covered = summary.within(items, writer.allowance)
     return (
         covered if len(covered) > 1 and summary.weight(revision, covered) >= summary.WORTH_SUMMARISING else []
@@ -36,7 +38,7 @@ def coverable(revision: Revision, items: Sequence[Item], writer: Writer) -> list
 async def summarise(
     session: Session, budget: Budget, covered: Sequence[Item], writer: Writer, cause: str, trigger: Trigger
 ) -> None:
-    """If it raises, the window is as it was."""
+    """Replace `covered` with a summary that a model writes. If it raises, the window is unchanged."""
     revision = revise(session, budget)
     drop_stale_state_messages(revision)
     for item in covered:

@@ -1,4 +1,4 @@
-"""Running the calls of one reply. Reads go side by side, and everything else in order."""
+"""Running the tool calls of one reply: reads in parallel, and everything else in order."""
 
 import asyncio
 from collections.abc import Sequence
@@ -33,7 +33,10 @@ class _OpenCall:
 
 
 class Dispatcher:
-    """If it is cancelled, the calls that had started get their results here, and the rest from `settle`."""
+    """Authorizes, runs and records the tool calls of one reply.
+
+    If it is cancelled, the calls that had started get their results here, and the rest from `settle`.
+    """
 
     def __init__(self, session: Session, spec: RunSpec, budget: Budget, blocked: list[str]) -> None:
         self.session, self.spec = session, spec
@@ -143,7 +146,10 @@ class Dispatcher:
         return recorder.receipt(self._limits[recorder.result.requested_range])
 
     async def _store(self, receipt: Receipt) -> None:
-        """The tool has run, so hold its result and pause rather than lose it."""
+        """Commit a receipt, asking the user whether to retry if the store fails.
+
+        The tool has run, so pausing is better than losing its result.
+        """
         while True:
             try:
                 return await receipt.commit()

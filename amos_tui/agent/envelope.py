@@ -1,4 +1,4 @@
-"""The one envelope of a run: prepare, start, catch, settle, end.
+"""The lifecycle that every run shares: prepare, start, catch failures, close open calls, end.
 
 The loop, routines, workers and external runtimes each supply only their own start and work.
 """
@@ -24,7 +24,10 @@ STOPPED = RunResult(status="cancelled", reason="Stopped.")
 
 
 class Envelope(ABC):
-    """However a run ends, its log is left whole: every call has a result, and the run has an end."""
+    """The base class of every kind of run.
+
+    However a run ends, its log is left complete: every call has a result, and the run has an end.
+    """
 
     def __init__(self, session: Session, hooks: Sequence[Hooks]) -> None:
         self.session, self.hooks = session, hooks
@@ -51,8 +54,11 @@ class Envelope(ABC):
         return [ended]
 
     async def execute(self) -> RunResult:
-        """Run it. An expected failure is a result, unless nothing was stored. A cancellation is recorded, and
-        then passed on."""
+        """Do the whole run and return its result.
+
+        An expected failure is a result, unless nothing was stored. A cancellation is recorded, and then
+        passed on.
+        """
         session, began = self.session, time.monotonic()
         await recover(session)
         if session.task_id != session.root.id:  # another session may have edited the task
@@ -71,7 +77,10 @@ class Envelope(ABC):
 
     @contextmanager
     def catching(self, *, before_start: bool = False) -> Iterator[None]:
-        """Turn a failure or a stop inside into `result`. With `before_start`, also if the run is not stored yet."""
+        """Turn a failure or a stop inside the block into `result`.
+
+        With `before_start`, also if the run is not stored yet.
+        """
         try:
             yield
         except AmosError as error:

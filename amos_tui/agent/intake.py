@@ -1,4 +1,4 @@
-"""A prompt as the events and evidence that put it in the window."""
+"""Turning a prompt into the events and evidence that put it in the window."""
 
 from base64 import b64decode
 
@@ -14,7 +14,10 @@ from amos_tui.state.files import NO_LINES
 def take_in(
     session: Session, prompt: Prompt, limit: int, *, steering: bool
 ) -> tuple[list[Event], list[Capture]]:
-    """The user's words come last. The attachments share `limit` tokens; one over its share is previewed."""
+    """Build the events and evidence for a prompt, with the user's words last.
+
+    The attachments share `limit` tokens; one over its share is previewed.
+    """
     events: list[Event] = []
     captures = []
     for attachment in prompt.attachments:
@@ -45,4 +48,5 @@ def take_in(
 
 
 def feedback(text: str) -> ContextAdded:
+    """The event that adds a notice from AMOS to the model's window."""
     return ContextAdded(kind="feedback", label=text, text=f"<amos-notice>\n{text}\n</amos-notice>")

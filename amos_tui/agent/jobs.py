@@ -18,7 +18,10 @@ END_TOKENS = 2000  # of its last output, at most
 
 
 async def record_end(job: Job) -> ToolFinished | None:
-    """Waits for the job. None if the store refused, and then the next run records its end as unknown."""
+    """Wait for a job to end, and record how it did.
+
+    Returns None if the store refused; the next run then records its end as unknown.
+    """
     session = job.session
     session.root.channel.publish(Changed(topic="jobs"))
     await job.process.finished()
@@ -35,6 +38,7 @@ async def record_end(job: Job) -> ToolFinished | None:
 
 
 async def commit_end(session: Session, number: int, outcome: Outcome, output: bytes) -> ToolFinished:
+    """Commit a job's receipt, and give the call that started it the same outcome."""
     started, route = session.state.jobs[number], session.state.route
     intent = replace(
         started.intent, call_id=f"job_{number}", tool=JOB_TOOL, summary=f"{number}: {started.intent.summary}"
@@ -50,7 +54,10 @@ async def commit_end(session: Session, number: int, outcome: Outcome, output: by
 
 
 async def _start_is_recorded(job: Job) -> None:
-    """A quick job ends before the call that started it has its receipt."""
+    """Wait until the job's start is logged.
+
+    A quick job can end before the call that started it has its receipt.
+    """
     news = asyncio.Event()
     unsubscribe = job.session.channel.subscribe(lambda _: news.set())
     try:

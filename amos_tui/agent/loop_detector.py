@@ -1,4 +1,4 @@
-"""Telling a run that goes round in circles from one that works."""
+"""Detecting a run that repeats itself or keeps failing."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _WAITS = re.compile(r"(?:^|[;&|(\n]|\bdo)\s*sleep\s+\.?\d")
 
 
 class LoopDetector:
-    """Follows one run. Any new result that is no failure counts as progress, and so does waiting."""
+    """Tracks one run's progress. Any new result that is not a failure counts, and so does waiting."""
 
     def __init__(self, settings: LoopSettings) -> None:
         self._settings = settings
@@ -28,18 +28,21 @@ class LoopDetector:
         self._begin_step()
 
     def forgive(self) -> None:
+        """Record progress, which clears the counts of repeats and failures."""
         self._repeats.clear()
         self._exhausted.clear()
         self._failed_steps = 0
         self.progressed = True
 
     def refusal(self, call: ToolCall) -> str | None:
+        """Why the call must not run, if it has given the same result too often."""
         if not self._exhausted or _key(call) not in self._exhausted:
             return None
         times = plural(self._settings.max_repeated_results, "time")
         return f"Not run: the same call has given the same result {times}. Use that result, or try something else."
 
     def note(self, call: ToolCall, finished: ToolFinished, content: bytes) -> None:
+        """Count a finished call as progress, a repeat or a failure."""
         outcome, key = finished.outcome, _key(call)
         label = one_line(f"{finished.tool} {finished.summary}", 80)
         if key in self._exhausted:
@@ -58,7 +61,7 @@ class LoopDetector:
             self._malformed |= outcome.detail == BAD_CALL
 
     def end_step(self) -> tuple[Finding, str] | None:
-        """What is wrong, if anything, once every call of a reply has been noted."""
+        """End a step, once all its calls are noted, and return what is wrong, if anything."""
         settings = self._settings
         self._failed_steps = 0 if self._worked else self._failed_steps + 1
         finding: tuple[Finding, str] | None = None
@@ -86,7 +89,7 @@ class LoopDetector:
 
 
 def _key(call: ToolCall) -> bytes:
-    """Equal for calls that differ only in spacing, the order of keys, or a command's description."""
+    """A hash of a call that ignores spacing, the order of keys and a command's description."""
     arguments = call.parsed() or {}
     if call.name == "bash":
         arguments.pop("description", None)

@@ -33,7 +33,7 @@ _ADVICE: dict[Finding, str] = {
 
 @dataclass
 class _Course:
-    """One run's state. Progress earns back the recoveries, except those that failed checks took."""
+    """One run's recovery state. Progress earns back the recoveries, except those spent on failed checks."""
 
     detector: LoopDetector
     recoveries: int = 0
@@ -45,7 +45,10 @@ class _Course:
 
 
 class LoopPolicy(Hooks):
-    """Sub-runs may share one. They have the guards, but not the user's check or callbacks."""
+    """The hooks that apply the loop guards and the user's completion check to a run.
+
+    Sub-runs may share one. They have the guards, but not the user's check or callbacks.
+    """
 
     def __init__(
         self, spec: RunSpec, settings: LoopSettings, is_complete: Callback | None, progress: Callback | None
@@ -135,7 +138,7 @@ class LoopPolicy(Hooks):
         return None
 
     async def _objection(self, session: Session, answer: str) -> tuple[str, str] | None:
-        """A sentence, and more for the model."""
+        """Run the completion checks. If one fails, return a sentence on why, and details for the model."""
         settings = self._settings
         if settings.check:
             limit = min(CHECK_OUTPUT_TOKENS, result_limit(self._spec.route.target))
@@ -163,7 +166,7 @@ class LoopPolicy(Hooks):
         return None
 
     async def _recover(self, session: Session, finding: Finding, problem: str, more: str = "") -> str:
-        """Feedback for the model. Raises once the recoveries are used up."""
+        """Use one recovery attempt, and return feedback for the model. Raises once none is left."""
         course, most = self._courses[session.id], self._settings.max_recovery_attempts
         if course.recoveries >= most:
             await self._record(session, "stopped", finding, problem)

@@ -1,4 +1,4 @@
-"""When the provider may condense history, and when its result is taken."""
+"""Native compaction: when the provider may condense history, and when its result is accepted."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,10 @@ def require_support(target: Target) -> None:
 
 
 def native_prefix(revision: Revision, state: SessionState) -> list[Item]:
-    """An unbroken start of the history that ends on an answer: providers refuse an unfinished turn."""
+    """The items that the provider may condense: an unbroken start of the history.
+
+    It ends on an answer, since providers refuse an unfinished turn.
+    """
     old = {item.id for item in older(revision, KEPT_TURNS + state.running, 0)}
     prefix: list[Item] = []
     for item in revision.ordered():
@@ -47,7 +50,7 @@ def native_prefix(revision: Revision, state: SessionState) -> list[Item]:
 async def condense(
     session: Session, spec: RunSpec, revision: Revision, prefix: Sequence[Item], trigger: Trigger
 ) -> None:
-    """Unless the result is smaller and fits, the window stays as it is."""
+    """Have the provider condense `prefix`. The window changes only if the result is smaller and fits."""
     target, head = spec.route.target, spec.prefix(session)
     require_support(target)
     size = session.state.window.size_of_head(head.estimate) + sum(map(revision.size, prefix))

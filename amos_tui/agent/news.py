@@ -17,6 +17,7 @@ LARGEST_WATCHED = 1_000_000
 
 
 def news(state: SessionState, workspace: Workspace) -> list[ContextAdded]:
+    """The notices that the model is due, about ended jobs and changed files."""
     told = []
     for number, end in state.unreported_jobs.items():
         output = end.text.replace("</amos-", "<\\/amos-")  # it must not pass for our own words

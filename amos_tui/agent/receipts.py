@@ -18,7 +18,10 @@ MAX_DIFF_CHARACTERS = 20_000  # in the event; the copies of the file hold the re
 
 
 class Receipt:
-    """Made once, so that a commit that failed can be tried again without running anything."""
+    """A tool call's outcome and evidence, ready to commit.
+
+    It is built once, so that a commit that failed can be tried again without running anything.
+    """
 
     def __init__(
         self,
@@ -31,7 +34,10 @@ class Receipt:
         seconds: float | None = None,
         also_ends: int | None = None,
     ) -> None:
-        """`also_ends` is the record of an earlier call, which went on as a job and has this outcome too."""
+        """Build the event and its evidence.
+
+        `also_ends` is the record of an earlier call, which went on as a job and has this outcome too.
+        """
         self._session, self._intent, self._recorded = session, intent, result.recorded
         self._also_ends = also_ends
         outcome = result.outcome

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class ActionRecorder:
-    """Records one action. Call `perform`, or its parts where several actions run side by side or elsewhere."""
+    """Records one action. Call `perform`, or its parts where actions run in parallel or elsewhere."""
 
     def __init__(self, session: Session, intent: ToolStarted, arguments: str) -> None:
         self.session, self.intent, self.arguments = session, intent, arguments
@@ -47,8 +47,10 @@ class ActionRecorder:
         return receipt
 
     async def begin(self, changes: Sequence[FileChange] = ()) -> None:
-        """Commit the intent, with copies of the files that it will change. Unless it only reads, it is on disk
-        before this returns."""
+        """Commit the intent, with copies of the files that it will change.
+
+        Unless it only reads, it is on disk before this returns.
+        """
         root = self.session.root
 
         def keep_files(db: Db, seq: int) -> None:
@@ -76,7 +78,10 @@ class ActionRecorder:
             self._seconds = time.monotonic() - self._began
 
     def cut_off(self, so_far: ToolResult, status: Status = "cancelled") -> None:
-        """Note that it started and was not seen to its end. Only a read is then known to have changed nothing."""
+        """Record that the action started and was not seen to end.
+
+        Only a read is then known to have changed nothing.
+        """
         outcome = Outcome(status=status, completion="settled" if self.intent.effect == "read" else "unknown")
         self.result = replace(so_far, outcome=outcome)
 

@@ -21,7 +21,10 @@ _REPORT_TOKENS = 2000
 
 
 async def settle(session: Session) -> None:
-    """Afterwards every call has one result, every request a ledger entry, and a partial reply is in the log."""
+    """Close the session's open calls and requests.
+
+    Afterwards every call has one result, every request a ledger entry, and a partial reply is in the log.
+    """
     state = session.state
     for seq, sent in list(state.open_requests.items()):
         await record_call(session, unanswered(session, seq, sent))
@@ -45,7 +48,10 @@ async def settle(session: Session) -> None:
 
 
 async def recover(session: Session) -> None:
-    """For a session that has just been opened, or whose last run could not record its end."""
+    """Record the end of any job or run that was interrupted.
+
+    Call it for a session that has just been opened, or whose last run could not record its end.
+    """
     state = session.state
     if session.read_only:
         return
@@ -75,7 +81,10 @@ async def calls_of(session: Session, sub_run: str) -> str:
 
 
 def call_report(calls: Sequence[ToolFinished]) -> str:
-    """The calls that could change something come first, since a long list is shown only in part."""
+    """List a sub-run's calls as text.
+
+    Those that could change something come first, since a long list is shown only in part.
+    """
     ended = {call.ends_job for call in calls}
     calls = [call for call in calls if call.outcome.status != "running" or call.starts_job not in ended]
     changes = [call.receipt for call in calls if call.effect != "read"]

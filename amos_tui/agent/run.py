@@ -59,7 +59,7 @@ class Run(Envelope):
         await session.append(*opening, *self.spec.due_state_messages(session), *said, captures=captures)
 
     async def _steer(self, prompts: list[Prompt]) -> None:
-        """They have left the queue, so a stop must not come between them."""
+        """Add the user's mid-run messages. They have left the queue, so a stop must not split them."""
         for prompt in prompts:
             await self._take_in(prompt)
 
@@ -91,13 +91,15 @@ class Run(Envelope):
         return RunResult(status="limit", reason=f"Reached the limit of {plural(spec.max_steps, 'step')}.")
 
     async def _ask_model(self, phase: Phase) -> Reply:
-        """Calls the model and commits its reply. An overflow or a refused image gets one more try,
-        and an outage the fallbacks."""
+        """Call the model and commit its reply.
+
+        An overflow or a refused image gets one more try, and an outage moves on to the fallbacks.
+        """
         session, spec = self.session, self.spec
         trigger: Trigger | None = None
         while True:
             budget = await make_room(session, spec, trigger)
-            # A pin can arrive during any await. A briefing that stays due once stored must not fill the disk.
+            # A pin can arrive during any await. A state message that stays due must not fill the disk.
             stored = None
             while (due := spec.due_state_messages(session)) and due != stored:
                 await session.append(*due)
@@ -107,7 +109,7 @@ class Run(Envelope):
                 reply = await self._call(phase, budget, stream)
                 break
             except asyncio.CancelledError:
-                await to_completion(stream.save())  # it may have ended, with only its booking under way
+                await to_completion(stream.save())  # it may have ended, with only its ledger entry pending
                 raise
             except ProviderError as error:
                 if error.failure == "overflow" and not trigger:
@@ -170,7 +172,7 @@ class Run(Envelope):
         self._text = self.session.clean_text(message.text)
 
     def _with_unique_ids(self, message: Message) -> Message:
-        """Some servers give no ids, and some give the same one every time."""
+        """Give each call a unique id. Some servers give none, and some give the same one every time."""
         if not message.calls:
             return message
         window = self.session.state.window
@@ -183,7 +185,10 @@ class Run(Envelope):
         return replace(message, calls=tuple(calls))
 
     async def _shrink_window(self, budget: Budget, error: ProviderError) -> None:
-        """The provider knows better than our figure. Raises `error` if nothing could be folded anyway."""
+        """Lower the window size after an overflow, since the provider knows better than our figure.
+
+        Raises `error` if nothing could be folded anyway.
+        """
         route, window = self.spec.route, self.session.state.window
         if len(window.items) <= 1:
             raise error

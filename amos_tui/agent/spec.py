@@ -29,6 +29,8 @@ from amos_tui.tools.workspace import Workspace
 
 
 class RunResult(Value):
+    """How a run ended."""
+
     status: RunStatus
     text: str = ""  # the last thing that the model said
     reason: str = ""  # why it is not `done`
@@ -42,18 +44,18 @@ class Hooks:
         return nullcontext()
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:
-        """A reason to refuse the call. Nothing here can approve one."""
+        """Return a reason to refuse the call, if there is one. A hook cannot approve a call."""
 
     async def after_tool(
         self, session: Session, call: ToolCall, finished: ToolFinished, content: bytes
     ) -> None:
-        """The outcome is committed already."""
+        """Called after a tool call, once its outcome is committed."""
 
     async def after_step(self, session: Session) -> str | None:
         """Feedback for the model, once every call of a reply has its result."""
 
     async def review_answer(self, session: Session, text: str) -> str | None:
-        """Feedback that sends the model back to work."""
+        """Return feedback that sends the model back to work, or None to accept its answer."""
 
     def final_text(self, text: str) -> str:
         """The answer of a run that is done, as its caller gets it."""
@@ -62,13 +64,15 @@ class Hooks:
     async def before_compaction(self, session: Session) -> None: ...
 
     async def after_run(self, session: Session, result: RunResult) -> None:
-        """The end of the run is committed already."""
+        """Called after a run, once its end is committed."""
 
 
 Compactor = Callable[[Session, "RunSpec", Budget, Trigger], Awaitable[object]]
 
 
 class RunSpec(Struct, kw_only=True):
+    """The configuration of one run: its model, instructions, tools, permissions and hooks."""
+
     route: Route
     instructions: list[Instruction]
     toolbox: Toolbox
@@ -90,7 +94,7 @@ class RunSpec(Struct, kw_only=True):
     runner: str = "amos"
 
     def instructions_for(self, session: Session) -> list[Instruction]:
-        """As they are sent."""
+        """The instructions as they are sent: masked, and with the opening situation."""
         instructions = [Instruction(name=i.name, text=session.clean_text(i.text)) for i in self.instructions]
         if opening := self.opening_situation(session):
             instructions.insert(1, Instruction(name="instructions", text="\n".join(opening.values())))
@@ -102,6 +106,7 @@ class RunSpec(Struct, kw_only=True):
         return build_prefix(self.instructions_for(session), tools)
 
     def due_state_messages(self, session: Session) -> list[ContextAdded]:
+        """The state messages to append before the next request."""
         opening, announced = self.opening_situation(session), session.state.window.state_messages
         views: dict[str, str | None] = {
             topic: line
@@ -113,9 +118,10 @@ class RunSpec(Struct, kw_only=True):
         return due_state_messages(session.state.window, views, session.clean_text)
 
     def opening_situation(self, session: Session) -> dict[str, str]:
-        """The situation as the instructions give it: that of the first run, so that the cached prefix holds.
+        """The situation that the instructions give: the first run's, so that the cached prefix holds.
 
-        Changes come as briefings. So does plan mode, which is meant to end, and must not linger in them.
+        Changes come as state messages. So does plan mode, which is meant to end, and must not linger in the
+        instructions.
         """
         if session.state.situation:
             return session.state.situation
@@ -131,7 +137,7 @@ class RunSpec(Struct, kw_only=True):
         return replace(budget, next_fold=expected)
 
     def budget(self, session: Session, pending: dict[str, int] | None = None) -> Budget:
-        """The next request, were it sent now. It changes nothing."""
+        """The size of the next request, if it were sent now. It changes nothing."""
         due = sum(
             estimate_text(state_message.text) + MESSAGE_OVERHEAD
             for state_message in self.due_state_messages(session)

@@ -1,4 +1,4 @@
-"""A reply as it arrives."""
+"""Collecting a model's reply as it streams in."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,10 @@ Delta = type[TextDelta] | type[ReasoningDelta]
 
 
 class ReplyStream:
-    """Collects one attempt after another. With a session it also shows the text, and keeps it crash-safe."""
+    """Collects a streamed reply, afresh for each attempt.
+
+    With a session it also shows the text, and saves it in case of a crash.
+    """
 
     def __init__(self, session: Session | None = None) -> None:
         self._session = session
@@ -49,7 +52,7 @@ class ReplyStream:
             self._loop.call_soon_threadsafe(self._session.channel.publish, Activity(label=label))
 
     def _take(self, kind: Delta, delta: str, kept: list[str]) -> None:
-        """A host program's model may call from a thread of its own."""
+        """Keep a delta and schedule its display. A host program's model may call from its own thread."""
         if not isinstance(delta, str):
             raise TypeError("a delta is not text")  # providers report it as a stream of the wrong shape
         self.spoke = True
@@ -61,7 +64,7 @@ class ReplyStream:
                 self._loop.call_soon_threadsafe(self._show, self._session.channel)
 
     def _show(self, channel: Channel) -> None:
-        """What was read together is published together, which is still before any commit can end."""
+        """Publish the waiting deltas, joining those read together. This runs before any commit can end."""
         self._show_is_due = False
         unshown = [self._unshown.popleft() for _ in range(len(self._unshown))]
         for kind, run in groupby(unshown, itemgetter(0)):
@@ -69,6 +72,7 @@ class ReplyStream:
 
     @contextlib.asynccontextmanager
     async def attempt(self) -> AsyncIterator[None]:
+        """Wrap one attempt: reset the text, and save it at intervals and on failure."""
         self.usage, self.model, self._text, self._reasoning, self._saved = Usage(), None, [], [], 0
         saver = asyncio.create_task(self._keep_saving())
         try:

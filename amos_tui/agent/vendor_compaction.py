@@ -1,4 +1,4 @@
-"""A native compaction as a model call: masked, gated, retried and booked like any other."""
+"""A native compaction as a model call: masked, gated, retried and recorded like any other."""
 
 from msgspec.structs import replace
 
@@ -13,6 +13,8 @@ from amos_tui.session.journal import Session
 
 
 class Compacted(Value):
+    """The history as a provider has condensed it, and its size."""
+
     message: Message  # its owner is sent its opaque blocks, and any other model its text
     tokens: int
 
@@ -20,7 +22,10 @@ class Compacted(Value):
 async def compact_natively(
     caller: Caller, session: Session, target: Target, request: ModelRequest, estimated_input_tokens: int
 ) -> Compacted:
-    """Condenses `request.messages`, which end on a finished turn. The window is the caller's to edit."""
+    """Have the provider condense `request.messages`, which end on a finished turn.
+
+    The caller edits the window.
+    """
     provider, sink = await caller.models.provider(target), ReplyStream()
     masked = replace(request, messages=[session.clean(message)[0] for message in request.messages])
     wire = native_compaction.encode(provider, masked, target)

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 @asynccontextmanager
 async def watched_by(watch: Callable[[], Coroutine[None, None, NoReturn]]) -> AsyncIterator[None]:
-    """`watch` runs beside the block. When it raises, the block is cancelled and raises that error instead."""
+    """Run `watch` beside the block. If it raises, the block is cancelled and raises that error instead."""
     deadline, watcher = asyncio.timeout(None), asyncio.create_task(watch())
     inside = True
 
