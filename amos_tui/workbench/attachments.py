@@ -1,4 +1,4 @@
-"""`@file`: from the words of a draft to the attachments of a prompt."""
+"""Turning the `@file` mentions of a draft into the attachments of a prompt."""
 
 import asyncio
 import os
@@ -32,6 +32,8 @@ _PUNCTUATION = ".,;:!?)]}'\"’”"
 
 
 class Mention(Value):
+    """A file or folder named with `@`, and its range of lines if one was given."""
+
     given: str  # the path as it was written
     path: Path
     first: int | None = None
@@ -39,7 +41,7 @@ class Mention(Value):
 
 
 async def prompt_from(bench: Workbench, draft: Draft) -> Prompt:
-    """Raises UsageError if a file that it names cannot be attached."""
+    """Build a prompt from a draft. Raises UsageError if a file that it names cannot be attached."""
 
     def attach_all() -> tuple[Attachment, ...]:
         return tuple(attach(bench, mention) for mention in mentions(bench.workspace, draft))
@@ -63,7 +65,7 @@ def mentions(workspace: Workspace, draft: Draft) -> list[Mention]:
 
 
 def attach(bench: Workbench, mention: Mention) -> Attachment:
-    """Blocks, so call it in a thread."""
+    """Read a mentioned file or folder into an attachment. It blocks, so call it in a thread."""
     workspace, path = bench.workspace, mention.path
     name = workspace.show(path)
     if workspace.is_private(path):
@@ -92,7 +94,10 @@ def attach(bench: Workbench, mention: Mention) -> Attachment:
 
 
 def _readings(workspace: Workspace, written: str) -> Iterator[Mention]:
-    """The longest first: what ends a sentence may also end a file's name."""
+    """The existing paths that a mention could mean, longest first.
+
+    Punctuation that ends a sentence may also end a file's name.
+    """
     if "\0" in written:
         return
     shortest = max(1, len(written.removesuffix("'s").rstrip(_PUNCTUATION)))

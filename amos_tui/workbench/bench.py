@@ -38,13 +38,14 @@ _ANY_RUN = RunRequest()
 
 
 class NotReportedError(ConfigError):
-    """An external agent builds its own requests, so there is no window of ours to measure."""
+    """Raised when an external agent builds the requests, so AMOS has no window to measure."""
 
 
 class Workbench:
-    """Several can be open on one `Shared`. Make one with `amos_tui.wiring.new_workbench`.
+    """One open session with its features.
 
-    `channel` carries its session's events and signals, its own, and those of the whole process.
+    Several can be open on one `Shared`. Make one with `amos_tui.wiring.new_workbench`. `channel` carries its
+    session's events and signals, its own, and those of the whole process.
     """
 
     session: Session
@@ -124,7 +125,10 @@ class Workbench:
         return next(filter(None, offered), self.runs.run_agent)
 
     async def safeguard(self) -> None:
-        """Check the project's trust and learn its secrets, once in each operation. Every kind of run calls this."""
+        """Check the project's trust and learn its secrets, once in each operation.
+
+        Every kind of run calls this.
+        """
         operation = self.runs.operation
         if operation is None or operation is not self._safeguarded:
             for feature in self._features.values():
@@ -165,7 +169,10 @@ class Workbench:
             await feature.after_turn(result)
 
     async def switch_session(self, info: SessionInfo | None) -> None:
-        """To a stored session, or to a new one. If it cannot be opened, the current one stays."""
+        """Switch to a stored session, or with None to a new one.
+
+        If it cannot be opened, the current one stays.
+        """
         self.runs.require_idle("change sessions")
         if info and info.id == self.session.id and not self.session.read_only:
             return
@@ -178,7 +185,10 @@ class Workbench:
     async def switch_to_new(
         self, doing: str, make: Callable[[], Awaitable[SessionInfo]]
     ) -> SessionInfo | None:
-        """Store a whole session, and carry on in it. None if that was stopped, and then nothing is stored."""
+        """Store the session that `make` builds, and switch to it.
+
+        Returns None if that was stopped, and then nothing is stored.
+        """
         self.runs.require_idle("change sessions")
         before = self.session
 

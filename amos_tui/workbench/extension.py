@@ -1,4 +1,4 @@
-"""The base of the features that mirror the user's files: read before each run, and when settings change."""
+"""The base class of the features that are loaded from the user's files."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 class Extension(Feature):
-    STARTS_PROGRAMS: ClassVar[bool] = False  # so it loads behind the screen, or headless only when needed
+    """A feature that mirrors the user's files, read again before each run and when settings change."""
+
+    STARTS_PROGRAMS: ClassVar[bool] = False  # so it loads in the background, or headless only when needed
 
     def __init__(self, bench: "Workbench", trust: Trust) -> None:
         super().__init__(bench)
@@ -28,10 +30,11 @@ class Extension(Feature):
         self._unsubscribe: Callable[[], None] = lambda: None
 
     async def load(self) -> Iterable[str]:
-        """Catch up with the files, and say what is wrong with them. Cheap when nothing has changed."""
+        """Read the files again, and return their problems. Cheap when nothing has changed."""
         raise NotImplementedError
 
     async def refresh(self) -> None:
+        """Call `load`, and announce each new problem."""
         async with self._loading:
             known = self.problems
             try:

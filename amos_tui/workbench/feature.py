@@ -1,4 +1,4 @@
-"""How a capability joins the workbench. `amos_tui.wiring` lists the features, and gives each what it needs."""
+"""The base class of a workbench's features. `amos_tui.wiring` lists them, and gives each what it needs."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
@@ -62,7 +62,7 @@ class Feature:
         return ()
 
     def runner(self) -> Runner | None:
-        """What takes the user's prompts now, in place of our loop. The last feature to offer one is chosen."""
+        """What takes the user's prompts now, in place of our loop. The last feature to offer one wins."""
 
     def external_agent(self) -> ExternalAgent | None:
         """The agent that builds the requests now, if AMOS does not."""

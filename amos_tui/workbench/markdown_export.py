@@ -1,4 +1,4 @@
-"""A session as Markdown that reads well without AMOS: the talk, a timeline of actions, and the sources."""
+"""Exporting a session as Markdown that reads well without AMOS: conversation, actions and sources."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -85,7 +85,7 @@ def _conversation(db: Db, session: str, checked: Mapping[int, list[Citation]]) -
 
 
 def _action(event: ToolFinished, record: EvidenceRecord | None, allowed_by: str) -> str:
-    """A command, or a call that its summary cuts short, follows in full."""
+    """One action as Markdown. A command, or a call that its summary cuts short, follows in full."""
     outcome, exact = event.outcome, ""
     if record:
         exact = command_of(record) or (record.arguments if event.summary.endswith("…") else "")
@@ -116,7 +116,7 @@ def _source(name: str, record: EvidenceRecord | None) -> str:
 
 
 def _inert(markdown: str) -> str:
-    """Without raw HTML or images, which a viewer would run or fetch, and with no fence left open."""
+    """Escape raw HTML and images, which a viewer would run or fetch, and close any open fence."""
     lines = markdown.split("\n")
     code: set[int] = set()
     # A line after the text shows whether a fence would swallow what follows.

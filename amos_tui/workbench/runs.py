@@ -24,6 +24,8 @@ ERASING = Activity(label="rewriting the store", stoppable=False)  # half of it w
 
 
 class Queued(Value):
+    """A prompt that waits in the queue."""
+
     prompt: Prompt
     steers: bool  # joins the current run at its next step, rather than waiting for its end
 
@@ -34,6 +36,8 @@ def with_attachments_of(held: list[Queued], prompt: Prompt) -> Prompt:
 
 
 class Runs:
+    """Runs a workbench's operations one at a time, and queues the prompts that arrive meanwhile."""
+
     def __init__(self, bench: "Workbench") -> None:
         self._bench = bench
         self.queue: list[Queued] = []
@@ -48,7 +52,7 @@ class Runs:
 
     @property
     def operation(self) -> object | None:
-        """Stands for the operation that the caller is part of, or None if it runs beside any."""
+        """An identity for the operation that the caller is part of, or None if it is part of none."""
         return self._task if self._task is asyncio.current_task() else None
 
     @property
@@ -58,7 +62,7 @@ class Runs:
 
     @property
     def held(self) -> list[Queued]:
-        """What has no words of its own, such as a command's output. It goes with the next prompt."""
+        """The queued entries with no text, such as a command's output. They go with the next prompt."""
         return [queued for queued in self.queue if not queued.prompt.text]
 
     def require_idle(self, to: str) -> None:
@@ -89,8 +93,11 @@ class Runs:
             self._set_activity(None)
 
     async def run_store_operation(self, doing: Activity, work: Callable[[], Awaitable[T]]) -> T | None:
-        """Work on the store that is usually over at once, so its end rings no bell. None if it was stopped.
-        Beside another operation it simply runs."""
+        """Run `work` on the store as an operation.
+
+        It is usually over at once, so its end rings no bell. Beside another operation it simply runs. Returns
+        None if it was stopped.
+        """
 
         beside = self.busy
 
@@ -136,7 +143,10 @@ class Runs:
         return result
 
     def accept_steering(self) -> Callable[[], list[Prompt]]:
-        """For the rest of this operation. Its run calls the result between steps."""
+        """Accept mid-run messages for the rest of this operation.
+
+        Returns the function that its run calls between steps to take them.
+        """
         self.steerable = self.busy
         self._bench.channel.publish(Changed(topic="queue"))
         return lambda: self.take_queued([queued for queued in self.queue if queued.steers])
@@ -152,7 +162,7 @@ class Runs:
         return [queued.prompt for queued in taken]
 
     async def stop(self) -> None:
-        """Returns once the operation has recorded how it ended."""
+        """Cancel the current operation, and wait until it has recorded how it ended."""
         if task := self._task:
             task.cancel()
             await asyncio.wait([task])

@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 
 
 class Shared:
-    """Each workbench enters it. The first opens the store, and the last to leave closes it."""
+    """The resources that the workbenches of a process share.
+
+    Each workbench enters it. The first opens the store, and the last to leave closes it.
+    """
 
     store: Store
 

@@ -1,1 +1,1 @@
-"""A module for each feature. The workbench finds them here."""
+"""A module for each feature. `amos_tui.wiring` lists them."""

@@ -13,6 +13,8 @@ from amos_tui.workbench.feature import RunRequest
 
 
 class ActivePrompt(Extension):
+    """Adds the chosen prompt to the instructions, and refuses a run if it cannot be loaded."""
+
     current: NamedPrompt | None = None
 
     async def load(self) -> Iterable[str]:

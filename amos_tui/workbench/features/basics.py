@@ -20,6 +20,8 @@ from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Basics(Feature):
+    """Provides the base instructions, the file tools and `ask_user`."""
+
     @cached_property
     def _instructions(self) -> str:
         return read_text(shipped("data", "instructions.md")).strip()
@@ -33,9 +35,10 @@ class Basics(Feature):
 
 
 def whereabouts(info: SessionInfo) -> str:
-    """The session's first day, not today: a clock up here would break the cached prefix.
+    """A line for the instructions: the operating system, and the day the session began.
 
-    The workspace's path is left out, since a small model that sees one writes absolute paths, and gets them wrong.
+    Today's date would break the cached prefix. The workspace's path is left out, since a small model that
+    sees one writes absolute paths, and gets them wrong.
     """
     began = date.fromtimestamp(info.created)
     return f"The system is {platform.system()}. This session began on {began}."

@@ -1,4 +1,4 @@
-"""Which strategy makes room, when it acts, and what is known about each model's tokens."""
+"""Compaction: which strategy is used and when, and each model's learnt token ratio."""
 
 from collections.abc import Awaitable, Callable
 from typing import Literal, cast
@@ -24,6 +24,8 @@ _ENOUGH_TO_LEARN = 500  # estimated tokens
 
 
 class Context(Feature, Hooks):
+    """Chooses and runs the compaction strategy, and saves each model's token ratio."""
+
     _ratios: dict[str, float]
     _held_at_turn = -1
 
@@ -43,7 +45,10 @@ class Context(Feature, Hooks):
 
     @property
     def strategy(self) -> Strategy:
-        """The one in force. Only the policy can carry on from history that the provider has condensed."""
+        """The strategy in force.
+
+        Only `context-compaction` can carry on from history that the provider has condensed.
+        """
         if self.bench.session.state.window.native_owner:
             return "context-compaction"
         preset, settings = self._presets.strategy, self.bench.settings
@@ -52,7 +57,10 @@ class Context(Feature, Hooks):
         return settings.get(ContextSettings).strategy
 
     async def before_run(self, request: RunRequest) -> None:
-        """The gate would refuse too, but only after the prompt had left the composer."""
+        """Refuse a model that cannot read the provider-condensed history.
+
+        The gate would refuse too, but only after the prompt had left the composer.
+        """
         if self.bench.session.state.window.native_owner:
             _require_owner(self.bench.session, self.bench.spec(request).route.target)
 
@@ -76,16 +84,17 @@ class Context(Feature, Hooks):
             await session.store.write(ratios.save, window.model, window.ratio)
 
     async def hold_folding(self) -> None:
+        """Until the next turn, fold only if a request would not fit."""
         session = self.bench.session
         self._held_at_turn = session.state.turn
         await session.append(FoldingHeld(turn=session.state.turn))
 
     def compaction(self) -> Compaction:
-        """As /context compact would do it."""
+        """The compaction that /context compact would run."""
         return self._compaction(self.bench.session, self.bench.spec(), "manual", self.strategy)
 
     async def compact_now(self, reach: Reach = "all") -> CompactionReport | None:
-        """None if it was stopped."""
+        """Compact as the user asked, and return the report. None if it was stopped."""
         return await self._operate("a compaction", lambda: self.compaction().run(reach))
 
     async def roll_over(self, kept_turns: int) -> CompactionReport | None:
@@ -117,7 +126,10 @@ class Context(Feature, Hooks):
         return await self.bench.runs.operate(name, after_hooks)
 
     async def _compact(self, session: Session, spec: RunSpec, budget: Budget, trigger: Trigger) -> None:
-        """A sub-run is one long turn, which a provider cannot condense."""
+        """Compact during a run.
+
+        A sub-run is one long turn, which a provider cannot condense, so it is folded algorithmically instead.
+        """
         strategy = (
             "algorithmic" if session.parent and self.strategy == "context-compaction" else self.strategy
         )

@@ -14,6 +14,8 @@ from amos_tui.workbench.extension import Extension
 
 
 class CustomCommands(Extension):
+    """Loads the user's and the project's slash commands."""
+
     @cached_property
     def commands(self) -> dict[str, CustomCommand]:
         return {}

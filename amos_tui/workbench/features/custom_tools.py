@@ -14,6 +14,8 @@ LOADING_AT_ONCE = 4
 
 
 class CustomTools(Extension):
+    """Loads and offers the tools that are written as Python files."""
+
     STARTS_PROGRAMS = True
 
     @cached_property
@@ -22,7 +24,7 @@ class CustomTools(Extension):
         return {}
 
     async def reload(self) -> None:
-        """Unchanged files too, as what they import may have changed."""
+        """Load every file again, even an unchanged one, since what it imports may have changed."""
         async with self._loading:
             self.loaded = {}
         await self.refresh()

@@ -43,6 +43,8 @@ class Delegate(Arguments):
 
 
 class Delegation(Feature):
+    """Offers the `delegate` tool, and runs its sub-runs."""
+
     def __init__(self, bench: Workbench, shell: Shell, memory: Memory) -> None:
         super().__init__(bench)
         self._shell = shell

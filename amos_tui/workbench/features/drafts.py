@@ -10,7 +10,10 @@ MOST_FOUND = 50
 
 
 class Drafts(Feature):
-    """`keep` and `remember` only take note, so that no write lies between Enter and the request."""
+    """Stores the unsent draft and the prompt history.
+
+    `keep` and `remember` only buffer until `save`, so that no write lies between Enter and the request.
+    """
 
     async def start(self) -> None:
         self._unsaved: dict[str, Draft] = {}  # by session
@@ -35,7 +38,7 @@ class Drafts(Feature):
             await self.bench.store.write(write)
 
     async def restore(self) -> Draft:
-        """What was left unsent. It now belongs to the current session."""
+        """Return the draft that was left unsent, and move it to the current session."""
         session = self.bench.session.id
         await self.save()
         found = await self.bench.store.read(drafts.unsent, session, self._folder)

@@ -7,6 +7,8 @@ from amos_tui.workbench.feature import Feature
 
 
 class EnvSecrets(Feature):
+    """Registers the secrets of the environment and of `.env` files for masking."""
+
     async def start(self) -> None:
         self.bench.secrets.add_environment()
         self.bench.secrets.add_env_files(self.bench.workspace.root)

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Evidence(Feature):
+    """Offers the evidence tools, and indexes new records in the background."""
+
     _indexer: "asyncio.Task[None] | None" = None
 
     def tools(self) -> Iterable[Tool]:

@@ -18,6 +18,8 @@ USUAL_OUTPUT_TOKENS = 4096
 
 
 class Helpers(Feature):
+    """Finds and calls the model that is set for each helper role."""
+
     def __init__(self, bench: Workbench, limits: Limits) -> None:
         super().__init__(bench)
         self._limits = limits
@@ -27,7 +29,7 @@ class Helpers(Feature):
         return helper
 
     def target(self, role: Role) -> Target | None:
-        """None if the role has no model."""
+        """The role's model, or None if it has none."""
         if not (helper := self.chosen(role)):
             return None
         target = self.bench.connectors.target(helper.connector, helper.model, helper.effort)
@@ -44,8 +46,11 @@ class Helpers(Feature):
         or_main: bool = False,
         max_tokens: int | None = None,
     ) -> Json:
-        """The answer, which matches `schema`. With `or_main`, the run's own model stands in for an unset role.
-        A cap that the user gave the role outranks `max_tokens`. Every failure is an AmosError."""
+        """Ask the role's model, and return its answer, which matches `schema`.
+
+        With `or_main`, the run's own model stands in for an unset role. A cap that the user gave the role
+        outranks `max_tokens`. Every failure is an AmosError.
+        """
         session = session or self.bench.session
         target = self.target(role)
         if target is None and or_main:

@@ -1,4 +1,4 @@
-"""AGENTS.md and its kin, each with a row of its own on the bar."""
+"""AGENTS.md and similar instruction files, each with its own row on the context bar."""
 
 import asyncio
 from collections.abc import Iterable
@@ -14,6 +14,8 @@ from amos_tui.workbench.feature import RunRequest
 
 
 class InstructionFiles(Extension):
+    """Reads the instruction files, and adds them to each run's instructions."""
+
     @cached_property
     def texts(self) -> dict[str, str]:
         return {}

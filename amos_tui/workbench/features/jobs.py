@@ -1,4 +1,4 @@
-"""The shell, and what it leaves running."""
+"""The shell tools and their background jobs."""
 
 from collections.abc import Iterable
 from functools import cache, cached_property
@@ -18,6 +18,8 @@ def _tools(jobs: Jobs, timeout_ms: int) -> tuple[Tool, Tool]:
 
 
 class Shell(Feature):
+    """Offers the `bash` and `job` tools, and stops a session's jobs when it closes."""
+
     @cached_property
     def jobs(self) -> Jobs:
         return Jobs(record_end)

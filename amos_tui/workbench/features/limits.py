@@ -15,13 +15,15 @@ from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Limits(Feature, Hooks):
+    """Enforces the caps on every model call and run, through the session's `Account`."""
+
     account: Account  # of the current session
 
     def caps(self) -> list[Cap]:
         return self.account.caps()
 
     def timed(self, session: Session) -> AbstractAsyncContextManager[None]:
-        """Holds what runs inside to the caps on time. A sub-run is under its parent's clock already."""
+        """Enforce the caps on time inside the block. A sub-run is under its parent's clock already."""
         return (
             nullcontext()
             if session.parent and session.root.state.running

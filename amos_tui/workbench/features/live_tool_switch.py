@@ -9,6 +9,8 @@ from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class LiveToolSwitch(Feature, Hooks):
+    """Refuses a call to a tool that has been disabled since the run began."""
+
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         spec.hooks.append(self)
 

@@ -17,6 +17,8 @@ CALLBACKS = ("is_complete", "progress")
 
 
 class Loop(Feature):
+    """Loads the user's callbacks, and gives each run a `LoopPolicy`."""
+
     _loaded: tuple[Callback | None, ...] = (None, None)
 
     def __init__(self, bench: Workbench, trust: Trust) -> None:
@@ -29,7 +31,10 @@ class Loop(Feature):
 
     @property
     def has_check(self) -> bool | None:
-        """None while that depends on a file of callbacks that no run has loaded yet."""
+        """Whether a completion check is set.
+
+        None while that depends on a file of callbacks that no run has loaded yet.
+        """
         if self.settings.check:
             return True
         if self.settings.callbacks:

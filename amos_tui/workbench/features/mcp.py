@@ -34,11 +34,15 @@ PATIENCE_SECONDS = 5  # from its start, how long a server holds up a prompt on t
 
 
 class Offer(Value):
+    """The tools of one connected server, and the size of their schemas."""
+
     tokens: int  # of all its schemas
     by_name: list[Tool]  # its tools, deferred
 
 
 class Mcp(Extension):
+    """Starts and stops the MCP servers, and offers their tools."""
+
     STARTS_PROGRAMS = True
 
     def __init__(self, bench: "Workbench", trust: Trust, switches: Switches) -> None:
@@ -84,7 +88,10 @@ class Mcp(Extension):
             self.announce(f"Still connecting, so not in this run: {', '.join(late)}. See /mcp.", "warning")
 
     async def wait(self) -> list[str]:
-        """For the servers that are connecting. Names those that a person should not be kept waiting for."""
+        """Wait for the servers that are connecting.
+
+        An interactive launch waits only briefly, and gets the names of those that are late.
+        """
         if starting := [server for server in self.servers.values() if server.status == "connecting"]:
             left = max(server.started_at for server in starting) + PATIENCE_SECONDS - time.monotonic()
             try:
@@ -95,7 +102,7 @@ class Mcp(Extension):
         return []
 
     async def hang_up_remote(self) -> None:
-        """At once, also during a run, when local-only has been switched on."""
+        """Stop the remote servers when local-only has been switched on: at once, even during a run."""
         await asyncio.gather(*(server.stop() for server in self.servers.values() if self._barred(server)))
 
     def find(self, name: str) -> McpServer:
@@ -104,7 +111,7 @@ class Mcp(Extension):
         return self.servers[name]
 
     async def switch(self, name: str, on: bool) -> None:
-        """For this session. Switching on one that runs restarts it."""
+        """Switch a server on or off for this session. Switching on one that runs restarts it."""
         async with self._loading:
             server = self.find(name)
             self._enabled |= {name} if on else set()
@@ -118,7 +125,7 @@ class Mcp(Extension):
         return [tool for server in self.servers.values() for tool in server.tools]
 
     def offered_whole(self, window: int) -> set[str]:
-        """The smallest servers, for as long as there is room."""
+        """The servers whose schemas are sent in full: the smallest, for as long as there is room."""
         room, places, whole = min(WHOLE_TOKENS, window * WHOLE_SHARE), WHOLE_TOOLS, set()
         for name, offer in sorted(self.offers.items(), key=lambda entry: (entry[1].tokens, entry[0])):
             room, places = room - offer.tokens, places - len(offer.by_name)
@@ -149,12 +156,15 @@ class Mcp(Extension):
         return enabled and server.source not in self._switches.off
 
     def _barred(self, server: McpServer) -> bool:
-        """An address whose host is a variable counts as remote."""
+        """Whether local-only forbids the server. An address whose host is a variable counts as remote."""
         url = server.settings.url
         return bool(url and self.bench.settings.get(RoutingSettings).local_only and not is_local(url))
 
     def _declared(self) -> tuple[dict[str, McpServer], list[str]]:
-        """A project's server replaces the user's of that name whole, so it gets none of its credentials."""
+        """The declared servers, and any problems with them.
+
+        A project's server wholly replaces the user's of that name, so it gets none of its credentials.
+        """
         bench, project = self.bench, self._trust.approved
         own, problems = read_servers(bench.settings.own(McpServers.KEY) or {}, bench.settings.path)
         servers = {
@@ -180,7 +190,11 @@ class Mcp(Extension):
         return servers, problems
 
     def _launch(self, server: McpServer) -> list[str]:
-        """Says why not, if it cannot start: the script that it would run may be one of the changed files."""
+        """Start a server, or return why it cannot start.
+
+        A project's server waits until the project's changes are trusted: its script may be one of the changed
+        files.
+        """
         if self._barred(server):
             return [f"The MCP server {server.name} is on another machine, so local-only keeps it off."]
         trust = self._trust

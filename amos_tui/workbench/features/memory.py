@@ -23,7 +23,10 @@ EVICTED_AT_ONCE = 3
 
 
 class MemoryAccess:
-    """`store` is "whiteboard" or "notes". Every method raises ToolError for what is not valid."""
+    """Reads and writes the whiteboard and the notes.
+
+    `store` is "whiteboard" or "notes". Every method raises ToolError for what is not valid.
+    """
 
     memory_store: MemoryStore
 
@@ -56,7 +59,10 @@ class MemoryAccess:
         pinned: bool = False,
         room: int = rules.WHITEBOARD_TOKENS,
     ) -> tuple[Entry, dict[str, str]]:
-        """The entry as stored, and each key that it evicted with its evidence id. `value` is any JSON."""
+        """Store an entry, whose `value` is any JSON.
+
+        Returns the entry as stored, and each key that it evicted with its evidence id.
+        """
         clean = self.memory_store.session.clean_text
         value = map_strings(value, clean)
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -78,12 +84,13 @@ class MemoryAccess:
         return entry, await self.evict(leaving, [entry])
 
     async def delete(self, store: str, key: str) -> bool:
-        """Whether there was such an entry."""
+        """Delete an entry, and return whether it existed."""
         if entry := self._store_of(store).find(rules.store_named(store), key):
             await self._store_of(store).change((), [entry], ())
         return entry is not None
 
     async def evict(self, leaving: Sequence[Entry], put: Sequence[Entry] = ()) -> dict[str, str]:
+        """Move `leaving` to evidence and store `put`. Returns each evicted key with its evidence id."""
         captures = [
             capture(
                 self.memory_store.session,
@@ -119,6 +126,8 @@ class DelegateStores(MemoryAccess):
 
 
 class Memory(Feature, MemoryAccess):
+    """Offers the session's whiteboard and notes to the model, as tools and state messages."""
+
     async def start(self) -> None:
         self.memory_store = MemoryStore(self.bench.session, ())
 

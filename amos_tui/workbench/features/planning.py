@@ -16,6 +16,8 @@ _LIST_OR_HEADING = re.compile(r"(?im)^\W{0,6}(\d+[.)]|step \d)|^\s*[-*•] |^\W{
 
 
 class Planning(Feature):
+    """Asks the user what to do with the answer of a run in plan mode."""
+
     @property
     def working_mode(self) -> Mode:
         """The mode that leaving plan mode leads to."""
@@ -24,7 +26,10 @@ class Planning(Feature):
         return next((mode for mode in usual if mode and mode != "plan"), "ask")
 
     async def after_turn(self, result: RunResult) -> None:
-        """An answer in plain prose is a reply to a question, and leaves nothing to choose."""
+        """Offer to carry out the plan, if the answer is one.
+
+        An answer in plain prose is a reply to a question, and leaves nothing to choose.
+        """
         bench = self.bench
         planned = bench.permissions.mode == "plan" and result.status == "done"
         if (

@@ -7,6 +7,8 @@ from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Preset(Value):
+    """The defaults that one preset gives."""
+
     strategy: str
     max_steps: int
 
@@ -18,6 +20,8 @@ PRESETS = {
 
 
 class Presets(Feature):
+    """Applies the preset that was set when the session opened."""
+
     active: str | None = None  # fixed when a session opens, so that a saved choice leaves the live one alone
 
     @property

@@ -19,6 +19,8 @@ def schema_instruction(schema: Json) -> str:
 
 
 class ResultSchema(Feature):
+    """Tells the model the answer's schema, and checks the answer against it."""
+
     schema: Json | None = None
 
     async def start(self) -> None:
@@ -42,7 +44,7 @@ class ResultSchema(Feature):
 
 
 class _AnswerCheck(Hooks):
-    """Holds one run's answer to a schema."""
+    """Checks one run's answer against a schema, and asks for a limited number of repairs."""
 
     def __init__(self, schema: Json) -> None:
         self._schema, self._repairs_left = schema, REPAIRS
@@ -58,5 +60,5 @@ class _AnswerCheck(Hooks):
         return None
 
     def final_text(self, text: str) -> str:
-        """Bare JSON, even if the model fenced it."""
+        """The answer as bare JSON, even if the model fenced it."""
         return json.dumps(parse_and_check(text, self._schema), ensure_ascii=False)

@@ -15,6 +15,8 @@ from amos_tui.workbench.feature import Feature, RunRequest
 
 
 class Routing(Feature):
+    """Chooses each run's route, and refuses remote calls while local-only is on."""
+
     @property
     def settings(self) -> RoutingSettings:
         return self.bench.settings.get(RoutingSettings)
@@ -49,7 +51,7 @@ class Routing(Feature):
         )
 
     def _request_size(self, spec: RunSpec, prompt: Prompt) -> int:
-        """Before any folding, which depends on the route."""
+        """Estimate the request's tokens before any folding, since folding depends on the route."""
         session = self.bench.session
         window, last = session.state.window, session.state.last_request
         head = last.head_estimate if last else spec.prefix(session).estimate

@@ -19,7 +19,10 @@ _ABSENT = "Nobody can answer or approve during this run, so decide for yourself 
 
 
 class Situation(Feature):
-    """Git is asked in the background, and again only after its head has moved, so no prompt waits for it."""
+    """Gives each run its lines on the mode, the user's presence and git.
+
+    Git is asked in the background, and again only after HEAD has moved, so no prompt waits for it.
+    """
 
     _git = ""
 

@@ -24,6 +24,8 @@ _listing = lru_cache(maxsize=4)(listing)
 
 
 class Skills(Extension):
+    """Finds the skills, lists them in the instructions, and offers the tool that loads one."""
+
     def __init__(self, bench: "Workbench", trust: Trust, switches: Switches) -> None:
         super().__init__(bench, trust)
         self._switches = switches

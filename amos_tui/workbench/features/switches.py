@@ -13,6 +13,8 @@ _OFF = "Switched off for this session. It took about {} tokens."
 
 
 class Switches(Feature):
+    """Tracks the instructions and tool sources that are switched off, and removes them from runs."""
+
     off: dict[str, int]
 
     async def start(self) -> None:
@@ -29,7 +31,7 @@ class Switches(Feature):
             spec.toolbox = spec.toolbox.without({tool.name for tool in tools if tool.source in self.off})
 
     def parts(self) -> list[ContextRow]:
-        """Those that are on, and then those that are off."""
+        """The instructions and tool sources as rows: those that are on, then those that are off."""
         spec, session = self.bench.spec(), self.bench.session
         sources = {tool.name: tool.source for tool in spec.toolbox.tools.values()}
         listings = {tool.name: tool.listing for tool in spec.toolbox.tools.values() if tool.deferred}
@@ -60,7 +62,10 @@ class Switches(Feature):
         return await self.record(part.id, part.tokens, on=on)
 
     async def record(self, name: str, tokens: int, *, on: bool) -> str:
-        """For the feature that owns the part, which need not be in the request just now."""
+        """Record that a part is on or off.
+
+        It is for the feature that owns the part, which need not be in the request just now.
+        """
         summary = f"{name} is {'on' if on else 'off'} for this session."
         if on == (name in self.off):
             off = {other: size for other, size in self.off.items() if other != name}

@@ -24,7 +24,10 @@ NOT_A_GUARD = "A pin is words to the model, not a guard: AMOS enforces only the 
 
 
 class Tasks(Feature):
-    """`revision` is the one that the user saw: if the task has moved on, the edit is refused."""
+    """Makes the user's edits of the task state, and offers the checklist and proposal tools.
+
+    An edit's `revision` is the one that the user saw: if the task has moved on, the edit is refused.
+    """
 
     @cached_property
     def guest_lines(self) -> dict[str, Sequence[Spans]]:
@@ -48,7 +51,7 @@ class Tasks(Feature):
         await self.add_new([("constraint", text.strip()) for text in self.bench.launch.pins])
 
     async def session_opened(self) -> None:
-        """Said in the conversation too, since a narrow screen has no Task pane."""
+        """Warn of unresolved actions in the conversation, since a narrow screen has no Task pane."""
         if unresolved := self.bench.session.task.unresolved:
             calls = "".join(f"\n{a.id} {a.tool} {one_line(a.summary)}" for a in unresolved)
             where = "F4" if self.bench.launch.interactive else "/context task"
@@ -60,7 +63,7 @@ class Tasks(Feature):
         return next((note for note in session.task.pinned if note.text == session.clean_text(text)), None)
 
     async def add_new(self, notes: Iterable[tuple[Category, str]]) -> int:
-        """Those that are not pinned yet, in one edit. Returns how many."""
+        """Pin the notes that are not pinned yet, in one edit. Returns how many."""
         new = [note for note in dict.fromkeys(notes) if not self.pinned_as(note[1])]
         if new:
             what = _quoted(new[0][1]) if len(new) == 1 else plural(len(new), "note")
@@ -100,7 +103,10 @@ class Tasks(Feature):
     async def confirm(
         self, action_id: str, verdict: Verdict, proof: str, revision: int, *, prune: bool = False
     ) -> TaskState:
-        """The receipt itself is never rewritten. Evidence that the proof cites must exist."""
+        """Record the user's verdict on an action whose outcome was unknown, and tell the model.
+
+        The receipt itself is never rewritten. Evidence that the proof cites must exist.
+        """
         for cited in re.finditer(rf"(?<![\w./-]){REFERENCE.pattern}(?![\w/-])", proof[: edits.MAX_PROOF]):
             await resolve(self.bench.session, cited[0])
 
@@ -114,7 +120,10 @@ class Tasks(Feature):
         return state
 
     async def pin_plan(self, text: str = "") -> int | None:
-        """Pin each line of `text`, or else of the last answer once the user has edited it. None if dismissed."""
+        """Pin each line of `text`, or else of the last answer once the user has edited it.
+
+        Returns how many notes were new, or None if the editor was dismissed.
+        """
         if not text:
             question = Question(
                 text="Edit the plan. Each line becomes a pinned note.",

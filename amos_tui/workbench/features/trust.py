@@ -1,4 +1,4 @@
-"""Whatever in a project can run code or redirect requests waits here for the user's yes."""
+"""Project trust: whatever in a project can run code or redirect requests needs the user's approval."""
 
 import asyncio
 from pathlib import Path
@@ -18,6 +18,8 @@ from amos_tui.workbench.feature import Feature
 
 
 class Trust(Feature):
+    """Asks the user to trust the project's settings and code, and keeps the approved version in force."""
+
     found: Snapshot  # as last seen on disk
     approved: Snapshot | None = None  # what is in force
     _declined: dict[str, str] | None = None  # not asked about again
@@ -25,7 +27,7 @@ class Trust(Feature):
 
     @property
     def trusted(self) -> bool:
-        """Whether the user has said yes to the project as it now is. One with nothing to ask about has no yes."""
+        """Whether the user has approved the project as it now is. False if it has nothing to approve."""
         return self.approved is not None and self.approved.digests == self.found.digests
 
     def source_of(self, path: Path) -> str | None:
@@ -36,7 +38,7 @@ class Trust(Feature):
         return None
 
     async def settled(self) -> None:
-        """Until the question at launch, if there is one, has its answer."""
+        """Wait until the trust question at launch, if there is one, has its answer."""
         if self._first_question:
             await asyncio.wait([self._first_question])
 
@@ -72,12 +74,16 @@ class Trust(Feature):
         await self.settled()
 
     async def look(self) -> None:
+        """Read the project's files from disk again, and learn their secrets."""
         self.found = await asyncio.to_thread(take_snapshot, self._workspace)
         for server in self.found.servers()[0].values():  # trusted or not, the model may read the file
             learn_secrets(server, self.bench.secrets)
 
     async def review(self, *, again: bool = False, agreed: bool = False) -> None:
-        """Ask, if the files are not the trusted ones. `again` asks even after a no; `agreed` is a yes."""
+        """Ask for trust, if the files are not the trusted ones.
+
+        `again` asks even after a no; `agreed` is a yes.
+        """
         async with self._reviewing:
             await self.look()
             found = self.found
@@ -131,7 +137,11 @@ class Trust(Feature):
         self._say(f"{what} {step}", "warning")
 
     async def _adopt(self, project: Snapshot | None) -> None:
-        """Broken settings raise ConfigError and change nothing, since they may be the ones that forbid."""
+        """Put a snapshot of the project in force, or with None withdraw it.
+
+        Broken settings raise ConfigError and change nothing, since they may be the ones that forbid
+        something.
+        """
         bench, settings = self.bench, self.bench.settings
         if project and CONFIG in project.unreadable:
             raise ConfigError(project.unreadable[CONFIG])

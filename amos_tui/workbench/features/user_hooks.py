@@ -22,14 +22,16 @@ MAX_OUTPUT_BYTES = 1_000_000
 
 
 class UserHooks(Extension, Hooks):
+    """Loads the hook files, and calls each hook in a child process."""
+
     @cached_property
     def files(self) -> dict[CodeFile, list[str]]:
-        """With the points that each hooks into."""
+        """Each hook file, with the points that it hooks into."""
         return {}
 
     @cached_property
     def _steps(self) -> dict[str, tuple[tuple[str, Json], ...]]:
-        """By the id of a call that is under way."""
+        """The simpler calls that a running call stands for, by its id."""
         return {}
 
     async def load(self) -> Iterable[str]:
@@ -41,7 +43,10 @@ class UserHooks(Extension, Hooks):
             spec.hooks.append(self)
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:
-        """A call that stands for simpler ones reaches a hook as those, so no hook need know of patches."""
+        """Run the `before_tool` hooks, and return the first refusal.
+
+        A call that stands for simpler ones reaches a hook as those, so no hook need know of patches.
+        """
         steps = action.steps or ((call.name, call.parsed() or {}),)
         if action.steps:
             self._steps[call.id] = steps

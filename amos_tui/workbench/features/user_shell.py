@@ -15,10 +15,12 @@ from amos_tui.workbench.feature import Feature
 from amos_tui.workbench.features.env_secrets import EnvSecrets
 from amos_tui.workbench.features.jobs import Shell
 
-SHOWN_TOKENS = 4000  # longer output reaches the model as its head, its tail and its evidence id
+SHOWN_TOKENS = 4000  # longer output reaches the model as its start, its end and its evidence id
 
 
 class UserShell(Feature):
+    """Runs the commands that the user types after `!` or `!!`."""
+
     def __init__(self, bench: Workbench, shell: Shell, env_secrets: EnvSecrets) -> None:
         super().__init__(bench)
         self._shell = shell
@@ -28,7 +30,7 @@ class UserShell(Feature):
         self.running: set[asyncio.Task[Receipt]] = set()
 
     async def run(self, line: str) -> Receipt | None:
-        """`line` starts with `!` or `!!`. No permission is asked. None if it was stopped."""
+        """Run a line that starts with `!` or `!!`, without asking permission. None if it was stopped."""
         bench, private = self.bench, line.startswith("!!")
         command = line[1 + private :].strip()
         if not command:

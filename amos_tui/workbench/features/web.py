@@ -14,6 +14,8 @@ from amos_tui.workbench.feature import Feature
 
 
 class Service(Value):
+    """An outside service behind a web tool, and the environment variable for its key."""
+
     name: str
     label: str
     variable: str
@@ -55,6 +57,8 @@ def _visit(url: str) -> Need:
 
 
 class Web(Feature):
+    """Offers the web tools. One that needs a service is offered only when its key is set."""
+
     async def start(self) -> None:
         self.load_keys()
 
@@ -123,7 +127,7 @@ class Web(Feature):
         settings, url, seconds = self.bench.settings.get(WebSettings), arguments.url, arguments.timeout / 1000
 
         async def run() -> ToolResult:
-            """A plain fetch first, since it is free. If ZenRows fails too, a weak page beats none."""
+            """Try a free plain fetch first, then ZenRows. If that fails too, a weak page beats none."""
             plain = None
             try:
                 plain = await read_page(url, settings.allow_private, min(seconds, 10))

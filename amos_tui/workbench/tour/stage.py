@@ -32,7 +32,7 @@ WORD_SECONDS = 0.03
 
 @contextmanager
 def scratch(interactive: bool) -> Iterator[Launch]:
-    """A project and a home that are removed afterwards."""
+    """Yield a launch in a temporary project and home, which are removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="amos-tour-") as folder:
         work, home = Path(folder, "billing"), Path(folder, "home")
         for made in (work, home / "themes"):
@@ -51,7 +51,7 @@ def scratch(interactive: bool) -> Iterator[Launch]:
 
 
 def use_script(bench: Workbench) -> None:
-    """Whatever the connector, no request leaves the process."""
+    """Replace the providers with the script, so that no request leaves the process on any connector."""
     bench.providers = bench.caller.models = _ScriptedPool(bench)
 
 
@@ -105,4 +105,4 @@ class _Script(Transport):
         on_event({"choices": [], "usage": usage})
 
     async def close(self) -> None:
-        """It holds no connection."""
+        """Do nothing, since it holds no connection."""

@@ -16,6 +16,8 @@ OFF_SCRIPT = (
 
 
 class Move(Value):
+    """One reply of the scripted model: its text, and at most one tool call."""
+
     text: str
     tool: str = ""  # none ends the turn
     arguments: Json | None = None
@@ -25,6 +27,8 @@ Scene = Generator[Move, str, None]  # it is sent each tool's result
 
 
 class Step(Value):
+    """One step of the tour: what the guide says, the line to send, and the model's scene."""
+
     promise: str
     invitation: str
     line: str  # put in the composer
@@ -149,7 +153,7 @@ NEXT = (
 
 
 def next_move(prompt: str, results: list[str], request: str) -> Move:
-    """The scene is played again from its start, so the script keeps no state."""
+    """The scripted model's next reply. The scene is replayed from its start, so the script keeps no state."""
     scene = next((step.scene(request) for step in STEPS if step.scene and step.line == prompt.strip()), None)
     if scene is None:
         return Move(text=OFF_SCRIPT)

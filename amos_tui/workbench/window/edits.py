@@ -23,7 +23,10 @@ _UNDOABLE = (*_FOLDS, "pin", "restore", "edit")
 
 
 def find_item(bench: Workbench, name: str) -> Item:
-    """By its number, or by the id of its evidence, which finds a list of receipts too."""
+    """Find a window item by its number or its evidence id.
+
+    An id also finds a list of receipts that has it.
+    """
     for item in bench.session.state.window.items.values():
         listed = (line.partition(" ")[0] for line in receipt_lines([item]) if item.kind == "receipts")
         if name.lower() in (str(item.id), item.evidence and f"e{item.evidence}", *listed):
@@ -59,7 +62,10 @@ async def unpin_all(bench: Workbench) -> str:
 
 
 async def drop(bench: Workbench, item: Item) -> str:
-    """A stub keeps its place, so calls keep their results and the model can still find it."""
+    """Drop an item from the window.
+
+    A stub keeps its place, so calls keep their results and the model can still find it.
+    """
     revision = _begin(bench, item)
     group = _group_of(revision, item) if item.kind == "step" else [item]
     if any(member.pinned for member in group):
@@ -76,7 +82,7 @@ async def drop(bench: Workbench, item: Item) -> str:
 
 
 async def restore(bench: Workbench, item: Item) -> str:
-    """What comes back is pinned, or the next fold would take it again."""
+    """Bring back a folded or dropped item. It is pinned, or the next fold would take it again."""
     if item.kind in ("index", "summary"):
         raise UsageError(
             "That stands for many items. /context undo brings them back, and evidence holds them."
@@ -117,7 +123,7 @@ async def edit_summary(bench: Workbench, item: Item, text: str) -> str:
 
 
 async def undo(bench: Workbench, context: Context) -> str:
-    """The latest edit that still stands. What was said since then stays."""
+    """Undo the latest edit of the window that still stands. What was said since then stays."""
     bench.runs.require_idle("undo")
     session, began, undone = bench.session, bench.session.state.seq, 0
     for found in await _edits(bench):
@@ -151,7 +157,7 @@ async def undo(bench: Workbench, context: Context) -> str:
 
 
 async def _edits(bench: Workbench) -> list[tuple[int, WindowEdited]]:
-    """Newest first."""
+    """The session's window edits with their seqs, newest first."""
     log = await bench.store.read(events.latest, bench.session.id, (WindowEdited,))
     return [(entry.seq, entry.event) for entry in reversed(log) if isinstance(entry.event, WindowEdited)]
 
@@ -161,7 +167,10 @@ def _group_of(revision: Revision, item: Item) -> list[Item]:
 
 
 def _wrote(edit: WindowEdited, item: Item) -> bool:
-    """A step is also put again when it only loses its thinking."""
+    """Whether `edit` wrote this item as a stub.
+
+    Being in `put` is not enough: a step is also put again when it only loses its thinking.
+    """
     stubs = (put for put in edit.put if put.folded or put.kind in ("result", "attachment"))
     return any((put.id, put.message) == (item.id, item.message) for put in stubs)
 

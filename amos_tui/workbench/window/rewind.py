@@ -1,4 +1,4 @@
-"""Going back to before a prompt. It rewinds the conversation and our own edits, never the world."""
+"""Rewinding to before a prompt: the conversation and AMOS's own file edits, but no other effect."""
 
 import asyncio
 from pathlib import Path
@@ -22,12 +22,16 @@ MOST_POINTS = 200
 
 
 class Point(Value):
+    """A prompt that the session can be rewound to."""
+
     seq: int  # where its run started
     at: float
     prompt: str
 
 
 class Preview(Value):
+    """What a rewind would restore, and what it would leave as it is."""
+
     restored: tuple[FileChange, ...]
     kept: tuple[str, ...]  # files that someone else has changed since
     lasting: tuple[str, ...]  # receipts of effects that cannot be undone
@@ -102,7 +106,7 @@ async def rewind_conversation(session: Session, point: Point) -> None:
 
 
 async def restore_files(session: Session, changes: tuple[FileChange, ...]) -> None:
-    """What it replaces is copied first, so a restore loses nothing either."""
+    """Put files back as they were. What it replaces is copied first, so a restore loses nothing either."""
 
     def keep(db: Db, seq: int) -> None:
         for change in changes:

@@ -1,4 +1,4 @@
-"""The compaction strategies that a user can choose, beside what they would do now."""
+"""The compaction strategies that a user can choose, and previews of what they would do now."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -33,7 +33,7 @@ _PROMPT_TOKENS = 500  # the writer's instructions and schema
 
 @dataclass
 class Compaction:
-    """One attempt, and its report."""
+    """One attempt to compact with a given strategy, and its report."""
 
     _settings: ContextSettings
     _helpers: Helpers
@@ -72,7 +72,10 @@ class Compaction:
         return await self._conclude("")
 
     def preview(self) -> tuple[Revision, bool]:
-        """It changes nothing. The flag says that a model would write something of unknown size."""
+        """Return the revision that compacting would make, without changing anything.
+
+        The flag says that a model would write something of unknown size.
+        """
         revision, state, turns = self._revise(), self.session.state, self._settings.keep_turns
         covered = []
         if self.strategy == "structured-summary":
@@ -130,7 +133,10 @@ class Compaction:
             await self._mask()
 
     async def _shrink_stores(self) -> str:
-        """Returns why it did nothing."""
+        """Evict whiteboard entries and notes if the window is under pressure.
+
+        Returns the reason to report if the request ends up no smaller.
+        """
         if not self._under_pressure():
             return "not_needed"
         await self._memory.shrink()
@@ -163,7 +169,10 @@ class Compaction:
         return "no_reduction"
 
     async def _failed_in_this_turn(self) -> bool:
-        """Within a turn the prefix stays the same, so asking again would only be billed again."""
+        """Whether a compaction has already saved nothing in this turn.
+
+        Within a turn the history to condense stays the same, so asking again would only be billed again.
+        """
         kinds = (CompactionReport, RunStarted)
         latest = await self.session.store.read(events.latest, self.session.id, kinds, 1)
         return any(isinstance(last := entry.event, CompactionReport) and last.skipped for entry in latest)
