@@ -1,4 +1,7 @@
-"""Forking, exporting, importing and deleting whole sessions. Cancelling one of the first three leaves nothing."""
+"""Forking, exporting, importing and deleting whole sessions.
+
+A cancelled fork, export or import leaves nothing behind.
+"""
 
 from pathlib import Path
 from typing import IO

@@ -1,4 +1,4 @@
-"""Which stored session is meant."""
+"""Finding a stored session from an id prefix or the launch options."""
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.launch import Launch

@@ -1,4 +1,4 @@
-"""Commit, then fold, then publish."""
+"""A session's event log. Each event is committed, then applied to the state, then published."""
 
 import asyncio
 import time
@@ -31,8 +31,11 @@ TITLE_LENGTH = 60
 
 
 class Session:
-    """Nothing is stored until the first event. A sub-run has its own log and window, and shares the
-    evidence, task state and lock of its `root`."""
+    """One session's event log, and the state derived from it.
+
+    Nothing is stored until the first event. A sub-run has its own log and window, and shares the evidence,
+    task state and lock of its `root`.
+    """
 
     def __init__(
         self,
@@ -67,7 +70,10 @@ class Session:
         return self.root._task
 
     async def load(self) -> None:
-        """Fold the stored events. Take the lock first, unless the session is only to be read."""
+        """Rebuild the state from the stored events.
+
+        Take the lock first, unless the session is only to be read.
+        """
 
         def read(db: Db) -> None:
             saved = sessions.checkpoint(db, self.id, FOLD_VERSION)
@@ -104,7 +110,10 @@ class Session:
     async def edit_task(
         self, edit: edits.Edit, summary: str, expected_revision: int | None = None
     ) -> TaskState:
-        """The edit sees the stored state, which another session with the same task id may have moved."""
+        """Commit an edit of the task state, and return the new state.
+
+        The edit sees the stored state, which another session with the same task id may have changed.
+        """
 
         def revise(db: Db) -> list[Event]:
             revision = self.store_task_edit(db, edit, summary, expected_revision).revision
@@ -116,7 +125,7 @@ class Session:
     def store_task_edit(
         self, db: Db, edit: edits.Edit, summary: str, expected_revision: int | None = None
     ) -> TaskState:
-        """For use inside a commit. Call `refresh_task` afterwards."""
+        """Store an edit of the task state from inside a commit. Call `refresh_task` afterwards."""
         state = self.clean(edits.apply(tasks.current(db, self.task_id), edit, expected_revision))[0]
         tasks.insert(db, self.task_id, state, self.clean_text(summary))
         return state
@@ -145,7 +154,7 @@ class Session:
         return self.root.last_evidence
 
     async def checkpoint(self) -> None:
-        """Save the fold, if enough has happened since the last time."""
+        """Save a snapshot of the state, if enough has happened since the last one."""
         if self.state.seq - self._checkpointed >= CHECKPOINT_EVERY and not self.root.read_only:
             self._checkpointed = self.state.seq
             await self.store.write(sessions.save_checkpoint, self.id, FOLD_VERSION, encode(self.state))

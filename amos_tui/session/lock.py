@@ -11,13 +11,18 @@ if TYPE_CHECKING:
 
 
 class WriterLock:
+    """A file lock that lets one workbench at a time write a session."""
+
     def __init__(self, store_file: Path, session: str) -> None:
         self._path = store_file.parent / "locks" / f"{session}.lock"
         self._needed = store_file != IN_MEMORY
         self._lock: FileLock | None = None
 
     def acquire(self) -> bool:
-        """False if another process, or another workbench in this one, holds it. Safe to repeat."""
+        """Take the lock.
+
+        False if another process, or another workbench in this one, holds it. Safe to repeat.
+        """
         if self._lock is None and self._needed:
             from filelock import FileLock, Timeout  # slow, and a reader never needs it
 

@@ -13,6 +13,8 @@ from amos_tui.store.database import Db
 
 
 class MemoryStore:
+    """An in-memory copy of a session's whiteboard and notes, which writes through to the store."""
+
     def __init__(self, session: Session, entries: Sequence[Entry]) -> None:
         self.session = session
         self._entries = {(entry.store, entry.key): entry for entry in entries}
@@ -24,6 +26,7 @@ class MemoryStore:
         return next((entry for entry in self.entries(store) if entry.key == key), None)
 
     async def touch(self, entry: Entry, now: float) -> None:
+        """Record that an entry was used, which moves it back in the eviction order."""
         self._entries[entry.store, entry.key] = entry = replace(entry, used=now)
         if not self.session.read_only:
             await self.session.store.write(memory.touch, self.session.info, entry)

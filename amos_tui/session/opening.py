@@ -33,7 +33,7 @@ def sub_run(parent: Session, title: str) -> Session:
 async def open_session(
     store: Store, info: SessionInfo, secrets: Secrets, task_id: str | None = None
 ) -> Session:
-    """Read-only if it is open elsewhere."""
+    """Load a stored session and take its lock. It is read-only if it is open elsewhere."""
     session = Session(store, info, secrets, task_id=task_id)
     session.read_only = not session.lock.acquire()
     await session.load()

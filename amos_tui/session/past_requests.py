@@ -9,6 +9,8 @@ from amos_tui.store.database import Db
 
 
 class PastRequest(Value):
+    """One request that was sent, with how it ended and its usage."""
+
     number: int  # from 1
     at: float
     sent: RequestSent
@@ -49,5 +51,6 @@ async def past_requests(session: Session) -> list[PastRequest]:
 
 
 async def wire_of(session: Session, request: PastRequest) -> WireRequest:
+    """Rebuild the body of a past request from the store."""
     assert request.sent.manifest
     return await session.store.read(requests.rebuild, session.id, request.sent.manifest)

@@ -1,4 +1,4 @@
-"""What the screen and the commands read of stored sessions, so that neither knows the store's tables."""
+"""Queries of stored sessions for the screen and the commands, so that neither knows the store's tables."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
