@@ -1,1 +1,1 @@
-"""Pure folds over a session's events."""
+"""A session's state, derived from its events without I/O."""

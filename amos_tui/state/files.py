@@ -10,6 +10,8 @@ CHANGED = "changed"  # in place of a digest, once the model has been told that i
 
 
 class FileView(Value):
+    """The version of a file that the model has seen, and how much of it."""
+
     digest: str
     whole: bool = True
     through: int = 0  # if not whole: it has seen every line up to this one

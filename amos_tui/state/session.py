@@ -1,4 +1,4 @@
-"""Everything that the next step needs to know about a session, folded from its events."""
+"""Everything that the next step needs to know about a session, derived from its events."""
 
 from dataclasses import dataclass, field
 
@@ -26,17 +26,21 @@ from amos_tui.state.files import FileView, note_views
 from amos_tui.state.spend import Spend
 from amos_tui.state.window import Window
 
-FOLD_VERSION = 2  # raise it when the fold changes: older checkpoints are then ignored
+FOLD_VERSION = 2  # raise it when `apply` changes its result: older checkpoints are then ignored
 SIZES_KEPT = 64
 
 
 class RunningJob(Value):
+    """A background job whose end is not recorded yet."""
+
     intent: ToolStarted
     record: int | None  # the evidence whose outcome is "running", unless the command itself has ended
 
 
 @dataclass
 class SessionState:
+    """A session's current state, built by applying its events in order."""
+
     seq: int = 0
     turn: int = 0
     step: int = 0
@@ -174,7 +178,10 @@ class SessionState:
         self._count_as_unpriced(event, 1)
 
     def _count_as_unpriced(self, request: RequestSent, change: int) -> None:
-        """A harness's turn is booked only at its end, and what it has spent until then is unknown."""
+        """Count an external runtime's open turn as a call of unknown cost, or stop counting it.
+
+        The turn is recorded only at its end, and what it has spent until then is unknown.
+        """
         if request.purpose == RUNTIME:
             self.spend.unpriced += change
             self.run_spend.unpriced += change
@@ -184,7 +191,7 @@ class SessionState:
         self.run_spend.add(event)
         request = self.open_requests.get(event.request)
         if request is None or request.purpose != event.purpose:
-            return  # a sub-run's call, booked here too
+            return  # a sub-run's call, recorded here too
         self._count_as_unpriced(self.open_requests.pop(event.request), -1)
         if event.purpose != MAIN or event.status != "completed":
             return
@@ -196,7 +203,7 @@ class SessionState:
 
 
 def _reads(event: ToolFinished) -> tuple[tuple[str, str], ...]:
-    """What a result shows the model to work from. An empty part is all of it."""
+    """The (source, part) pairs that a read's result shows the model. An empty part means all of it."""
     if event.effect != "read" or not event.outcome.ok:
         return ()
     parts = dict.fromkeys(event.seen_in_part, event.summary)

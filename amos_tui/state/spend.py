@@ -23,6 +23,8 @@ class Unreported:
 
 @dataclass
 class Spend:
+    """The total calls, tokens and cost of a set of model calls."""
+
     calls: int = 0
     input: int = 0
     output: int = 0
@@ -64,6 +66,7 @@ class Spend:
 
 
 def output_allowance(target: Target) -> int:
+    """The most output tokens that a reply is assumed to take."""
     return target.output_cap or target.reserve
 
 

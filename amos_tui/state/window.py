@@ -15,8 +15,11 @@ _WORTH_A_STUB = 72  # tokens: twice what a receipt takes
 
 @dataclass
 class Window:
-    """Sizes start as scaled estimates. Each reported prompt size is then shared among the items that
-    were new in that request, so they add up to what the provider counted, also after a fold."""
+    """The items in the model's window, and the size of each in tokens.
+
+    Sizes start as scaled estimates. Each reported prompt size is then shared among the items that were new in
+    that request, so they add up to what the provider counted, also after a fold.
+    """
 
     items: dict[int, Item] = field(default_factory=dict)
     sizes: dict[int, int] = field(default_factory=dict)
@@ -26,7 +29,7 @@ class Window:
     state_messages: dict[str, int] = field(default_factory=dict)  # the latest item of each label
     superseded: dict[int, int] = field(
         default_factory=dict
-    )  # older briefings, and the step that replaced each
+    )  # older state messages, and the step that replaced each
     bulky: list[int] = field(default_factory=list)  # results that a fold would shrink, oldest first
     head_estimate: int = 0  # of the instructions and tools in the last reported request
     head_size: int = 0
@@ -37,6 +40,7 @@ class Window:
 
     @property
     def ratio(self) -> float:
+        """Reported tokens per estimated token, as learnt so far."""
         return self.learnt_size / self.learnt_estimate if self.learnt_estimate else 1.0
 
     @property
@@ -53,6 +57,7 @@ class Window:
         return round(estimate * self.ratio)
 
     def size_of_head(self, estimate: int) -> int:
+        """The calibrated size of a request prefix with this estimate."""
         return max(0, self.head_size + self.scaled(estimate - self.head_estimate))
 
     def append(self, item: Item) -> None:
@@ -62,6 +67,7 @@ class Window:
         self._index(item)
 
     def splice(self, removed: Iterable[int], put: Iterable[Item]) -> None:
+        """Remove and put items, then drop any step whose calls and results no longer pair up."""
         for item_id in removed:
             self._remove(item_id)
         for item in put:
@@ -79,7 +85,11 @@ class Window:
             self._reindex()
 
     def looks_cut(self, reported: int, estimated: int) -> bool:
-        """Like the function, but reasoning and images may rightly count for far less than we expect."""
+        """Whether the server has probably dropped part of the prompt.
+
+        Unlike the module's `looks_cut`, it allows for reasoning and images, which may rightly count for far
+        less than we expect.
+        """
         if not looks_cut(reported, estimated):
             return False
         if self.model:  # `estimated` may rest on reports that were too high
@@ -95,7 +105,7 @@ class Window:
     def calibrate(self, reported: int, target: Target, head_estimate: int, request_seq: int) -> None:
         """Take in the prompt size that a provider reported for the request sent at `request_seq`.
 
-        One that nothing explains counts only when the next report bears it out.
+        A size that nothing explains counts only when the next report confirms it.
         """
         model = target.model
         later = [item_id for item_id in self.unreported if item_id > request_seq]
@@ -129,7 +139,7 @@ class Window:
         return near or (earlier != 0 and 0.5 <= gap / earlier <= 4)
 
     def _rescale(self, reported: int, model: str, head_estimate: int, request_seq: int) -> None:
-        """The new items cannot explain the report, so every size gives way in proportion."""
+        """Scale every size in proportion to match a report that the new items cannot explain."""
         sent = [item_id for item_id in self.items if item_id < request_seq]
         if model == self.model:
             weights = {item_id: self.sizes[item_id] for item_id in sent}
@@ -147,7 +157,10 @@ class Window:
             )
 
     def _share(self, item_ids: list[int], tokens: int, estimate: int) -> int:
-        """Returns what rounding left over."""
+        """Share `tokens` among the items in proportion to their estimates.
+
+        Returns what rounding left over.
+        """
         for item_id in item_ids:
             size = self.items[item_id].estimate * tokens // estimate
             tokens, estimate = tokens - size, estimate - self.items[item_id].estimate
@@ -181,8 +194,11 @@ class Window:
             self._index(item)
 
     def _unpaired(self) -> Iterator[int]:
-        """Providers refuse a call or a result without the other, and only a splice could part them.
-        The newest reply may still be waiting for its results."""
+        """The items of steps that lack a call or a result.
+
+        Providers refuse one without the other, and only a splice could part them. The newest reply may still
+        be waiting for its results.
+        """
         newest = next(reversed(self.items), None)
         for item_ids in self.steps.values():
             first, *results = (self.items[item_id].message for item_id in item_ids)
@@ -191,10 +207,12 @@ class Window:
 
 
 def counted_as(item: Item) -> ItemKind:
+    """The kind under which an item's size is totalled. A folded result or attachment is a receipt."""
     return "receipts" if item.folded and item.kind in ("result", "attachment") else item.kind
 
 
 def is_bulky(item: Item) -> bool:
+    """Whether an item is worth folding: large enough, and neither pinned nor folded."""
     return not (item.pinned or item.folded) and item.estimate > _WORTH_A_STUB
 
 
