@@ -29,7 +29,10 @@ _MARKER_TOKENS = 30
 
 
 def fold(revision: Revision, state: SessionState, *, thorough: bool = False) -> None:
-    """`thorough` leaves only the last step whole, however much room there is."""
+    """Compact the revision in place.
+
+    `thorough` leaves only the last step whole, however much room there is.
+    """
     folding, budget = _Fold(revision, state), revision.budget
     drop_stale_state_messages(revision)
     folding.spent(state.step - (1 if thorough else KEPT_STEPS))
@@ -66,12 +69,15 @@ class _Fold:
         self._move(([item] for item in self._words() if item.turn < state.turn), budget.capacity)
 
     def spent(self, through_step: int) -> None:
-        """All that is worth nothing more, since the cache breaks anyway."""
+        """Fold all that the model is done with, up to a step. The cache breaks anyway, so none is spared."""
         self._finished_steps(through_step, aim=0)
         self._mask((item for item in self._spent if item.step <= through_step), aim=0)
 
     def results(self, aim: float) -> None:
-        """What the task was given to read, oldest first. The last read stays unless it is in the way."""
+        """Mask the results that the model has seen, oldest first, down to `aim`.
+
+        The last read stays unless it is in the way.
+        """
         revision, threshold = self._revision, self._revision.budget.threshold
         seen = [i for i in revision.ordered() if i.kind == "result" and i.step <= self._seen_through]
         last = [item for item in seen if item.reads and not item.folded][-1:] if aim else []
@@ -84,7 +90,7 @@ class _Fold:
                 mask(self._revision, current)
 
     def _move(self, groups: Iterable[Sequence[Item]], aim: float) -> None:
-        """To evidence, with only a line in the index."""
+        """Move groups to evidence until the total is down to `aim`, leaving only a line in the index."""
         revision, moved = self._revision, list[Item]()
         for group in groups:
             if revision.total > aim and not pinned(group):
@@ -95,7 +101,7 @@ class _Fold:
             extend_index(revision, moved)
 
     def _finished_steps(self, through_step: int, aim: float) -> None:
-        """Adjacent steps share one list of receipts."""
+        """Replace the steps of finished tasks with receipts. Adjacent steps share one list."""
         revision = self._revision
 
         def finished(group: list[Item]) -> bool:
@@ -116,7 +122,10 @@ class _Fold:
             replace_with_receipts(revision, leaving)
 
     def _bound_receipts(self) -> None:
-        """Left to grow, receipts would crowd the work out of a small window."""
+        """Move the oldest receipts to evidence once they exceed their share.
+
+        Left to grow, they would crowd the work out of a small window.
+        """
         revision = self._revision
         groups = sorted([*self._receipt_lists(), *self._idle_steps()], key=lambda group: group[0].id)
         tokens = sum(revision.size(item) for group in groups for item in group)
@@ -124,7 +133,10 @@ class _Fold:
             self._move(groups, revision.total - tokens + most / 2)
 
     def _receipt_lists(self) -> list[list[Item]]:
-        """Beside a summary, receipts are the check on what it claims, so they stay with it."""
+        """The lists of receipts that may leave.
+
+        None may beside a summary, since they are the check on what it claims.
+        """
         items = self._revision.ordered()
         summarised = any(item.kind == "summary" for item in items)
         return [[item] for item in items if item.kind == "receipts" and not summarised]
@@ -154,7 +166,7 @@ class _Fold:
         ]
 
     def _latest_answers(self) -> list[list[Item]]:
-        """What the user may be replying to, such as a plan."""
+        """The latest answers and summaries, which the user may be replying to, such as a plan."""
         kept = (i for i in self._revision.ordered() if i.turn >= self._task_turn - 1)
         answers = [[item] for item in kept if item.kind in ("answer", "summary")]
         # Providers refuse a request that ends on nothing, or on the model's own words.
@@ -171,7 +183,10 @@ class _Fold:
         return sorted(earlier, key=lambda item: item.estimate < LONG_MESSAGE)
 
     def _bound_words(self, aim: float) -> None:
-        """Without a bound they would in time leave a small window no room to work in."""
+        """Move the user's earlier messages to evidence once they exceed their share.
+
+        Without a bound they would in time leave a small window no room to work in.
+        """
         revision, earlier = self._revision, self._words_in_order()
         fixed = revision.total - sum(revision.size(i) for i in revision.ordered() if i.kind != "briefing")
         tokens, most = sum(map(revision.size, earlier)), (revision.budget.threshold - fixed) * WORDS_SHARE
@@ -218,7 +233,7 @@ class _Fold:
         revision.put(replace(revision.items[item.id], folded=False))  # it can still shrink to a receipt
 
     def _shorten_reply(self, item: Item) -> None:
-        """The model's own long reply gives way, so that the results of its calls can stay."""
+        """Archive the model's own long reply and leave a stub, so that its calls' results can stay."""
         revision, message = self._revision, item.message
         revision.archive(item)
         calls = tuple(

@@ -26,6 +26,8 @@ COMPONENTS = {
 
 
 class Budget(Value):
+    """The size of the next request by component, and the room that the window has for it."""
+
     rows: dict[str, int]  # largest first, none zero; they add up to `total`
     total: int
     window: int
@@ -59,8 +61,11 @@ def measure(
     pending: Mapping[str, int] | None = None,
     ratios: Mapping[str, float] | None = None,
 ) -> Budget:
-    """`pending` adds unscaled estimates of what is not in the window yet, such as the draft. `ratios`, by
-    model and from earlier sessions, serve until the target has reported a size in this one."""
+    """Compute the budget of the next request.
+
+    `pending` adds unscaled estimates of what is not in the window yet, such as the draft. `ratios`, by model
+    and from earlier sessions, serve until the target has reported a size in this one.
+    """
     size, estimate = window.size_of_head(prefix.estimate), prefix.estimate
     rows: dict[str, int] = {}
     for name, part in prefix.estimates.items():
@@ -81,17 +86,20 @@ def measure(
 
 
 def result_limit(target: Target) -> int:
-    """A larger result enters the window as a preview."""
+    """The most tokens of a tool result that enter the window whole. A larger one enters as a preview."""
     return min(target.window // 10, 12_000)
 
 
 def range_limit(budget: Budget) -> int:
-    """The same for an attachment, or a range that the model asked for: it goes in whole if it can stay."""
+    """The token limit for an attachment, or a range that the model asked for.
+
+    It goes in whole if it can stay in the window, and otherwise as a preview.
+    """
     return budget.capacity * 2 // 5
 
 
 def room_for_results(window: Window, budget: Budget, usual: int, calls: int) -> tuple[int, int]:
-    """The most for each result of a reply, and for one that the model asked for, in unscaled tokens.
+    """The limits for each result of a reply and for a requested range, in unscaled tokens.
 
     Together they fit, so no result has to leave before the model has seen it. They take the room that is
     free, or else half of what a fold can make.

@@ -14,7 +14,10 @@ _INDEX_HEADING = "Earlier parts of this conversation moved to evidence. Find any
 
 
 def extend_index(revision: Revision, moved: Sequence[Item]) -> None:
-    """Lines about steps give way first: what the user asked for is the better clue."""
+    """Add lines to the index for the items that moved to evidence.
+
+    When it is full, lines about steps go first: what the user asked for is the better clue.
+    """
     index = revision.items.get(INDEX_ID)
     lines = index.message.text.split("\n")[2:-1] if index else []
     where = f"e{revision.archive_number}"

@@ -17,6 +17,8 @@ from amos_tui.state.window import Window, counted_as
 
 
 class ContextRow(Value):
+    """One part of the next request: a window item, an instruction, or the tools of one source."""
+
     id: str  # an item's number, or the name of an instruction or a tool source
     kind: str
     label: str
@@ -28,7 +30,10 @@ class ContextRow(Value):
 
 
 def _call_label(call: ToolCall) -> str:
-    """By its first argument, which is the path or the command: JSON would fill the row with names."""
+    """Label a call by its name and first argument, which is the path or the command.
+
+    JSON would fill the row with argument names.
+    """
     first = next(iter((call.parsed() or {}).values()), call.arguments)
     return f"{call.name} {str(first)[:200]}"
 
@@ -67,7 +72,11 @@ def fixed_parts(
     listings: Mapping[str, str],
     budget: Budget,
 ) -> list[ContextRow]:
-    """`instructions` are names and texts, `sources` gives each tool's, and `listings` each deferred tool's words."""
+    """The rows of the request prefix: one for each instruction and each tool source.
+
+    `instructions` are names and texts, `sources` gives each tool's source, and `listings` each deferred
+    tool's short description.
+    """
     parts = [
         ContextRow(
             id=name,

@@ -1,4 +1,4 @@
-"""Observation masking: older results give way to their receipts, and all else stays as it is."""
+"""Observation masking: older results are replaced by their receipts, and all else stays as it is."""
 
 from amos_tui.context.algorithmic import fold
 from amos_tui.context.revision import Revision, pinned
@@ -25,7 +25,10 @@ def older(revision: Revision, kept_turns: int, kept_items: int = KEPT_ITEMS) -> 
 
 
 def mask_older(revision: Revision, state: SessionState, kept_turns: int) -> None:
-    """Where that is not enough, as in one long turn, it keeps less, and at last folds like the default."""
+    """Replace the large results of older turns with their receipts.
+
+    Where that is not enough, as in one long turn, it keeps less, and at last folds like the default.
+    """
     drop_stale_state_messages(revision)
     for turns in (kept_turns, 0):
         for item in older(revision, turns):

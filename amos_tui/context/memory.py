@@ -1,4 +1,4 @@
-"""The rules of the whiteboard and the notes: what is valid, what gives way, and what the model sees."""
+"""The rules of the whiteboard and the notes: what is valid, what is evicted, and what the model sees."""
 
 import json
 import re
@@ -29,7 +29,10 @@ def rank(entry: Entry) -> int:
 
 
 def checked(entry: Entry, tier: Tier | None) -> Entry:
-    """A note's tier prefixes its key and sets its priority."""
+    """Validate an entry and return it as it is stored.
+
+    A note's tier prefixes its key and sets its priority.
+    """
     if not 0 < len(entry.key.strip()) <= KEY_LENGTH:
         raise ToolError(f"A key has 1 to {KEY_LENGTH} characters. Nothing was stored.")
     if not 0 < len(entry.description.strip()) <= DESCRIPTION_LENGTH:
@@ -48,11 +51,12 @@ def checked(entry: Entry, tier: Tier | None) -> Entry:
 
 
 def eviction_order(entries: Iterable[Entry]) -> list[Entry]:
+    """The unprotected entries, lowest priority first, then least recently used."""
     return sorted((entry for entry in entries if not entry.protected), key=lambda e: (rank(e), e.used))
 
 
 def displaced_by(new: Entry, entries: Iterable[Entry], whiteboard_tokens: int) -> list[Entry]:
-    """What must leave to make room. Raises if protected entries leave none."""
+    """The entries to evict to make room for `new`. Raises if protected entries leave no room."""
     board = new.store == "whiteboard"
     most, limit = (WHITEBOARD_ENTRIES, whiteboard_tokens) if board else (NOTE_ENTRIES, NOTE_BYTES)
 
@@ -77,7 +81,7 @@ def displaced_by(new: Entry, entries: Iterable[Entry], whiteboard_tokens: int) -
 
 
 def as_data(value: object) -> str:
-    """JSON that cannot close the block around it."""
+    """Encode a value as JSON with `<` escaped, so that it cannot close the block around it."""
     return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
 
 

@@ -13,11 +13,15 @@ _estimate = lru_cache(maxsize=512)(estimate_text)
 
 
 class Instruction(Value):
+    """One named part of the instructions."""
+
     name: str  # its row on the bar, such as "instructions" or "AGENTS.md"
     text: str
 
 
 class RequestPrefix(Value):
+    """The instructions and tool schemas of a request, with a token estimate for each part."""
+
     text: str
     tools: Sequence[ToolSchema]
     estimates: dict[str, int]

@@ -14,6 +14,8 @@ from amos_tui.state.window import Window
 
 
 class Revision:
+    """An editable copy of the window that tracks its size. `edit` gives the event that applies it."""
+
     def __init__(self, window: Window, budget: Budget, archive_number: int) -> None:
         self.window, self.budget = window, budget
         self.original = dict(window.items)
@@ -35,7 +37,7 @@ class Revision:
         return list(grouped(self.ordered()))
 
     def size(self, item: Item) -> int:
-        """0 once it has left."""
+        """An item's size in tokens, or 0 once it has left."""
         return self._sizes.get(item.id, 0)
 
     def discard(self, item: Item) -> None:
@@ -62,8 +64,11 @@ class Revision:
         self.put(replace(item, kind=kind or item.kind, message=message, estimate=estimate, folded=True))
 
     def release_thinking(self) -> None:
-        """A signed thinking block holds only after the bytes that it first followed. Those after an edit
-        can never be sent again, so they must stop counting."""
+        """Drop the signed thinking blocks that follow an edit.
+
+        Such a block is valid only after the bytes that it first followed, so these can never be sent again
+        and must stop counting.
+        """
         edited = False
         for item_id in sorted({*self.original, *self.items}):
             old, new = self.original.get(item_id), self.items.get(item_id)
@@ -76,7 +81,7 @@ class Revision:
         return "\n\n".join(_as_text(item) for _, item in sorted(self._archived.items()))
 
     def forget_archive(self) -> None:
-        """It has been stored."""
+        """Clear the archived items, once they have been stored."""
         self._archived.clear()
 
     def edit(self, cause: str, summary: str) -> WindowEdited:

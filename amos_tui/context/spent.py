@@ -1,4 +1,4 @@
-"""What the model is done with: the only things that leave the window merely to save cost."""
+"""Finding what the model is done with: the only things that leave the window merely to save cost."""
 
 from collections.abc import Iterator
 
@@ -37,7 +37,10 @@ def superseded_reads(state: SessionState) -> set[int]:
 
 
 def spent_results(state: SessionState, task_turn: int) -> Iterator[Item]:
-    """Oldest first: output of commands and searches, reads that are superseded, and those of other tasks."""
+    """The large results that the model is done with, oldest first.
+
+    They are the output of commands and searches, superseded reads, and the reads of other tasks.
+    """
     superseded = superseded_reads(state)
     for item in map(state.window.items.__getitem__, state.window.bulky):
         if not item.reads or item.turn < task_turn or item.id in superseded:

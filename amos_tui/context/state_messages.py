@@ -1,4 +1,4 @@
-"""Standing state, such as pinned notes. A change is appended, so the cached prefix holds."""
+"""State messages: current state, such as pinned notes. A change is appended, so the cached prefix holds."""
 
 from collections.abc import Callable, Mapping
 
@@ -9,8 +9,10 @@ from amos_tui.state.window import Window
 def due_state_messages(
     window: Window, views: Mapping[str, str | None], as_stored: Callable[[str], str] = str
 ) -> list[ContextAdded]:
-    """One for each topic whose current view the window does not hold. An empty view means nothing to say,
-    and None that the window tells it in another way."""
+    """A state message for each topic whose current view the window does not hold.
+
+    An empty view means nothing to say, and None that the window tells it in another way.
+    """
     due = []
     for topic, view in views.items():
         if view is None:

@@ -26,7 +26,7 @@ FORECAST_STEPS = 400
 
 
 class CachePrices(Value):
-    """Of an input token, as shares of its list price."""
+    """The prices of a cached and a fresh input token, as shares of its list price."""
 
     cached: float = 0.1
     fresh: float = 1.25
@@ -48,6 +48,7 @@ def fold_trigger(
     now: float,
     folding: Folding = "eager",
 ) -> Trigger | None:
+    """The reason to fold before the next request, or None if there is none."""
     if folding != "manual" and budget.total > _limit(budget, folding):
         return "window"
     if folding != "eager":
@@ -118,7 +119,10 @@ def _pace(state: SessionState, savings: list[_Saving]) -> tuple[int, int]:
 
 
 def _savings(state: SessionState) -> Iterator[_Saving]:
-    """It must name nothing that a fold leaves alone, or every step would fold."""
+    """What a fold would free, item by item.
+
+    It must name nothing that a fold leaves alone, or every step would fold.
+    """
     window, task_turn = state.window, first_turn_of_task(state)
     last_steps = {item.turn: item.step for item in window.items.values()}
     for item in spent_results(state, task_turn):
