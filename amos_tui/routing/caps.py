@@ -17,6 +17,8 @@ REPLY_SHARE = 3  # a reply may take this part of what is left, so that a retry o
 
 
 class Cap(Value):
+    """A limit on the calls, tokens, cost or time of a run or a session."""
+
     scope: Scope
     kind: Measure
     amount: float
@@ -27,6 +29,8 @@ class Cap(Value):
 
 
 class CapUsage(Value):
+    """How much of a cap is spent or held."""
+
     cap: Cap
     spent: float
     held: float = 0.0  # for calls under way, and those whose usage never came
@@ -51,11 +55,12 @@ def reservation(kind: Measure, target: Target, estimate: int, output: int, price
 
 
 def need(kind: Measure, sent: RequestSent, price: Price) -> float | None:
+    """How much to reserve for a request under a cap of this kind. None if its price is unknown."""
     return reservation(kind, sent.target, sent.estimated_input_tokens, output_allowance(sent.target), price)
 
 
 def usage_of_cap(cap: Cap, spend: Spend, under_way: Iterable[RequestSent], price: Price) -> CapUsage:
-    """For a cap on calls, tokens or cost."""
+    """The usage of a cap on calls, tokens or cost, including the calls under way."""
     held = sum(need(cap.kind, sent, price) or 0 for sent in under_way)
     if cap.kind == "calls":
         return CapUsage(cap=cap, spent=spend.calls + held)
@@ -68,7 +73,7 @@ def usage_of_cap(cap: Cap, spend: Spend, under_way: Iterable[RequestSent], price
 
 
 def affordable_output(sent: RequestSent, cap_usage: Iterable[CapUsage], price: Price) -> int:
-    """The reply's usual allowance, or near a cap a power of two below it."""
+    """The output tokens that a reply may take: its usual allowance, or near a cap a power of two below it."""
     target, estimate, usual = sent.target, sent.estimated_input_tokens, output_allowance(sent.target)
     bounds = [each for each in cap_usage if each.cap.kind in ("cost", "tokens")]
 

@@ -1,4 +1,4 @@
-"""Choosing a run's route. No model and no reading of the prompt takes part."""
+"""Choosing a run's route, without calling a model or reading the prompt's text."""
 
 from collections.abc import Callable
 
@@ -20,6 +20,8 @@ def require_local(target: Target, settings: RoutingSettings) -> None:
 
 
 class Router(Value):
+    """Resolves named routes, and chooses one for a run from the routing settings."""
+
     settings: RoutingSettings
     main: Target
     resolve: Callable[[str, str, str | None], Target]  # a connector, a model and an effort
@@ -29,7 +31,7 @@ class Router(Value):
         return [DEFAULT, *self.settings.routes]
 
     def target(self, name: str) -> Target:
-        """Raises ConfigError for an unknown route or a forbidden transfer."""
+        """The target of a named route. Raises ConfigError for an unknown route or a forbidden transfer."""
         if name == DEFAULT:
             return self.main
         if not (route := self.settings.routes.get(name)):
@@ -37,6 +39,7 @@ class Router(Value):
         return self.checked(name, route)
 
     def checked(self, name: str, route: NamedRoute) -> Target:
+        """Resolve a route. Raises ConfigError if it changes connector without `allow_transfer`."""
         target = self.resolve(route.connector, route.model, route.effort)
         if route.connector != self.main.connector and not route.allow_transfer:
             raise ConfigError(

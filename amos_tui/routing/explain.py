@@ -1,4 +1,4 @@
-"""Routes and decisions as rows of words, for the commands and the Routing view alike."""
+"""Routes and routing decisions as rows of text, for the commands and the Routing view alike."""
 
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -25,7 +25,7 @@ def destination(target: Target) -> str:
 
 
 def route_rows(router: Router) -> list[tuple[str, str, str, str]]:
-    """Name, connector, model and notes."""
+    """A row for each route: its name, connector, model and notes."""
     settings, rows = router.settings, []
     for name in router.names:
         route = settings.routes.get(name)
@@ -67,7 +67,7 @@ def decision_facts(run: RunRecord, entries: Sequence[Entry]) -> list[tuple[str, 
 def comparison(
     router: Router, run: RunRecord, entries: Sequence[Entry], price: Price
 ) -> list[tuple[str, str, str]]:
-    """The run's own answered calls on each other route: its name, model and cost."""
+    """What the run's own answered calls would cost on each other route, as rows of name, model and cost."""
     calls = [e.call for e in entries if e.call.purpose == MAIN and e.call.status == "completed"]
     usages = [replace(call.usage, cost=None) for call in calls]
     largest = max((call.usage.input or call.estimated_input_tokens for call in calls), default=0)

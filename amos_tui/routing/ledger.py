@@ -1,4 +1,4 @@
-"""The ledger and the runs, read back from the log, and their figures as words."""
+"""Reading the ledger and the runs back from the log, and formatting their figures."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ PURPOSE_COLUMNS = ("purpose", "calls", "input", "cache read", "cache write", "ou
 
 @dataclass
 class RunRecord:
+    """One run as the log records it: its start, its fallbacks and its end."""
+
     number: int
     seq: int
     started: RunStarted
@@ -30,7 +32,7 @@ class RunRecord:
 
     @property
     def route(self) -> Route | None:
-        """The one that it ended on."""
+        """The route that the run ended on."""
         return self.hops[-1] if self.hops else self.started.route
 
     @property
@@ -51,6 +53,8 @@ class RunRecord:
 
 @dataclass
 class Entry:
+    """One model call in the ledger."""
+
     call: CallEnded
     valid: bool | None = None  # of a helper's answer
 
@@ -63,7 +67,7 @@ class Entry:
         return self.call.status + {None: "", True: ", valid", False: ", invalid"}[self.valid]
 
     def cells(self) -> tuple[str, ...]:
-        """Under CALL_COLUMNS."""
+        """The entry as a row under CALL_COLUMNS."""
         call, usage = self.call, self.call.usage
         model = f"{call.target.connector}/{call.target.model}"
         if call.reported_model and call.reported_model != call.target.model:
@@ -97,7 +101,7 @@ class Entry:
 
 
 def read_runs(db: Db, session: str, most: int = events.END) -> list[RunRecord]:
-    """The latest first: about `most` of them."""
+    """Read about `most` of the session's latest runs, newest first."""
     runs: list[RunRecord] = []
     found = events.latest(
         db, session, (RunStarted, Rerouted, RunEnded), min(most * 2 + MOST_ROUTES, events.END)
@@ -143,7 +147,7 @@ def by_purpose(entries: Sequence[Entry]) -> dict[str, Spend]:
 
 
 def purpose_rows(entries: Sequence[Entry]) -> list[tuple[str, ...]]:
-    """Under PURPOSE_COLUMNS, with a total if there are several."""
+    """A row under PURPOSE_COLUMNS for each purpose, and a total if there are several."""
     groups = by_purpose(entries)
     if len(groups) > 1:
         groups["total"] = total(entry.call for entry in entries)
@@ -168,6 +172,7 @@ def _token_cells(spend: Spend) -> tuple[str, ...]:
 
 
 def unknowns(spend: Spend) -> str:
+    """Sentences on how many calls have unknown usage or cost. Empty if none has."""
     facts = [
         f"No usage was reported for {plural(spend.uncounted, 'call')}." if spend.uncounted else "",
         f"The cost of {plural(spend.unpriced, 'call')} is unknown." if spend.unpriced else "",

@@ -1,4 +1,4 @@
-"""Trying a rule, and writing one as words."""
+"""Parsing, matching and describing routing rules."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _WORDS = {
 
 
 class Facts(Value):
-    """What is known as a run starts. The prompt's words are not among them."""
+    """What the rules can test as a run starts. The prompt's text is not included."""
 
     mode: Mode
     tokens: int = 0
@@ -50,7 +50,7 @@ def conditions(rule: Rule) -> str:
 
 
 def parse_rule(words: Sequence[str], route: str) -> Rule:
-    """A bare word is a task hint."""
+    """Parse the words of a rule's conditions. A bare word is a task hint."""
     given: Json = {"route": route}
     for word in words:
         word = word if re.search("[=<>]", word) else f"task={word}"
