@@ -1,4 +1,4 @@
-"""Each edit takes a state and returns the next one, or raises and changes nothing."""
+"""Edits of the task state. Each takes a state and returns the next one, or raises and changes nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
@@ -11,10 +11,12 @@ from amos_tui.schema.tokens import estimate_text
 
 Edit = Callable[[TaskState], TaskState]
 MAX_ENTRIES, MAX_TOKENS, MAX_ID, MAX_TEXT, MAX_PROOF = 100, 8000, 128, 2000, 400
-MAX_PROPOSALS = 10  # so that a model cannot fill the notebook
+MAX_PROPOSALS = 10  # so that a model cannot fill the task state
 
 
 class TaskError(UsageError):
+    """A refused edit of the task state. Its message ends with a `TASK_STATE_` code."""
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(f"{message} (TASK_STATE_{code})")
 
@@ -40,7 +42,7 @@ def add_all(state: TaskState, notes: Iterable[tuple[Category, str]]) -> TaskStat
 
 
 def correct(state: TaskState, old_id: str, text: str, new_id: str | None = None) -> TaskState:
-    """Correcting a proposal accepts it, in the user's words."""
+    """Supersede a note with a new text. Correcting a proposal accepts it, in the user's words."""
     old = _active(state, old_id)
     new = Note(id=new_id or _free_id(state), category=old.category, text=text, supersedes=old_id)
     return _with_note(_changed(state, replace(old, status="superseded")), new)
@@ -78,12 +80,18 @@ def reject(state: TaskState, note_id: str) -> TaskState:
 
 
 def record_unknown(state: TaskState, action: UnknownAction) -> TaskState:
-    """Never refused: the truth about an action outranks the notebook's limits."""
+    """Add an action whose outcome is unknown.
+
+    It is never refused: the truth about an action outranks the task state's limits.
+    """
     return state if action in state.actions else replace(state, actions=(*state.actions, action))
 
 
 def settle_repeated(state: TaskState, fingerprint: str, repeat_id: str) -> TaskState:
-    """Once the user has let an action run again, the repeat's outcome is the one that counts."""
+    """Mark the unresolved actions with this fingerprint as repeated.
+
+    Once the user has let an action run again, the repeat's outcome is the one that counts.
+    """
     proof = f"the user approved running it again, as {repeat_id}"
     actions = (
         replace(action, verdict="repeated", proof=proof)
@@ -146,7 +154,7 @@ def _changed(state: TaskState, note: Note) -> TaskState:
 
 
 def _without(state: TaskState, note_ids: Sequence[str]) -> TaskState:
-    """A pruned id may be used again, and must inherit no link."""
+    """Remove notes and the links to them. A pruned id may be used again, and must inherit no link."""
     kept = (note for note in state.notes if note.id not in note_ids)
     return replace(
         state, notes=tuple(replace(n, supersedes=None) if n.supersedes in note_ids else n for n in kept)

@@ -1,4 +1,4 @@
-"""A plan, as the notes that it would make."""
+"""Turning a plan into notes to pin."""
 
 import re
 from typing import cast, get_args
@@ -26,12 +26,15 @@ def draft(answer: str) -> str:
 
 
 def _plain(step: str) -> str:
-    """Without bold marks, except inside code."""
+    """Remove bold marks, except inside code."""
     return re.sub(r"(`[^`]*`)|\*\*", lambda found: found[1] or "", step)
 
 
 def notes_of(text: str) -> list[tuple[Category, str]]:
-    """One for each line. A line is an objective unless it starts with another category and a colon."""
+    """Parse a note from each line.
+
+    A line is an objective unless it starts with another category and a colon.
+    """
     notes = []
     for line in map(str.strip, text.splitlines()):
         line = line[item.end() :] if (item := _ITEM.match(line)) else line

@@ -4,7 +4,7 @@ from amos_tui.schema.tasks import Note, TaskState, UnknownAction
 
 
 def task_view(state: TaskState) -> str:
-    """As the model reads it. Empty when there is nothing to hold the model to."""
+    """The task state as the model reads it. Empty when there is no pinned note or unresolved action."""
     lines = []
     if state.pinned:
         lines.append("Notes pinned by the user. Follow them:")
@@ -16,6 +16,7 @@ def task_view(state: TaskState) -> str:
 
 
 def standing(entry: Note | UnknownAction) -> str:
+    """The status of a note or an action, as the user reads it."""
     if isinstance(entry, UnknownAction):
         return f"confirmed {entry.verdict}: {entry.proof}" if entry.verdict else entry.label
     if entry.status != "active":
