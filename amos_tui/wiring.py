@@ -56,7 +56,7 @@ VIEW_PACKAGES = ("amos_tui.addons.workers.views",)  # the add-ons' own, whose ke
 def new_workbench(
     launch: Launch, interaction: Interaction, channel: Channel | None = None, shared: Shared | None = None
 ) -> Workbench:
-    """A workbench for one open session, which `async with` opens. Pass another's `shared` to work beside it."""
+    """A workbench for one session, which `async with` opens. Pass another's `shared` to work beside it."""
     return Workbench(
         shared or Shared(launch), launch, interaction, channel or Channel(), features, COMMAND_PACKAGES
     )
@@ -69,12 +69,15 @@ def load_commands() -> None:
 
 
 def features(bench: Workbench) -> list[Feature]:
-    """Every hook runs down this list, so a later feature has the last word on tools and on a run's spec."""
+    """Build a workbench's features, in order.
+
+    Every hook runs down this list, so a later feature has the last word on tools and on a run's spec.
+    """
     env_secrets, trust, shell = EnvSecrets(bench), Trust(bench), Shell(bench)
     presets, limits, memory, tasks = Presets(bench), Limits(bench), Memory(bench), Tasks(bench)
     switches, schemas, helpers = Switches(bench), ResultSchema(bench), Helpers(bench, limits)
     return [
-        # Secrets are known before anything is stored, and all that follows reads only what trust has approved.
+        # Secrets are known before anything is stored, and what follows reads only what trust has approved.
         env_secrets,
         trust,
         # A small model reaches for the first tool that it is offered, and the shell can do anything.
@@ -94,7 +97,7 @@ def features(bench: Workbench) -> list[Feature]:
         limits,
         Skills(bench, trust, switches),  # the list is sized to the route's window
         memory,
-        Assembler(bench, memory),  # it replaces the whiteboard's briefing
+        Assembler(bench, memory),  # it replaces the whiteboard's state message
         CustomCommands(bench, trust),
         Delegation(bench, shell, memory),
         Drafts(bench),
