@@ -1,6 +1,7 @@
 """Writes the command, key and configuration references from the code: python -m tests.reference"""
 
 import json
+from importlib import import_module
 from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
@@ -27,7 +28,7 @@ def commands():
     yield "## The command line"
     yield table(
         ["Command", "Does"],
-        [("`amos`", "the workbench"), *((f"`amos {n}`", d) for n, d in main.SUBCOMMANDS.items())],
+        [("`amos`", "the workbench"), *((f"`amos {n}`", d) for n, (_, d) in main.SUBCOMMANDS.items())],
     )
     options = [action for action in run.build_parser()._actions[1:] if action.option_strings]
     names = [
@@ -51,6 +52,7 @@ def commands():
 
 
 def keys():
+    import_module("amos_tui.ui.app")  # its classes declare the main screen's keys
     yield "# Keys"
     yield "To change one, set its id in `config.toml`:"
     yield '```toml\n[keys]\nnext_mode = "f8"\n"conversation.copy" = "ctrl+y,Y"\n```'

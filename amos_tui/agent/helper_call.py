@@ -3,13 +3,12 @@
 import asyncio
 from typing import Any
 
-import orjson
-
 from amos_tui.agent.caller import Caller
 from amos_tui.agent.schema_check import MismatchError, check_schema, parse_and_check
 from amos_tui.schema.errors import AmosError, LimitError
 from amos_tui.schema.events.calls import Phase, RequestSent
 from amos_tui.schema.events.helpers import AnswerChecked
+from amos_tui.schema.jsontext import to_json
 from amos_tui.schema.messages import Message
 from amos_tui.schema.models import ModelRequest, Reply, Target
 from amos_tui.schema.text import short_count
@@ -52,7 +51,7 @@ class HelperCall(Value):
     async def _send(self, phase: Phase, messages: list[Message]) -> Reply:
         instructions = self.session.clean_text(
             f"{self.instructions}\nAnswer with JSON alone, matching this JSON Schema:\n"
-            + orjson.dumps(self.schema).decode()
+            + to_json(self.schema).decode()
         )
         size = estimate_text(instructions) + sum(map(estimate_message, messages))
         if size > (room := self.target.window - self.target.reserve):

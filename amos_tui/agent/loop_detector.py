@@ -27,7 +27,7 @@ class LoopDetector:
         self._failed_steps = 0
         self._begin_step()
 
-    def forgive(self) -> None:
+    def note_progress(self) -> None:
         """Record progress, which clears the counts of repeats and failures."""
         self._repeats.clear()
         self._exhausted.clear()
@@ -52,7 +52,7 @@ class LoopDetector:
             result = key + sha256(content).digest() + outcome.detail.encode(errors="replace")
             if result not in self._seen or self._waits(call):
                 self._seen.add(result)
-                self.forgive()
+                self.note_progress()
             self._repeats[result] += 1
             if self._repeats[result] >= self._settings.max_repeated_results and not self._waits(call):
                 self._exhausted.add(key)

@@ -53,7 +53,7 @@ async def condense(
     """Have the provider condense `prefix`. The window changes only if the result is smaller and fits."""
     target, head = spec.route.target, spec.prefix(session)
     require_support(target)
-    size = session.state.window.size_of_head(head.estimate) + sum(map(revision.size, prefix))
+    size = session.state.window.size_of_prefix(head.estimate) + sum(map(revision.size, prefix))
     drop_stale_state_messages(revision)
     freed = revision.total
     for item in prefix:

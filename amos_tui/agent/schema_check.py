@@ -4,9 +4,8 @@ import re
 from itertools import islice
 from typing import Any
 
-import orjson
-
 from amos_tui.schema.errors import AmosError, UsageError
+from amos_tui.schema.jsontext import JsonError, from_json
 from amos_tui.schema.text import one_line, well_formed
 from amos_tui.schema.values import Json
 
@@ -29,9 +28,9 @@ def parse_and_check(text: str, schema: Json) -> Any:
 
     validator, text = _validator(schema), well_formed(text).strip()
     try:
-        answer = orjson.loads(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text)
+        answer = from_json(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text)
         errors = list(islice(validator.iter_errors(answer), MOST_PROBLEMS))
-    except orjson.JSONDecodeError as error:
+    except JsonError as error:
         raise MismatchError(f"The answer is not JSON: {error}.") from None
     except RecursionError:
         raise MismatchError("The answer is nested too deeply to be checked.") from None

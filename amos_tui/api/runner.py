@@ -102,7 +102,7 @@ class Runner:
     async def check(self, worker: Worker, parameters: Mapping[str, object] | None = None) -> list[Gap]:
         """List the gaps (errors and warnings) that running the worker would meet, without calling a model."""
         return (
-            await make_plan(self._host(self._new_session()), worker, self._order(worker, parameters))
+            await make_plan(self._host(self._new_session()), worker, self._run_inputs(worker, parameters))
         ).gaps
 
     async def run(
@@ -119,8 +119,8 @@ class Runner:
         Raises an AmosError, such as NotReadyError, if the run cannot begin. After that, a failure is returned
         as a result.
         """
-        order = replace(self._order(worker, parameters), input=text, files=tuple(map(str, files)))
-        return await self._watch(self._new_session(), lambda host: start(host, worker, order), on_event)
+        run_inputs = replace(self._run_inputs(worker, parameters), input=text, files=tuple(map(str, files)))
+        return await self._watch(self._new_session(), lambda host: start(host, worker, run_inputs), on_event)
 
     async def resume(self, run_id: str, answer: str, *, on_event: OnEvent | None = None) -> WorkerResult:
         """Answer the question of a paused run. Nothing that it has done is repeated."""
@@ -136,7 +136,7 @@ class Runner:
                 host,
                 worker_state,
                 Prompt(text=answer),
-                self._order(await worker_state.worker(self._store), None),
+                self._run_inputs(await worker_state.worker(self._store), None),
             )
 
         info = await find_info(self._store, found[0]["metadata"]["session"])
@@ -190,7 +190,7 @@ class Runner:
     def _new_session(self) -> Session:
         return Session(self._store, new_info(str(self._workspace.root)), self._secrets)
 
-    def _order(self, worker: Worker, parameters: Mapping[str, object] | None) -> WorkerInputs:
+    def _run_inputs(self, worker: Worker, parameters: Mapping[str, object] | None) -> WorkerInputs:
         paths = {name: str(source) for name, source in self.sources.items() if isinstance(source, Path)}
         return WorkerInputs(
             parameters={

@@ -2,7 +2,7 @@
 
 Each SDK's `__init__` files import every type of its API, thousands of modules, only to export them again.
 A package named here imports each such name when it is first asked for. The `amos` command alone does this:
-a program that uses our Python API keeps its imports as they are.
+a program that uses our Python API keeps its imports as they are. Any other version of an SDK is imported whole.
 """
 
 import re
@@ -12,9 +12,10 @@ from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 
-_SDKS = ("openai", "anthropic")
+_SDKS = {"openai": ("3.77.0",), "anthropic": ("2.25.0",)}  # the versions that we have tested this with
 _PACKAGES = re.compile(rf"({'|'.join(_SDKS)})(\.types(\..+)?)?")
 _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 _NAME = re.compile(r"(\w+)(?: as (\w+))?")
@@ -39,9 +40,18 @@ def _finish(package: str) -> bool:
 
 
 class _Finder:
+    def __init__(self) -> None:
+        self._tested: set[str] = set()
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if _PACKAGES.fullmatch(name) else None
-        if spec and spec.submodule_search_locations and isinstance(spec.loader, SourceFileLoader):
+        if not (spec and spec.submodule_search_locations and isinstance(spec.loader, SourceFileLoader)):
+            return None
+        if name in _SDKS:
+            site = Path(spec.loader.path).parents[1]
+            if any((site / f"{name}-{version}.dist-info").is_dir() for version in _SDKS[name]):
+                self._tested.add(name)
+        if name.partition(".")[0] in self._tested:
             spec.loader = _Loader(name, spec.loader.path)
         return spec
 

@@ -24,7 +24,7 @@ RECEIPTS_SHARE = 0.2
 FRESH_STEPS = 3  # a command's output is not old before this many more
 WORDS_SHARE = 0.5  # of the room for the conversation: what the user's earlier words may fill
 LONG_MESSAGE = 200  # tokens; a standing rule is shorter, and a paste longer
-LEAST_GLIMPSE = 60  # tokens of a new result
+SHORTEST_PREVIEW = 60  # tokens of a new result
 _MARKER_TOKENS = 30
 
 
@@ -203,10 +203,10 @@ class _Fold:
         latest = [i for i in revision.ordered() if i.kind in ("result", "attachment") and not i.folded]
         latest.sort(key=revision.size)
         room = limit - revision.total + sum(map(revision.size, latest))
-        least = LEAST_GLIMPSE if to_the_bone else budget.window // 10 // max(len(latest), 1)
+        least = SHORTEST_PREVIEW if to_the_bone else budget.window // 10 // max(len(latest), 1)
         for number, item in enumerate(latest):
             if revision.total > limit:
-                self._shorten(item, max(room // (len(latest) - number), least, LEAST_GLIMPSE))
+                self._shorten(item, max(room // (len(latest) - number), least, SHORTEST_PREVIEW))
             room -= revision.size(item)
         for group in revision.groups() if to_the_bone else ():
             first = group[0]
@@ -226,7 +226,7 @@ class _Fold:
         if not item.evidence:
             revision.archive(item)
         marker = f"[… cut to fit the window. The whole is in e{item.evidence or revision.archive_number} …]"
-        text = f"{leading(item.message.text, max(keep - _MARKER_TOKENS, LEAST_GLIMPSE // 2))}\n{marker}"
+        text = f"{leading(item.message.text, max(keep - _MARKER_TOKENS, SHORTEST_PREVIEW // 2))}\n{marker}"
         if item.kind != "result":
             text += "\n</amos-attachment>"
         revision.rewrite(item, replace(item.message, text=text, images=()))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
 from amos_tui.config.sections.context import AssemblySettings
@@ -22,8 +21,6 @@ class Block(Value):
     text: str
     priority: int = 0
     protected: bool = False
-    dependencies: tuple[str, ...] = ()
-    expires_at: float | None = None
     projection: str | None = None  # a shorter form
 
 
@@ -53,38 +50,36 @@ def whiteboard_block(entry: Entry) -> Block:
     )
 
 
-def assemble(blocks: Sequence[Block], limits: AssemblySettings, now: float) -> Assembly:
+def assemble(blocks: Sequence[Block], limits: AssemblySettings) -> Assembly:
+    """Take blocks by priority while they fit: whole, or else in their shorter form."""
     by_id = _validated(blocks, limits)
     ordered = sorted(blocks, key=lambda block: (not block.protected, -block.priority, block.id))
     chosen: dict[str, str] = {}  # id to JSON
     tokens: dict[str, int] = {}
     omitted: dict[str, str] = {}
 
-    def take(forms: dict[str, str]) -> str:
-        """Why these do not fit; or nothing, once they are taken."""
-        sizes = tokens | {name: estimate_text(form) + 1 for name, form in forms.items()}
+    def take(taken: str, form: str) -> str:
+        """Take a block in this form, or say why it does not fit."""
+        sizes = tokens | {taken: estimate_text(form) + 1}
         if WRAPPER_TOKENS + sum(sizes.values()) > limits.max_data_tokens:
             return "over max_data_tokens"
         for source, most in limits.source_token_limits.items():
             if sum(size for name, size in sizes.items() if by_id[name].source == source) > most:
                 return f"over the limit of {source}"
-        chosen.update(forms)
+        chosen[taken] = form
         tokens.update(sizes)
         return ""
 
     whole = {block.id: as_data({"id": block.id, "text": block.text}) for block in blocks}
     for block in ordered:
-        needed = _with_dependencies(block, by_id)
-        forms = {other.id: whole[other.id] for other in needed}
-        stale = any(other.expires_at is not None and other.expires_at <= now for other in needed)
-        omitted[block.id] = problem = "expired" if stale else take(forms)
+        omitted[block.id] = problem = take(block.id, whole[block.id])
         if problem and block.protected:
             raise LimitError(
-                f"CONTEXT_ASSEMBLY_{'STALE' if stale else 'OVERFLOW'}: the protected block {block.id} is {problem}. "
+                f"CONTEXT_ASSEMBLY_OVERFLOW: the protected block {block.id} is {problem}. "
                 "Remove it (/context memory delete), or change [context_assembly]."
             )
-        if problem and not stale and block.projection is not None:
-            take(forms | {block.id: as_data({"id": block.id, "shortened": block.projection})})
+        if problem and block.projection is not None:
+            take(block.id, as_data({"id": block.id, "shortened": block.projection}))
 
     def selection(block: Block) -> Selection:
         size = tokens.get(block.id, 0)
@@ -97,15 +92,6 @@ def assemble(blocks: Sequence[Block], limits: AssemblySettings, now: float) -> A
 
     listed = ",\n".join(chosen[block.id] for block in ordered if block.id in chosen)
     return Assembly(view=f"{_HEADING}\n[{listed}]" if chosen else "", manifest=[*map(selection, ordered)])
-
-
-def _with_dependencies(block: Block, by_id: dict[str, Block]) -> list[Block]:
-    found, pending = {block.id: block}, list(block.dependencies)
-    while pending:
-        if (name := pending.pop()) not in found:
-            found[name] = by_id[name]
-            pending += by_id[name].dependencies
-    return list(found.values())
 
 
 def _validated(blocks: Sequence[Block], limits: AssemblySettings) -> dict[str, Block]:
@@ -124,10 +110,4 @@ def _validated(blocks: Sequence[Block], limits: AssemblySettings) -> dict[str, B
             raise invalid(f"{block.id} is over max_block_characters")
         if abs(block.priority) > 1000:
             raise invalid(f"the priority of {block.id} is outside -1000 to 1000")
-        if missing := [name for name in block.dependencies if name not in counts]:
-            raise invalid(f"{block.id} depends on {missing[0]}, which no source gave")
-    try:
-        TopologicalSorter({block.id: block.dependencies for block in blocks}).prepare()
-    except CycleError as error:
-        raise invalid(f"these depend on each other: {', '.join(error.args[1])}") from None
     return {block.id: block for block in blocks}

@@ -66,7 +66,7 @@ def measure(
     `pending` adds unscaled estimates of what is not in the window yet, such as the draft. `ratios`, by model
     and from earlier sessions, serve until the target has reported a size in this one.
     """
-    size, estimate = window.size_of_head(prefix.estimate), prefix.estimate
+    size, estimate = window.size_of_prefix(prefix.estimate), prefix.estimate
     rows: dict[str, int] = {}
     for name, part in prefix.estimates.items():
         rows[name] = part * size // estimate if part else 0

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
-import orjson
-
+from amos_tui.schema.jsontext import from_json
 from amos_tui.schema.models import WireRequest
 from amos_tui.schema.text import one_line, plural, short_size
 from amos_tui.schema.values import Json, Value
@@ -57,12 +56,12 @@ def compare(old: WireRequest | None, new: WireRequest) -> Change:
 
 
 def _envelope(wire: WireRequest) -> Json:
-    fields: Json = orjson.loads(wire.opening if wire.opening == PURGED else wire.opening + b"]}")
+    fields: Json = from_json(wire.opening if wire.opening == PURGED else wire.opening + b"]}")
     return fields
 
 
 def _line(mark: str, index: int, part: bytes) -> str:
-    message = orjson.loads(part)
+    message = from_json(part)
     who = "purged" if part == PURGED else message.get("role") or message.get("type")
     return f"{mark} {index + 1} {who}, {short_size(len(part))}: {one_line(_words(message), 100)}"
 

@@ -86,7 +86,7 @@ def _check_extent(archive: zipfile.ZipFile, name: str) -> None:
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((pending - 64) * 26**place for place, pending in enumerate(reversed(letters.upper())))
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
 
 
 def _too_many_cells(name: str) -> DocumentError:

@@ -47,7 +47,7 @@ async def examine(launch: Launch) -> list[Finding]:
     found = [Finding("amos", f"{__version__}, on Python {platform.python_version()}, {platform.system()}")]
     try:
         settings = Settings(folders.config_file)
-        book = ConnectorBook(settings, folders, launch, secrets)
+        connectors = ConnectorBook(settings, folders, launch, secrets)
     except AmosError as error:
         found += [
             Finding("config", str(error), "failed"),
@@ -55,7 +55,7 @@ async def examine(launch: Launch) -> list[Finding]:
         ]
     else:
         found += _config(settings, folders)
-        found += await asyncio.to_thread(lambda: list(_keys(book, folders)))
+        found += await asyncio.to_thread(lambda: list(_keys(connectors, folders)))
     found += await _store(folders)
     if any(finding.verdict == "failed" and finding.topic != "keys" for finding in found):
         found.append(Finding("model", "Not checked: fix the above.", "warning"))
@@ -102,25 +102,25 @@ def _described(target: Target) -> Finding:
     return Finding("model", f"{text} ({target.window_source})")
 
 
-def _keys(book: ConnectorBook, folders: Folders) -> Iterator[Finding]:
+def _keys(connectors: ConnectorBook, folders: Folders) -> Iterator[Finding]:
     """Check each connector's key, and the key file's permissions.
 
     A missing key is a failure only if its connector is the one in use.
     """
 
     def check(name: str) -> Finding:
-        source = book.key_source(name)
-        if book.find(name).token_url:
+        source = connectors.key_source(name)
+        if connectors.find(name).token_url:
             return Finding("keys", f"{name}: gets a token from its server, which was not asked", "warning")
-        book.key(name)
+        connectors.key(name)
         where = {"none": "sends no key", "file": "has a saved key", "command": "gets a key from its command"}
         return Finding("keys", f"{name}: {where.get(source.kind, f'has a key in ${source.detail}')}")
 
     try:
-        in_use = [book.selection().connector]
+        in_use = [connectors.selection().connector]
     except AmosError:  # the check of the model says so
         in_use = []
-    for name in dict.fromkeys([*in_use, *book.all()]):
+    for name in dict.fromkeys([*in_use, *connectors.all()]):
         try:
             yield check(name)
         except AmosError as error:

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from typing import TextIO
 
-import orjson
+import msgspec
 
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.results import Result
@@ -119,7 +119,7 @@ class Report:
         if self.as_json:
             line: Json = {"type": kind, "v": LINE_VERSION, **fields}
             line = map_strings(line, lambda text: self.mask(well_formed(text)))
-            self._write(sys.stdout, orjson.dumps(line, default=str, option=orjson.OPT_NON_STR_KEYS).decode())
+            self._write(sys.stdout, msgspec.json.encode(line, enc_hook=str).decode())
 
     def _progress(self, text: str) -> None:
         self._write(sys.stderr, displayable(self.mask(text)))

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import orjson
-
 from amos_tui.config.vendors import vendor_or_custom
 from amos_tui.providers.failures import cut_short
 from amos_tui.providers.transport import WHOLE
 from amos_tui.providers.wire import count, dollars
+from amos_tui.schema.jsontext import to_json
 from amos_tui.schema.messages import Message, Native, ToolCall
 from amos_tui.schema.models import Reply, Stop, Target, Usage
 from amos_tui.schema.ports import StreamSink
@@ -117,9 +116,7 @@ class ChatReplyBuilder:
                 self.sink.begin_call(call.name)
             call.extra = piece.get("extra_content") or call.extra
             arguments = function.get("arguments") or ""
-            call.arguments.append(
-                arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
-            )
+            call.arguments.append(arguments if isinstance(arguments, str) else to_json(arguments).decode())
         if self.calls and (extra := delta.get("extra_content")):
             self.calls[0].extra = self.calls[0].extra or extra
 

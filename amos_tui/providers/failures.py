@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
-import orjson
-
 from amos_tui.schema.errors import Failure, ProviderError
+from amos_tui.schema.jsontext import to_json
 from amos_tui.schema.models import Reply, Target
 from amos_tui.schema.text import one_line
 
@@ -136,7 +135,7 @@ def well_shaped(target: Target, assemble: Callable[[], Reply]) -> Reply:
         fields = (field for call in message.calls for field in (call.id, call.name, call.arguments))
         if not all(isinstance(field, str) for field in (message.text, *fields)):
             raise TypeError("not text")
-        orjson.dumps(message.native and message.native.blocks)  # raises for a number too large to send back
+        to_json(message.native and message.native.blocks)  # raises if it could not be sent back
     return reply
 
 

@@ -4,13 +4,14 @@ import re
 from hashlib import sha256
 from itertools import groupby
 
-import orjson
+import msgspec
 
 from amos_tui.config.vendors import family_of
 from amos_tui.providers.failures import cut_short, well_shaped
 from amos_tui.providers.tool_schemas import for_anthropic
 from amos_tui.providers.transport import WHOLE, Transport
 from amos_tui.providers.wire import arguments_text, count, opening, own_blocks, part, within_limit
+from amos_tui.schema.jsontext import to_json
 from amos_tui.schema.messages import Message, Native, ToolCall
 from amos_tui.schema.models import ModelRequest, Reply, Stop, Target, Usage, WireRequest
 from amos_tui.schema.ports import StreamSink
@@ -43,7 +44,7 @@ class MessagesProvider:
         prefix: Json = {"system": [{"type": "text", "text": request.instructions, "cache_control": _CACHE}]}
         if request.tools:
             prefix["tools"] = list(map(for_anthropic, request.tools))
-        binding, parts = sha256(orjson.dumps(prefix)), []
+        binding, parts = sha256(to_json(prefix)), []
         # A compaction must come first, and as the model's own words.
         condensed = [m for m in request.messages if m.native and m.role == "user" and own_blocks(m, target)][
             -1:
@@ -103,7 +104,7 @@ def _tool_id(call_id: str) -> str:
 
 
 def _tool_use(call: ToolCall) -> Json:
-    arguments = orjson.Fragment(arguments_text(call))
+    arguments = msgspec.Raw(arguments_text(call))
     return {"type": "tool_use", "id": _tool_id(call.id), "name": call.name, "input": arguments}
 
 
@@ -209,7 +210,7 @@ class ReplyBuilder:
             ToolCall(
                 id=block.get("id") or "",
                 name=block.get("name") or "",
-                arguments=block.pop("partial_json", "") or orjson.dumps(block.get("input") or {}).decode(),
+                arguments=block.pop("partial_json", "") or to_json(block.get("input") or {}).decode(),
             )
             for block in blocks
             if block.get("type") == "tool_use"

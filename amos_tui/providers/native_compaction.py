@@ -1,12 +1,12 @@
 """Asking OpenAI or Anthropic to condense a conversation into blocks that only they can read."""
 
-import orjson
 from msgspec.structs import replace
 
 from amos_tui.providers import messages, responses
 from amos_tui.providers.failures import address, reading_stream
 from amos_tui.providers.wire import opening
 from amos_tui.schema.errors import ProviderError, UsageError
+from amos_tui.schema.jsontext import from_json, to_json
 from amos_tui.schema.messages import Message, Native
 from amos_tui.schema.models import ModelRequest, Reply, Target, WireRequest
 from amos_tui.schema.ports import Provider, StreamSink
@@ -29,7 +29,7 @@ def encode(provider: Provider, request: ModelRequest, target: Target) -> WireReq
     if not supports(target):
         raise UsageError(f"{target.connector} has no native compaction: only OpenAI and Anthropic do.")
     wire = provider.encode(replace(request, allow_calls=True), target)
-    envelope: Json = orjson.loads(wire.opening + b"]}")
+    envelope: Json = from_json(wire.opening + b"]}")
     if target.api == "responses":
         envelope = {name: given for name, given in envelope.items() if name not in (*_REPLY_ONLY, "input")}
         return replace(wire, path="/responses/compact", opening=opening(envelope, "input"))
@@ -72,5 +72,5 @@ def size(message: Message, written: int | None) -> int:
         if block.get("type") == "compaction" and written:
             total += MESSAGE_OVERHEAD + written
         else:
-            total += estimate_text(orjson.dumps(block).decode())
+            total += estimate_text(to_json(block).decode())
     return total

@@ -1,11 +1,8 @@
 """The OpenAI SDK, for both Responses and Chat Completions."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from importlib.util import find_spec
-from types import ModuleType
+from functools import cached_property
 
 import httpx2
 import openai
@@ -24,27 +21,24 @@ from amos_tui.schema.models import Target, WireRequest
 from amos_tui.schema.values import Json
 
 
-def _whole_httpx() -> ModuleType | None:
-    return import_module("httpx") if "httpx" in sys.modules else None
-
-
-# The SDK takes httpx from sys.modules, and crashes if another thread is half way through importing it.
-# Importing it here instead would cost every launch 25 ms and 4 MB.
-if find_spec("openai._httpx2"):
-    vars(import_module("openai._httpx2"))["_loaded_legacy_httpx"] = _whole_httpx
-
-
 class OpenAITransport(Transport):
     def __init__(self, target: Target, key: str | None) -> None:
         super().__init__(key)
         ambient = ["OpenAI-Organization", "OpenAI-Project", *ambient_headers("OPENAI_CUSTOM_HEADERS")]
         self._foreign = [] if find_vendor("openai").serves(target.base_url) else ambient
-        self.client = openai.AsyncOpenAI(
-            api_key=key or "none",  # without one, the SDK would fall back to OPENAI_API_KEY
-            base_url=target.base_url,
+        self._base_url = target.base_url
+        self._http = openai.DefaultAsyncHttpxClient(**client_options(target.base_url))
+        self._client_type = openai.AsyncOpenAI  # its import is slow, and this runs in a thread
+
+    @cached_property
+    def client(self) -> openai.AsyncOpenAI:
+        """The SDK's client. It is made at first use, on the event loop: see `config.import_order`."""
+        return self._client_type(
+            api_key=self.key or "none",  # without one, the SDK would fall back to OPENAI_API_KEY
+            base_url=self._base_url,
             max_retries=0,
             timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(**client_options(target.base_url)),
+            http_client=self._http,
         )
 
     @property
@@ -66,7 +60,7 @@ class OpenAITransport(Transport):
             await drain(stream, target, on_event)
 
     async def close(self) -> None:
-        await self.client.close()
+        await self._http.aclose()
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import asyncio
 
 from amos_tui.config import catalogue
 from amos_tui.config.connectors import ConnectorBook
+from amos_tui.config.import_order import import_httpx
 from amos_tui.providers.chat import ChatProvider
 from amos_tui.providers.messages import MessagesProvider
 from amos_tui.providers.responses import ResponsesProvider
@@ -50,6 +51,8 @@ class ProviderPool:
         async with self._fetching:
             place = (connector, repr(self._connectors.find(connector)))  # as it is now: settings can move it
             if place not in self._keys:
+                if self._connectors.find(connector).token_url:
+                    import_httpx()
                 self._keys[place] = await asyncio.to_thread(self._connectors.key, connector)
             return self._keys[place]
 
@@ -67,13 +70,13 @@ class ProviderPool:
 
     def _connect(self, target: Target, key: str | None) -> Transport:
         """Each SDK takes up to a second to import, so only the one in use is loaded."""
-        book, name = self._connectors, target.connector
+        connectors, name = self._connectors, target.connector
         catalogue.rates(target.vendor, target.model)  # loads the prices here, off the event loop
 
         def renew() -> str | None:
-            book.require_current(target)
+            connectors.require_current(target)
             self._keys = {}
-            return book.key(name)
+            return connectors.key(name)
 
         transport: Transport
         if target.api == "messages":
@@ -84,6 +87,6 @@ class ProviderPool:
             from amos_tui.providers.openai_sdk import OpenAITransport
 
             transport = OpenAITransport(target, key)
-        if book.find(name).token_url or book.key_source(name).kind == "command":
+        if connectors.find(name).token_url or connectors.key_source(name).kind == "command":
             transport.renew = renew
         return transport

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-import orjson
-
 from amos_tui.config.vendors import family_of
+from amos_tui.schema.jsontext import JsonError, from_json, to_json
 from amos_tui.schema.messages import Image, Message, ToolCall
 from amos_tui.schema.models import Target
 from amos_tui.schema.values import Json
@@ -14,19 +13,19 @@ from amos_tui.schema.values import Json
 
 def opening(envelope: Json, list_name: str) -> bytes:
     """The body up to its first message. The list comes last, so that a request extends the one before."""
-    return orjson.dumps(envelope | {list_name: []})[: -len(b"]}")]
+    return to_json(envelope | {list_name: []})[: -len(b"]}")]
 
 
 def part(message: Json) -> bytes:
-    """Copied, since orjson's own result keeps its whole buffer alive."""
-    return bytes(memoryview(orjson.dumps(message)))
+    """One message of a request's body."""
+    return to_json(message)
 
 
 def arguments_text(call: ToolCall) -> str:
     """Servers refuse a history that holds broken arguments. The call's result says what was wrong."""
     try:
-        return call.arguments if isinstance(orjson.loads(call.arguments), dict) else "{}"
-    except orjson.JSONDecodeError:  # as strict as they are about NaN and half an emoji
+        return call.arguments if isinstance(from_json(call.arguments), dict) else "{}"
+    except JsonError:  # as strict as they are about NaN and half an emoji
         return "{}"
 
 

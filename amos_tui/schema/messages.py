@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-import orjson
 from msgspec import field
 
+from amos_tui.schema.jsontext import JsonError, from_json
 from amos_tui.schema.outcomes import LineRange
 from amos_tui.schema.values import Json, Value
 
@@ -22,8 +22,8 @@ class ToolCall(Value):
     def parsed(self) -> Json | None:
         """The arguments, or None if they are not a JSON object."""
         try:
-            arguments = orjson.loads(self.arguments.strip() or "{}")
-        except orjson.JSONDecodeError:  # also for a lone surrogate or NaN, which servers would refuse
+            arguments = from_json(self.arguments.strip() or "{}")
+        except JsonError:  # also for a lone surrogate or NaN, which servers would refuse
             return None
         return arguments if isinstance(arguments, dict) else None
 

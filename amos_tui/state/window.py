@@ -56,7 +56,7 @@ class Window:
     def scaled(self, estimate: int) -> int:
         return round(estimate * self.ratio)
 
-    def size_of_head(self, estimate: int) -> int:
+    def size_of_prefix(self, estimate: int) -> int:
         """The calibrated size of a request prefix with this estimate."""
         return max(0, self.head_size + self.scaled(estimate - self.head_estimate))
 
@@ -111,11 +111,13 @@ class Window:
         later = [item_id for item_id in self.unreported if item_id > request_seq]
         fresh = [item_id for item_id in self.unreported if item_id < request_seq]
         estimate = sum(self.items[item_id].estimate for item_id in fresh)
-        known = self.size_of_head(head_estimate) + self.total - sum(self.sizes[i] for i in self.unreported)
+        known = self.size_of_prefix(head_estimate) + self.total - sum(self.sizes[i] for i in self.unreported)
         pictures = [item_id for item_id in fresh if self.items[item_id].message.images]
         guessed = sum(self.items[item_id].estimate for item_id in pictures)
         if model == self.model and _plausible(reported - known, estimate):
-            self.head_size = self.size_of_head(head_estimate) + self._share(fresh, reported - known, estimate)
+            self.head_size = self.size_of_prefix(head_estimate) + self._share(
+                fresh, reported - known, estimate
+            )
             self.learnt_estimate += estimate
             self.learnt_size += reported - known
         elif model == self.model and pictures and known + estimate < reported <= target.window:
@@ -143,7 +145,7 @@ class Window:
         sent = [item_id for item_id in self.items if item_id < request_seq]
         if model == self.model:
             weights = {item_id: self.sizes[item_id] for item_id in sent}
-            head = self.size_of_head(head_estimate)
+            head = self.size_of_prefix(head_estimate)
         else:
             weights = {item_id: self.items[item_id].estimate for item_id in sent}
             head = head_estimate

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import IO, Any
 
 import msgspec
-import orjson
 from msgspec.structs import replace
 
 from amos_tui.schema.errors import StoreError, UsageError
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.evidence import MAX_RECORD_BYTES, Capture, EvidenceRecord
+from amos_tui.schema.jsontext import from_json
 from amos_tui.schema.memory import Entry
 from amos_tui.schema.tasks import TaskState
 from amos_tui.schema.text import short_size
@@ -94,7 +94,7 @@ def _store(
     def lines(name: str) -> Iterator[Any]:
         with archive.open(name) as entry:
             while line := entry.readline(MAX_ENTRY_BYTES):
-                yield orjson.loads(mask(line))
+                yield from_json(mask(line))
 
     (head,) = lines("session.json")
     if head["amos_session"] != FORMAT:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import orjson
 from msgspec import field
 
+from amos_tui.schema.jsontext import from_json, to_json
 from amos_tui.schema.values import Json, Value
 from amos_tui.store.database import Db
 
@@ -33,7 +33,7 @@ def save(db: Db, link: LinkRecord) -> None:
     db.execute(
         "INSERT INTO runtime_links VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
         " session = excluded.session, current = excluded.current, handle = excluded.handle",
-        (link.id, link.session, link.runtime, link.driver, link.current, orjson.dumps(link.handle)),
+        (link.id, link.session, link.runtime, link.driver, link.current, to_json(link.handle)),
     )
 
 
@@ -63,5 +63,5 @@ def _record(row: Any) -> LinkRecord:
         runtime=runtime,
         driver=driver,
         current=bool(is_current),
-        handle=orjson.loads(handle),
+        handle=from_json(handle),
     )

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable
 
-import orjson
-
 from amos_tui.schema.events.base import Event, Logged
+from amos_tui.schema.jsontext import to_json
 from amos_tui.store import sessions
 from amos_tui.store.codec import decode_event
 from amos_tui.store.database import Db
@@ -46,7 +45,7 @@ def next_match(
 ) -> Logged | None:
     """The nearest transcript event after `seq` (before it, if `step` is -1) for which `matches` holds."""
     # SQLite folds only ASCII case, so its test is a sieve for ASCII queries, and `matches` decides.
-    sieve = orjson.dumps(query.lower()).decode()[1:-1] if query.isascii() else ""
+    sieve = to_json(query.lower()).decode()[1:-1] if query.isascii() else ""
     beyond, order = (">", "ASC") if step > 0 else ("<", "DESC")
     rows = db.execute(
         "SELECT seq, at, kind, version, payload FROM events INDEXED BY events_shown WHERE session = ? AND shown"

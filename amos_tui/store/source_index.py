@@ -6,8 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import orjson
-
+from amos_tui.schema.jsontext import from_json
 from amos_tui.schema.values import Json, Value
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
@@ -112,6 +111,6 @@ def ranked(db: Db, root: int, query: str, limit: int) -> list[Passage]:
     one = f"SELECT file.name, hash, place, location, content FROM {_FROM} WHERE chunk.id = ?"
     rows = (db.execute(one, (chunk,)).fetchone() for chunk in list(dict.fromkeys(ids))[:limit])
     return [
-        Passage(name=name, hash=digest, place=place, location=orjson.loads(location), content=content)
+        Passage(name=name, hash=digest, place=place, location=from_json(location), content=content)
         for name, digest, place, location, content in rows
     ]

@@ -3,8 +3,7 @@
 import time
 from typing import Any, Literal
 
-import orjson
-
+from amos_tui.schema.jsontext import from_json
 from amos_tui.schema.values import Json, Value
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
@@ -33,13 +32,13 @@ class Version(Value):
 
 def state(db: Db, worker: str, kind: Kind) -> dict[str, Any]:
     query = "SELECT name, value FROM worker_state WHERE worker = ? AND kind = ? ORDER BY rowid"
-    return {name: orjson.loads(stored) for name, stored in db.execute(query, (worker, kind))}
+    return {name: from_json(stored) for name, stored in db.execute(query, (worker, kind))}
 
 
 def get(db: Db, worker: str, kind: Kind, name: str) -> Any:
     query = "SELECT value FROM worker_state WHERE worker = ? AND kind = ? AND name = ?"
     row = db.execute(query, (worker, kind, name)).fetchone()
-    return orjson.loads(row[0]) if row else None
+    return from_json(row[0]) if row else None
 
 
 def put(db: Db, worker: str, kind: Kind, name: str, new: object) -> None:
@@ -107,7 +106,7 @@ def receipts(db: Db, worker: str | None = None, run: str = "", limit: int = 200)
         "SELECT receipt FROM worker_receipts WHERE worker = coalesce(?, worker) AND instr(run, ?) = 1"
         " ORDER BY at DESC LIMIT ?"
     )
-    return [orjson.loads(row[0]) for row in db.execute(query, (worker, run, limit))]
+    return [from_json(row[0]) for row in db.execute(query, (worker, run, limit))]
 
 
 def delete_receipt(db: Db, run: str) -> None:

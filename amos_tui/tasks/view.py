@@ -15,7 +15,7 @@ def task_view(state: TaskState) -> str:
     return "\n".join(lines)
 
 
-def standing(entry: Note | UnknownAction) -> str:
+def verdict_line(entry: Note | UnknownAction) -> str:
     """The status of a note or an action, as the user reads it."""
     if isinstance(entry, UnknownAction):
         return f"confirmed {entry.verdict}: {entry.proof}" if entry.verdict else entry.label

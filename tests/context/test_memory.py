@@ -130,22 +130,20 @@ def block(name, words=10, **fields):
     return Block(id=name, source=fields.pop("source", "s"), text="word " * words, **fields)
 
 
-def test_assembly_goes_by_priority_and_takes_dependencies_in_full():
+def test_assembly_goes_by_priority():
     blocks = [
-        block("base", 60, priority=-5, projection="short"),
-        block("top", priority=9, dependencies=("base",)),
+        block("base", 60, priority=5, projection="short"),
+        block("top", priority=9),
         block("large", 100),
-        block("old", expires_at=5),
         block("capped", source="other"),
     ]
     limits = AssemblySettings(max_data_tokens=200, source_token_limits={"other": 5})
-    assembly = assemble(blocks, limits, now=10)
-    assert assembly == assemble(blocks[::-1], limits, now=10)
+    assembly = assemble(blocks, limits)
+    assert assembly == assemble(blocks[::-1], limits)
     assert {s.id: s.reason for s in assembly.manifest} == {
         "top": "fits",
         "base": "fits",
         "large": "over max_data_tokens",
-        "old": "expired",
         "capped": "over the limit of other",
     }
 
@@ -154,12 +152,9 @@ def test_assembly_goes_by_priority_and_takes_dependencies_in_full():
     ("blocks", "code"),
     [
         ([block("a", 3000, protected=True, projection="short")], "OVERFLOW"),
-        ([block("a", protected=True, expires_at=1)], "STALE"),
         ([block("a"), block("a")], "INVALID"),
-        ([block("a", dependencies=("b",)), block("b", dependencies=("a",))], "INVALID"),
-        ([block("a", dependencies=("gone",))], "INVALID"),
     ],
 )
 def test_assembly_fails_rather_than_send_less_than_it_must(blocks, code):
     with pytest.raises(AmosError, match=f"CONTEXT_ASSEMBLY_{code}"):
-        assemble(blocks, AssemblySettings(), now=10)
+        assemble(blocks, AssemblySettings())

@@ -141,7 +141,10 @@ def test_fresh_output_outlasts_old_reads_and_its_stub_keeps_the_last_line():
         planner.plan()
     outputs = [item for item in planner.items if item.kind == "result" and not item.reads]
     assert outputs[-2].message.text.count("word") == 300 and "0.py" not in whole_reads(planner)
-    assert any("Its last line: c" in item.message.text for item in outputs)
+    for _ in range(12):
+        planner.step(1500)
+        planner.plan()
+    assert any("Its last line: c" in item.message.text for item in planner.items)
 
 
 async def test_what_an_image_really_takes_is_put_down_to_the_image(bench, server, work):

@@ -37,6 +37,12 @@ print(sorted(name for name in sdk.__all__ if hasattr(sdk, name)))
     assert int(few) < int(all_modules) / 2 and lazily == eagerly
 
 
+def test_a_version_that_we_have_not_tested_is_imported_whole():
+    script = "import openai; print('openai.types.batch' in sys.modules)"
+    untested = "from amos_tui.config import lazy_exports; lazy_exports._SDKS['openai'] = ('0.1',)\n"
+    assert (printed(script), printed(untested + script)) == ("False", "True")
+
+
 def test_a_host_program_keeps_its_imports_as_they_are():
     script = "import sys, amos_tui.api, openai; print('openai.types.batch' in sys.modules)"
     assert printed(script, prelude="") == "True"

@@ -4,7 +4,7 @@ from amos_tui.commands.registry import execute
 from amos_tui.headless.results import as_data
 
 
-class ComposerController:
+class RoutineCommands:
     """Routine commands on one workbench."""
 
     def __init__(self, bench):
@@ -22,7 +22,7 @@ class ComposerController:
 
 
 @pytest.fixture
-def open_desk(open_bench):
+def open_service(open_bench):
     """Each call is a restart: it closes the workbench before, and continues its session."""
     opened = []
 
@@ -30,11 +30,11 @@ def open_desk(open_bench):
         if opened:
             await opened.pop().__aexit__()
         opened.append(await open_bench(**{"mode": "auto", "resume": True} | given))
-        return ComposerController(opened[0])
+        return RoutineCommands(opened[0])
 
     return restart
 
 
 @pytest.fixture
-async def service(open_desk):
-    return await open_desk()
+async def service(open_service):
+    return await open_service()

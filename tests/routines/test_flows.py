@@ -148,12 +148,12 @@ async def test_over_a_thousand_items_are_refused(service, server):
     assert "1,001 items" in result.reason and not server.requests
 
 
-async def test_review_changes_reviews_each_changed_file_without_asking(open_desk, server, work, user):
+async def test_review_changes_reviews_each_changed_file_without_asking(open_service, server, work, user):
     for name in ("a b.py", "é.py", "same.py"):
         (work / name).write_text("old\n")
     git = "git init -q && git add . && git -c user.name=n -c user.email=n@example.com commit -qm first"
     subprocess.run(git, shell=True, cwd=work, check=True)
-    service = await open_desk(mode="plan")
+    service = await open_service(mode="plan")
     assert (await service("run review-changes")).status == "done" and not server.requests
     for name in ("a b.py", "é.py"):
         (work / name).write_text(f"new {name}\n")
@@ -168,12 +168,12 @@ async def test_fix_until_green_stops_when_the_check_passes(service, server):
     assert (await service.inspect())["verification"] == "verified"
 
 
-async def test_a_template_gives_a_tool_the_type_that_it_takes(open_desk, home):
+async def test_a_template_gives_a_tool_the_type_that_it_takes(open_service, home):
     (home / "tools").mkdir()
     (home / "tools/total.py").write_text(
         'def total(label: str, numbers: list[int] | None = None):\n    "Adds."\n    return f"{label}: {sum(numbers)}"\n'
     )
-    service = await open_desk()
+    service = await open_service()
     result = await service.run(
         """params = {numbers.default = [1, 2], label.default = 7}
         tasks = [{name = "a", tool = "total", args = {numbers = "{{param.numbers}}", label = "{{param.label}}"}}]"""

@@ -11,16 +11,16 @@ from tests.support.screens import running
 ONE_TASK = 'tasks = [{name = "a", prompt = "Do it."}]\n'
 
 
-async def test_the_demo_waits_across_a_restart_with_one_submission_and_one_call(open_desk, server):
+async def test_the_demo_waits_across_a_restart_with_one_submission_and_one_call(open_service, server):
     server.say("Verified! It has arrived.")
-    service = await open_desk(mode="ask")
+    service = await open_service(mode="ask")
     assert (await service("demo")).status == "blocked"
     with pytest.raises(UsageError, match="demo is waiting"):
         await service("demo")
-    service = await open_desk(mode="ask")
+    service = await open_service(mode="ask")
     assert (await service("resume")).status == "blocked"
     assert (await service("confirm it is here")).status == "done"
-    service = await open_desk()
+    service = await open_service()
     seen = await service.inspect()
     assert (seen["verification"], seen["model_calls"], seen["tool_steps"]) == ("verified", 1, 1)
     (request,) = server.requests
@@ -83,8 +83,8 @@ async def test_a_projects_callback_needs_leave_in_any_mode_and_the_model_cannot_
     assert "a is blocked" in (await service("resume")).reason and len(user.questions) == 2
 
 
-async def test_a_routine_file_grants_nothing(open_desk, work, user):
-    service = await open_desk(mode="ask")
+async def test_a_routine_file_grants_nothing(open_service, work, user):
+    service = await open_service(mode="ask")
     text = 'tasks = [{name = "a", tool = "bash", args.command = "touch a"}]\nverify.command = "touch v"'
     assert (await service.run(text)).status == "blocked" and not (work / "a").exists()
     user.decisions.append("once")
@@ -118,7 +118,7 @@ async def test_a_stopped_model_task_waits_for_word_of_its_action_and_carries_on(
     assert server.requests[1].text.count("Do it.") == 1 and "the file is there" in server.requests[1].text
 
 
-async def test_a_model_task_that_goes_on_cannot_repeat_what_took_effect(open_desk, server, work):
+async def test_a_model_task_that_goes_on_cannot_repeat_what_took_effect(open_service, server, work):
     (work / "list").write_text("a\n")
     again = [
         call("edit_file", file_path="list", old_string="a", new_string="a b"),
@@ -126,16 +126,16 @@ async def test_a_model_task_that_goes_on_cannot_repeat_what_took_effect(open_des
         call("bash", command="echo x >> tests; false"),
     ]
     server.say(call("read_file", file_path="list"), *again)
-    assert (await (await open_desk()).run("limits.calls = 4\n" + ONE_TASK)).status == "limit"
+    assert (await (await open_service()).run("limits.calls = 4\n" + ONE_TASK)).status == "limit"
     server.say(*again, call("bash", command="echo  x >> log", timeout=5000))
-    assert (await (await open_desk())("resume calls=20")).status == "done"
+    assert (await (await open_service())("resume calls=20")).status == "done"
     assert [(work / name).read_text() for name in ("list", "log", "tests")] == ["a b\n", "x\n", "x\nx\n"]
     assert server.requests[-1].text.count("does not run again") == 3
 
 
-async def test_only_a_prompt_that_has_still_to_run_needs_a_model(open_desk):
-    await (await open_desk())("demo")
-    service = await open_desk(base_url=None, model=None)
+async def test_only_a_prompt_that_has_still_to_run_needs_a_model(open_service):
+    await (await open_service())("demo")
+    service = await open_service(base_url=None, model=None)
     assert (await service("confirm")).status == "done"
     steps = 'tasks = [{name = "a", tool = "bash", args.command = "echo one"}, %s]'
     flow = '{name = "m", map.over = "step.a", tasks = [{name = "b", tool = "glob", args.pattern = "*"}]}'
@@ -149,14 +149,14 @@ async def test_a_verifiers_command_says_why(service):
     assert "6007" in (await service.run(ONE_TASK + 'verify.command = "expr 6000 + 7; false"')).reason
 
 
-async def test_the_original_budget_holds_after_a_restart_until_the_user_raises_it(open_desk, server):
-    service = await open_desk()
+async def test_the_original_budget_holds_after_a_restart_until_the_user_raises_it(open_service, server):
+    service = await open_service()
     await execute(service.bench, "/spend cap run calls 2")
     text = 'tasks = [{name = "m", map.over = [1, 2, 3], tasks = [{name = "a", prompt = "p", verify.confirm = "?"}]}]'
     await service.run(text)
     await execute(service.bench, "/spend cap run calls off")
     for status in ("blocked", "limit"):
-        service = await open_desk()
+        service = await open_service()
         assert (await service("confirm")).status == status
     assert (await service("resume")).status == "limit" and len(server.requests) == 2
     assert (await service("resume calls=3")).status == "blocked" and len(server.requests) == 3

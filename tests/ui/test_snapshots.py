@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from amos_tui.agent import caller, dispatch, run
+from amos_tui.agent import caller, envelope, recorder, run
 from amos_tui.headless.turn import one_turn
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.launch import Launch
@@ -30,7 +30,7 @@ sizes = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x48", "80x24"])
 def staged(tmp_path, home, monkeypatch):
     """A launch that resumes the first steps of the tour."""
     ticks, ids = itertools.count(), itertools.count()
-    for module in (run, caller, dispatch):
+    for module in (envelope, caller, recorder):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks) * 0.2))
     for module in (run, opening):
         monkeypatch.setattr(module, "token_hex", lambda size: f"{next(ids):a>{2 * size}}")

@@ -12,7 +12,7 @@ from amos_tui import api
 from amos_tui.evidence.removal import purge
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.store import evidence
-from amos_tui.ui.evidence.rows import Whereabouts
+from amos_tui.ui.evidence.rows import WindowPresence
 from tests.support.driving import AMOS, logged, send, until
 from tests.support.model_server import Say, call
 from tests.workers.making import (
@@ -118,7 +118,7 @@ async def test_the_panes_show_a_workers_chunks_in_its_requests_also_after_a_rest
         bench.spec().prefix(bench.session),
     )
     assert (again.text, again.tools) == (head.text, head.tools)
-    assert Whereabouts(bench.session).of(record)[0] == "in window"
+    assert WindowPresence(bench.session).of(record)[0] == "in window"
 
 
 async def test_a_killed_run_gets_a_truthful_receipt(amos, open_bench, server, work, notes, home):

@@ -3,13 +3,14 @@
 from hashlib import sha256
 from typing import Any, Literal, TypeVar
 
-import orjson
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from amos_tui.addons.runtimes.base import Request
 from amos_tui.agent.schema_check import check_schema
 from amos_tui.schema.errors import UsageError
+from amos_tui.schema.jsontext import JsonError, from_json
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.text import one_line, well_formed
 
@@ -38,13 +39,13 @@ class RunOptions(RunArguments):
     metadata: dict[str, Any] = {}
 
 
-class RunOrder(RunArguments):
+class StartArguments(RunArguments):
     input: str = Field(pattern=r"\S")
     options: RunOptions = Field(default_factory=lambda: RunOptions.model_validate({}))
 
     @property
     def digest(self) -> str:
-        return sha256(orjson.dumps(self.model_dump(), option=orjson.OPT_SORT_KEYS)).hexdigest()
+        return sha256(msgspec.json.encode(self.model_dump(), order="sorted")).hexdigest()
 
     def request(self) -> Request:
         options = self.options
@@ -58,7 +59,7 @@ class RunOrder(RunArguments):
         )
 
 
-class ObserveOrder(RunArguments):
+class ObserveArguments(RunArguments):
     run_id: str
     after_sequence: int = Field(0, ge=0)
 
@@ -70,8 +71,8 @@ class Reference(RunArguments):
 
 def parse(shape: type[O], text: str) -> O:
     try:
-        return shape.model_validate(orjson.loads(well_formed(text)))
-    except orjson.JSONDecodeError as error:
+        return shape.model_validate(from_json(well_formed(text)))
+    except JsonError as error:
         raise UsageError(f"That is not JSON: {error}.") from None
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]

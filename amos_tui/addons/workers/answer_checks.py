@@ -28,7 +28,7 @@ class AnswerChecks(Hooks):
         self.question: Question | None = None  # the first one asked in this step
         self.paused = self.rejected = False
         self.last_only = plan.worker.definition.output_schema is not None  # JSON output is one message
-        self._host, self._plan, self._ledger = host, plan, receipt_builder
+        self._host, self._plan, self._receipt_builder = host, plan, receipt_builder
         self._contract = plan.worker.definition.evaluation
 
     @property
@@ -49,11 +49,11 @@ class AnswerChecks(Hooks):
         for name, bound in self._plan.bound.items():
             action = f"read:{bound.requirement.approval.read}"
             if action == "read:not-required" or (
-                self._ledger.approved(action, name) and action != "read:every-action"
+                self._receipt_builder.approved(action, name) and action != "read:every-action"
             ):
                 continue
             if action == "read:on-bind" and (earlier := bound.saved.get("approvedAt")):
-                self._ledger.note_approval(action, True, name, earlier)
+                self._receipt_builder.note_approval(action, True, name, earlier)
             elif not await self._asked(
                 action, name, f"May the worker read {bound.requirement.label}?", source=name
             ):
@@ -66,14 +66,18 @@ class AnswerChecks(Hooks):
 
     async def judge(self, phase: Phase) -> None:
         """Run the checks of `phase`, and record them in the receipt. Raises if one stops the run."""
-        recorded, contract, invented = self._ledger.receipt["evaluations"], self._contract, list[str]()
+        recorded, contract, invented = (
+            self._receipt_builder.receipt["evaluations"],
+            self._contract,
+            list[str](),
+        )
         if phase == "post-run":  # another hook can send the model back, and then these are made again
             early = {check.id for check in contract.checks if check.phase != phase} if contract else set()
             recorded[:] = [result for result in recorded if result["checkId"] in early]
             self.cited, invented = citations(self.output, self.items, await ids_shown(self._host.session))
         cited = {entry["chunkId"] for entry in self.cited}
         facts = checks.Facts(
-            self._plan, self._ledger.receipt, self.output, [i for i in self.items if i.id in cited]
+            self._plan, self._receipt_builder.receipt, self.output, [i for i in self.items if i.id in cited]
         )
         rules = checks.citation_rules(facts, invented) if phase == "post-run" else []
         due = [check for check in contract.checks if check.phase == phase] if contract else []
@@ -102,10 +106,12 @@ class AnswerChecks(Hooks):
         name = result["checkId"]
         fate = "was skipped" if result["status"] == "skipped" else "failed"
         problem = f"The check {name} {fate}. {result['message']}"
-        may_ask = self._contract.failure_policy == "require-approval" or name in self._plan.order.approved
+        may_ask = (
+            self._contract.failure_policy == "require-approval" or name in self._plan.run_inputs.approved
+        )
         action = f"evaluation:{name}"
         if not (
-            self._ledger.approved(action)
+            self._receipt_builder.approved(action)
             or (may_ask and await self._asked(action, name, f"{problem} Go on anyway?"))
         ):
             raise AmosError(problem)
@@ -114,6 +120,8 @@ class AnswerChecks(Hooks):
         question = Question(
             text=text, options=("No", "Yes"), free_text=False, headless_hint=f"Add --approve {name}."
         )
-        approved = name in self._plan.order.approved or await self._host.interaction.ask(question) == "Yes"
-        self._ledger.note_approval(action, approved, source)
+        approved = (
+            name in self._plan.run_inputs.approved or await self._host.interaction.ask(question) == "Yes"
+        )
+        self._receipt_builder.note_approval(action, approved, source)
         return approved

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from amos_tui.addons.workers.format.javascript import timestamp
 from amos_tui.addons.workers.format.shape import V1
-from amos_tui.addons.workers.models import travels
+from amos_tui.addons.workers.models import is_portable
 from amos_tui.config.secrets import Secrets
 from amos_tui.schema.models import Target
 
@@ -48,9 +48,9 @@ def exported(
         "exportedAt": timestamp(),
         "blueprint": {
             "primaryModel": target.model
-            if travels(target)
+            if is_portable(target)
             else "",  # a private server's name for it may be a path
-            "modelPolicy": {"mode": "preferred" if travels(target) else "host_choice"},
+            "modelPolicy": {"mode": "preferred" if is_portable(target) else "host_choice"},
             "systemPrompt": public(prompt),
             "tools": [portable for ours, names in _PORTABLE.items() if ours in tools for portable in names],
         },

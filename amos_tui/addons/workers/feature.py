@@ -13,6 +13,7 @@ from amos_tui.addons.workers.history import WorkerSessionState, session_state_of
 from amos_tui.agent.envelope import STOPPED
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.connectors import LAUNCH
+from amos_tui.config.import_order import import_httpx
 from amos_tui.schema.errors import AmosError, ConfigError, StoreError
 from amos_tui.schema.events.workers import WorkerInputs
 from amos_tui.schema.live import Announcement, Changed
@@ -71,6 +72,7 @@ class Workers(Feature):
     @staticmethod
     async def load_code() -> None:
         """Import the worker modules in a thread, so that imports inside functions don't block the loop."""
+        import_httpx()
         await asyncio.to_thread(import_module, "amos_tui.addons.workers.starting")
 
     async def find(self, given: str) -> "Worker":
@@ -96,19 +98,21 @@ class Workers(Feature):
             listener=Listener(on_spec=self._adopt),
         )
 
-    def overridden(self, order: WorkerInputs) -> WorkerInputs:
-        """`order` with the command line's connector and model, unless it names either itself."""
+    def overridden(self, run_inputs: WorkerInputs) -> WorkerInputs:
+        """`run_inputs` with the command line's connector and model, unless it names either itself."""
         launch = self.bench.launch
-        if order.connector or order.model:
-            return order
-        return replace(order, connector=LAUNCH if launch.base_url else launch.connector, model=launch.model)
+        if run_inputs.connector or run_inputs.model:
+            return run_inputs
+        return replace(
+            run_inputs, connector=LAUNCH if launch.base_url else launch.connector, model=launch.model
+        )
 
-    async def plan(self, worker: "Worker", order: WorkerInputs) -> "Plan":
+    async def plan(self, worker: "Worker", run_inputs: WorkerInputs) -> "Plan":
         from amos_tui.addons.workers.plan import make_plan
 
-        return await make_plan(self.host(), worker, self.overridden(order))
+        return await make_plan(self.host(), worker, self.overridden(run_inputs))
 
-    async def run(self, worker: "Worker", order: WorkerInputs) -> RunResult:
+    async def run(self, worker: "Worker", run_inputs: WorkerInputs) -> RunResult:
         """Start a worker, in a new session unless nothing has been said in this one.
 
         A worker never sees another conversation.
@@ -118,11 +122,11 @@ class Workers(Feature):
         state = self.bench.session.state
         if state.turn or state.window.items or self.worker_state or self.bench.session.last_evidence:
             await self.bench.switch_session(None)
-        return await self._operate(lambda: start(self.host(), worker, self.overridden(order)))
+        return await self._operate(lambda: start(self.host(), worker, self.overridden(run_inputs)))
 
-    async def answer(self, order: WorkerInputs) -> RunResult:
-        """Continue this session's worker, with the input and any other changes in `order`."""
-        return await self._operate(lambda: self._carry_on(Prompt(text=order.input), order))
+    async def answer(self, run_inputs: WorkerInputs) -> RunResult:
+        """Continue this session's worker, with the input and any other changes in `run_inputs`."""
+        return await self._operate(lambda: self._carry_on(Prompt(text=run_inputs.input), run_inputs))
 
     async def _operate(self, work: Callable[[], Awaitable[RunResult]]) -> RunResult:
         async def noted() -> RunResult:

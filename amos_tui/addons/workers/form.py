@@ -92,7 +92,9 @@ class Form:
         hint = f"A file to go with the message: {', '.join(definition.inputs.accepts)}."
         fields.append(Field(key="file", label="Attach", hint=hint, path=True))
         fields.append(
-            Field(key="input", label="Message", start=plan.order.input, hint=definition.inputs.placeholder)
+            Field(
+                key="input", label="Message", start=plan.run_inputs.input, hint=definition.inputs.placeholder
+            )
         )
         return cls(host, plan, fields, saved)
 
@@ -127,12 +129,12 @@ class Form:
             for name, path in paths.items()
             if path != self.saved.get(name, {}).get("path", "")
             or f"source:{name}" in lapsed
-            or name in self.plan.order.sources
+            or name in self.plan.run_inputs.sources
         }
         connector, _, model = answers["model"].strip().rpartition(" ")
         if not connector and model in host.connectors.all():
             connector, model = model, ""
-        order = WorkerInputs(
+        run_inputs = WorkerInputs(
             input=answers["input"],
             files=tuple(filter(None, [answers["file"].strip()])),
             parameters=grouped["parameter"],
@@ -142,18 +144,20 @@ class Form:
             model=model or None,
         )
         if (route := self.plan.route) and (route.target.connector, route.target.model) == (connector, model):
-            order = replace(order, connector=self.plan.order.connector, model=self.plan.order.model)
-        self.plan = await make_plan(host, worker, order)
+            run_inputs = replace(
+                run_inputs, connector=self.plan.run_inputs.connector, model=self.plan.run_inputs.model
+            )
+        self.plan = await make_plan(host, worker, run_inputs)
         if not self.plan.ready:
             return None
         for name, path in changed.items():
             await (bindings.bind(host, worker, name, path) if path else bindings.unbind(host, worker, name))
-        for name, tool in order.tools.items():
+        for name, tool in run_inputs.tools.items():
             await store.write(workers.put, worker.key, "mapping", name, tool)
         for key, answer in answers.items():
             if key == "model" or key.startswith("parameter:"):
                 await store.write(workers.put, worker.key, "form", key, host.session.clean_text(answer))
-        return replace(order, sources={})
+        return replace(run_inputs, sources={})
 
 
 def _parameter(parameter: Parameter, earlier: Json) -> Field:
@@ -181,12 +185,12 @@ def _parameter(parameter: Parameter, earlier: Json) -> Field:
 
 
 def _models(host: Host) -> list[str]:
-    book, found = host.connectors, []
+    connectors, found = host.connectors, []
     with suppress(AmosError):
-        chosen = book.selection()
+        chosen = connectors.selection()
         if chosen.model:
             found.append(f"{chosen.connector} {chosen.model}")
-    for name, connector in book.all().items():
+    for name, connector in connectors.all().items():
         usual = vendors().get(connector.vendor)
         found += [
             f"{name} {model}" for model in connector.models or [usual.default_model if usual else ""] if model

@@ -27,7 +27,7 @@ class Gate(Hooks):
     """
 
     def __init__(self, host: Host, spec: RunSpec, mode: str, receipt_builder: ReceiptBuilder) -> None:
-        self._host, self._spec, self._mode, self._ledger = host, spec, mode, receipt_builder
+        self._host, self._spec, self._mode, self._receipt_builder = host, spec, mode, receipt_builder
         self._armed = self._confirming = False
 
     async def arm(self, has_evidence: bool) -> None:
@@ -59,7 +59,7 @@ class Gate(Hooks):
         self, session: Session, call: ToolCall, finished: ToolFinished, content: bytes
     ) -> None:
         self._notice(finished)
-        await drafts.keep(session, self._ledger)
+        await drafts.keep(session, self._receipt_builder)
 
     async def approve(self, approval: Approval) -> Decision:
         if self._confirming:
@@ -69,9 +69,9 @@ class Gate(Hooks):
                 approval, reasons=(*approval.reasons, "a worker keeps a lasting yes for this run only")
             )
         decision = await self._host.interaction.approve(approval)
-        allowed, role = decision.answer not in ("deny", "block"), self._ledger.role(approval.tool)
-        self._ledger.note_approval(f"tool:{role.name if role else approval.tool}", allowed)
-        await drafts.keep(self._host.session, self._ledger)
+        allowed, role = decision.answer not in ("deny", "block"), self._receipt_builder.role(approval.tool)
+        self._receipt_builder.note_approval(f"tool:{role.name if role else approval.tool}", allowed)
+        await drafts.keep(self._host.session, self._receipt_builder)
         lasting = allowed and decision.answer != "once"
         return replace(decision, answer="session" if approval.grants else "once") if lasting else decision
 
@@ -87,4 +87,4 @@ class Gate(Hooks):
         self._armed |= bool(brought_text) and self._kind(event.tool, event.effect) in ("read", "both")
 
     def _kind(self, tool: str, effect: str) -> Kind:
-        return role.kind(effect) if (role := self._ledger.role(tool)) else "neither"
+        return role.kind(effect) if (role := self._receipt_builder.role(tool)) else "neither"

@@ -34,7 +34,7 @@ class WorkerSessionState(Value):
             raise self._not_here()
         return parse(text, Path(began.path) if began.path else None)
 
-    async def order(self, store: Store) -> tuple[WorkerInputs, dict[str, str]]:
+    async def run_inputs(self, store: Store) -> tuple[WorkerInputs, dict[str, str]]:
         """The inputs that the user gave the run, and the revision of each source at that time."""
         if (kept := await store.read(workers.get, self.started.worker, "order", self.started.run_id)) is None:
             raise self._not_here()

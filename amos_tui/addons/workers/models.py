@@ -45,14 +45,16 @@ def wanted_models(blueprint: Blueprint) -> list[str]:
 
 
 def choose(
-    book: ConnectorBook, blueprint: Blueprint, order: WorkerInputs, given: Target | None
+    connectors: ConnectorBook, blueprint: Blueprint, run_inputs: WorkerInputs, given: Target | None
 ) -> tuple[Route | None, list[Gap]]:
     """The route for a worker with any warnings, or None with the gap if no model can be used."""
     wanted, problems = wanted_models(blueprint), []
-    chosen = bool(given or order.model or order.connector)
+    chosen = bool(given or run_inputs.model or run_inputs.connector)
     for model in wanted[:1] or [""] if chosen or not wanted else wanted:
         try:
-            target = given or (_users(book, order, model) if chosen or not model else _routed(book, model))
+            target = given or (
+                _users(connectors, run_inputs, model) if chosen or not model else _routed(connectors, model)
+            )
         except ConfigError as error:
             problems.append(str(error))
             continue
@@ -73,7 +75,7 @@ def choose(
     return None, [Gap(code="model_unavailable", message=message, subject="model", flag=flag)]
 
 
-def travels(target: Target) -> bool:
+def is_portable(target: Target) -> bool:
     """Whether the target's model id alone would lead another host to the same vendor."""
     vendor = vendors().get(target.vendor)
     return bool(vendor and vendor.key_env and vendor.key_env == _key_for(target.model))
@@ -94,26 +96,26 @@ def _takes_budget(target: Target) -> bool:
     return target.api == "messages" and (efforts is None or "medium" in efforts)
 
 
-def _users(book: ConnectorBook, order: WorkerInputs, wanted: str) -> Target:
-    if order.connector:
-        fits = order.connector == LAUNCH or order.connector in _connectors_for(book, wanted)
-        return book.target(
-            order.connector, order.model or (re.sub(_OWN_SERVER, "", wanted) if fits else None)
+def _users(connectors: ConnectorBook, run_inputs: WorkerInputs, wanted: str) -> Target:
+    if run_inputs.connector:
+        fits = run_inputs.connector == LAUNCH or run_inputs.connector in _connectors_for(connectors, wanted)
+        return connectors.target(
+            run_inputs.connector, run_inputs.model or (re.sub(_OWN_SERVER, "", wanted) if fits else None)
         )
-    if not order.model:
-        return book.active()
+    if not run_inputs.model:
+        return connectors.active()
     # A user whose usual connector is a server of their own means that server, whatever the id looks like.
-    usual = book.selection().connector
-    vendor = vendors().get(book.find(usual).vendor)
-    if vendor and vendor.key_env in _KEYS.values() and _connectors_for(book, order.model):
-        return _routed(book, order.model)
-    return book.target(usual, order.model)
+    usual = connectors.selection().connector
+    vendor = vendors().get(connectors.find(usual).vendor)
+    if vendor and vendor.key_env in _KEYS.values() and _connectors_for(connectors, run_inputs.model):
+        return _routed(connectors, run_inputs.model)
+    return connectors.target(usual, run_inputs.model)
 
 
-def _routed(book: ConnectorBook, model: str) -> Target:
-    if names := _connectors_for(book, model):
-        listed = model in book.find(names[0]).models
-        return book.target(names[0], model if listed else re.sub(f"(?i)^{_OWN_SERVER}", "", model))
+def _routed(connectors: ConnectorBook, model: str) -> Target:
+    if names := _connectors_for(connectors, model):
+        listed = model in connectors.find(names[0]).models
+        return connectors.target(names[0], model if listed else re.sub(f"(?i)^{_OWN_SERVER}", "", model))
     if re.match(_OWN_SERVER, model, re.IGNORECASE):
         raise ConfigError(f"The model {model} needs a server of your own. Add one with /connector add.")
     key = _key_for(model)
@@ -122,12 +124,12 @@ def _routed(book: ConnectorBook, model: str) -> Target:
     )
 
 
-def _connectors_for(book: ConnectorBook, model: str) -> list[str]:
+def _connectors_for(connectors: ConnectorBook, model: str) -> list[str]:
     """The connectors that can serve `model`, those that list it first.
 
     A model that none lists or serves gets no fallback.
     """
-    key, known, every = _key_for(model), vendors(), book.all()
+    key, known, every = _key_for(model), vendors(), connectors.all()
     prefix = model.lower().partition("/")[:2]
 
     def serves(found: Connector) -> bool:

@@ -33,7 +33,7 @@ class Plan:
     """A worker with its resolved model, parameters, sources and tools, and any gaps."""
 
     worker: Worker
-    order: WorkerInputs
+    run_inputs: WorkerInputs
     gaps: list[Gap] = field(default_factory=list)
     route: Route | None = None
     values: dict[str, str] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Plan:
 async def make_plan(
     host: Host,
     worker: Worker,
-    order: WorkerInputs,
+    run_inputs: WorkerInputs,
     pins: Mapping[str, str] | None = None,
     new: Collection[str] = (),
 ) -> Plan:
@@ -66,12 +66,12 @@ async def make_plan(
     `pins` is given for a run that continues: its snapshots are fixed, and only `new` parameters are read.
     """
     store, definition = host.session.store, worker.definition
-    order = replace(
-        order, sources={name: path and str(host.path(path)) for name, path in order.sources.items()}
+    run_inputs = replace(
+        run_inputs, sources={name: path and str(host.path(path)) for name, path in run_inputs.sources.items()}
     )
-    plan = Plan(worker, order)
+    plan = Plan(worker, run_inputs)
     plan.route, plan.gaps = await asyncio.to_thread(
-        choose, host.connectors, definition.blueprint, order, host.target
+        choose, host.connectors, definition.blueprint, run_inputs, host.target
     )
     _check_names(plan)
     for parameter in definition.parameters:
@@ -89,7 +89,7 @@ async def make_plan(
                     flag=flag,
                 )
             )
-    for given in order.files:
+    for given in run_inputs.files:
         try:
             await _take_file(host, plan, given)
         except UsageError as error:
@@ -101,12 +101,12 @@ async def make_plan(
             plan.fail("model_not_local", str(error), "model")
     for wanted in definition.sources:
         bound, gaps = await check_source(
-            host, worker, wanted, order.sources.get(wanted.id), (pins or {}).get(wanted.id)
+            host, worker, wanted, run_inputs.sources.get(wanted.id), (pins or {}).get(wanted.id)
         )
         plan.bound |= {wanted.id: bound} if bound else {}
         plan.gaps += gaps
     plan.agreed, plan.agreed_text = await trust.agreed_text(store, worker)
-    mapping = await store.read(workers.state, worker.key, "mapping") | order.tools
+    mapping = await store.read(workers.state, worker.key, "mapping") | run_inputs.tools
     own = await host.own_tools() if host.own_tools and any(mapping.values()) else {}
     plan.tools = wires(host, definition.blueprint.tools, mapping, own, host.starts_servers or plan.agreed)
     plan.gaps += [wire.gap for wire in plan.tools if wire.gap]
@@ -122,14 +122,18 @@ async def make_plan(
 
 
 def _check_names(plan: Plan) -> None:
-    definition, order = plan.worker.definition, plan.order
+    definition, run_inputs = plan.worker.definition, plan.run_inputs
     sources = [source.id for source in definition.sources]
     checks = [check.id for check in definition.evaluation.checks] if definition.evaluation else []
     for what, given, known in (
-        ("parameter", [n.lower() for n in order.parameters], [p.name.lower() for p in definition.parameters]),
-        ("source", list(order.sources), sources),
-        ("tool", list(order.tools), [tool.name for tool in definition.blueprint.tools]),
-        ("source or check", list(order.approved), [*sources, *checks, "contract:minimum-score"]),
+        (
+            "parameter",
+            [n.lower() for n in run_inputs.parameters],
+            [p.name.lower() for p in definition.parameters],
+        ),
+        ("source", list(run_inputs.sources), sources),
+        ("tool", list(run_inputs.tools), [tool.name for tool in definition.blueprint.tools]),
+        ("source or check", list(run_inputs.approved), [*sources, *checks, "contract:minimum-score"]),
     ):
         for name in (name for name in given if name not in known):
             plan.fail(
@@ -138,7 +142,7 @@ def _check_names(plan: Plan) -> None:
 
 
 async def _take_parameter(host: Host, plan: Plan, parameter: Parameter, read: bool) -> None:
-    given = {name.lower(): text for name, text in plan.order.parameters.items()}.get(
+    given = {name.lower(): text for name, text in plan.run_inputs.parameters.items()}.get(
         parameter.name.lower(), ""
     )
     if not (text := parameters.value_of(parameter, given)):
@@ -164,15 +168,15 @@ async def _take_file(host: Host, plan: Plan, given: str) -> None:
     if isinstance(content, Attachment):
         plan.attachments.append(content)
         return
-    book = host.connectors
-    able = ([LAUNCH] if plan.order.connector == LAUNCH else []) + [
-        n for n, c in book.all().items() if c.vendor == "openai"
+    connectors = host.connectors
+    able = ([LAUNCH] if plan.run_inputs.connector == LAUNCH else []) + [
+        n for n, c in connectors.all().items() if c.vendor == "openai"
     ]
     if not able:
         raise ConfigError(
             "Audio goes to OpenAI's transcription API. Set OPENAI_API_KEY, or give the words as text."
         )
-    plan.transcriber = book.target(able[0], host.settings.get(WorkerSettings).transcription_model)
+    plan.transcriber = connectors.target(able[0], host.settings.get(WorkerSettings).transcription_model)
     plan.audio.append((path.name, content))
 
 

@@ -70,11 +70,15 @@ class WorkerRun:
             await spec.caller.models.provider(spec.route.target)
             heard = [await transcribed(host, spec.caller, plan, name, audio) for name, audio in plan.audio]
             prompt = replace(prompt, text="\n\n".join(filter(str.strip, [prompt.text, *heard])) or NO_INPUT)
-            query = prompt.text if plan.order.input in prompt.text else f"{plan.order.input}\n{prompt.text}"
+            query = (
+                prompt.text
+                if plan.run_inputs.input in prompt.text
+                else f"{plan.run_inputs.input}\n{prompt.text}"
+            )
             self.answer_checks.items = await evidence.gather(host, plan, query)
             spec.toolbox = await open_toolbox(self.worker_context, plan.tools, held)
             started = await self._record_start(prompt)
-            await self._shape(spec, has_evidence=bool(started.chunks or prompt.attachments))
+            await self._configure(spec, has_evidence=bool(started.chunks or prompt.attachments))
             await last_prefix.keep(
                 session,
                 started,
@@ -118,14 +122,14 @@ class WorkerRun:
             version=worker_state.started.version
             if worker_state
             else await store.write(workers.record_version, worker.key, worker.text, "as opened"),
-            input=plan.order.input,
+            input=plan.run_inputs.input,
             chunks=known,
             summary=summary.opening(plan, items, resumed=bool(worker_state and worker_state.question)),
         )
         notes = [gap.message for gap in plan.gaps if not worker_state or gap.subject.startswith("source:")]
         notes += evidence.partly_supplied(plan.bound, items)
         pins = {name: bound.state.revision for name, bound in plan.bound.items()}
-        kept = {"order": session.clean(replace(plan.order, input=""))[0], "pins": pins}
+        kept = {"order": session.clean(replace(plan.run_inputs, input=""))[0], "pins": pins}
         await store.write(workers.put, worker.key, "order", started.run_id, kept)
         session.in_instructions = {item.number for item in items}
         await session.append(
@@ -135,7 +139,7 @@ class WorkerRun:
             await session.update_info(title=one_line(f"{worker.definition.name}: {prompt.text}", 60))
         return started
 
-    async def _shape(self, spec: RunSpec, has_evidence: bool) -> None:
+    async def _configure(self, spec: RunSpec, has_evidence: bool) -> None:
         """Add the worker's instructions, hooks and limits to `spec`.
 
         It is changed in place, since the user's hooks hold a reference to it.

@@ -16,16 +16,16 @@ from amos_tui.session.opening import sub_run
 from amos_tui.store import sessions
 
 
-async def start(host: Host, worker: Worker, order: WorkerInputs) -> WorkerResult:
+async def start(host: Host, worker: Worker, run_inputs: WorkerInputs) -> WorkerResult:
     """Plan and run a worker.
 
     If it cannot begin, this raises with no event and no receipt. A cancellation gets a receipt, and is then
     re-raised.
     """
     host.session.channel.publish(Activity(label="checking the sources"))
-    plan = await make_plan(host, worker, order)
-    return await WorkerRun(host, plan, None, Siblings(host, order).invoke).execute(
-        Prompt(text=order.input, attachments=tuple(plan.attachments))
+    plan = await make_plan(host, worker, run_inputs)
+    return await WorkerRun(host, plan, None, Siblings(host, run_inputs).invoke).execute(
+        Prompt(text=run_inputs.input, attachments=tuple(plan.attachments))
     )
 
 
@@ -33,9 +33,9 @@ async def carry_on(
     host: Host, worker_state: WorkerSessionState, prompt: Prompt, changes: WorkerInputs
 ) -> WorkerResult:
     """Continue a session's worker. The prompt answers its pending question, or else begins another run."""
-    text, (old, pins) = worker_state.accepted(prompt.text), await worker_state.order(host.session.store)
+    text, (old, pins) = worker_state.accepted(prompt.text), await worker_state.run_inputs(host.session.store)
     model = changes if changes.connector or changes.model else old
-    order = WorkerInputs(
+    run_inputs = WorkerInputs(
         input=old.input if worker_state.question else text,
         files=changes.files,
         parameters=old.parameters | changes.parameters,
@@ -47,9 +47,9 @@ async def carry_on(
     )
     pins = {name: revision for name, revision in pins.items() if name not in changes.sources}
     given = {name.lower() for name, new in changes.parameters.items() if old.parameters.get(name) != new}
-    plan = await make_plan(host, await worker_state.worker(host.session.store), order, pins, given)
+    plan = await make_plan(host, await worker_state.worker(host.session.store), run_inputs, pins, given)
     return await WorkerRun(
-        host, plan, worker_state, Siblings(host, order, worker_state, text).invoke
+        host, plan, worker_state, Siblings(host, run_inputs, worker_state, text).invoke
     ).execute(Prompt(text=text, attachments=(*prompt.attachments, *plan.attachments)))
 
 
@@ -60,11 +60,11 @@ class Siblings:
     def __init__(
         self,
         host: Host,
-        order: WorkerInputs,
+        run_inputs: WorkerInputs,
         worker_state: WorkerSessionState | None = None,
         answer: str = "",
     ) -> None:
-        self._host, self._choice = host, WorkerInputs(connector=order.connector, model=order.model)
+        self._host, self._choice = host, WorkerInputs(connector=run_inputs.connector, model=run_inputs.model)
         self._answered, self._answer = worker_state.question if worker_state else None, answer
         actions = worker_state.paused["actions"] if worker_state and worker_state.paused else ()
         self._waiting = {a["target"]: a["metadata"]["log"] for a in actions if a["status"] == "pending"}

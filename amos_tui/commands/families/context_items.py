@@ -13,7 +13,7 @@ from amos_tui.workbench.features.switches import ALWAYS_ON, Switches
 from amos_tui.workbench.window import edits
 
 
-def holdings(bench: Workbench) -> list[ContextRow]:
+def context_rows(bench: Workbench) -> list[ContextRow]:
     """A row for each part of the next request, largest first."""
     items = window_items(bench.session.state.window, bench.spec().budget(bench.session))
     return sorted([*bench.feature(Switches).parts(), *items], key=lambda held: -held.tokens)
@@ -25,7 +25,7 @@ def _item(call: Invocation) -> Item:
 
 @command("context items", "List everything in the next request, by size")
 async def items(call: Invocation) -> Result:
-    rows = [(held.id, held.kind, held.tokens, held.state, held.label) for held in holdings(call.bench)]
+    rows = [(held.id, held.kind, held.tokens, held.state, held.label) for held in context_rows(call.bench)]
     columns = ("item", "kind", "tokens", "state", "what")
     note = "Sizes are estimates. /context show, pin, drop and restore take an item, or its evidence id."
     return OpenContext(headless=Table(title="The next request", columns=columns, rows=rows, note=note))

@@ -25,7 +25,7 @@ async def _latest_run(session: Session) -> list[Event]:
     return [logged.event for logged in found[start:]]
 
 
-def _standing(run: list[Event]) -> tuple[str, str, str]:
+def _status(run: list[Event]) -> tuple[str, str, str]:
     """The run's phase, reason and detail. A verdict applies only to the reply that it was about."""
     match run[-2:]:
         case []:
@@ -49,7 +49,7 @@ async def loop(call: Invocation) -> Result:
     feature = bench.feature(Loop)
     settings = feature.settings
     run = await _latest_run(bench.session)
-    phase, reason, detail = _standing(run)
+    phase, reason, detail = _status(run)
     recoveries = next((event.recoveries for event in run if isinstance(event, LoopJudged)), 0)
     guards = (
         f"{settings.max_repeated_results} identical results, or {settings.max_consecutive_tool_failures} failed steps"

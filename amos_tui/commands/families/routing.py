@@ -177,7 +177,7 @@ async def local(call: Invocation) -> Result:
         )
     if not on:
         return Text(text="Local-only is off.")
-    await call.bench.feature(Mcp).hang_up_remote()
+    await call.bench.feature(Mcp).stop_remote_servers()
     text = (
         "Local-only is on: no model call, web tool or MCP connection leaves this machine. "
         "Shell commands and custom tools still can, if the mode or you allow them."

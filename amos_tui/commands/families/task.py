@@ -10,7 +10,7 @@ from amos_tui.schema.evidence import title
 from amos_tui.schema.tasks import Category, TaskState, Verdict
 from amos_tui.schema.text import local_time, plural
 from amos_tui.session.queries import task_history
-from amos_tui.tasks.view import standing
+from amos_tui.tasks.view import verdict_line
 from amos_tui.workbench.features.task import NOT_A_GUARD, Tasks
 
 LISTED = 20
@@ -52,9 +52,9 @@ async def show(call: Invocation) -> Result:
     session = call.bench.session
     state, done = await session.refresh_task(), await list_receipts(call)
     rows: list[tuple[str, ...]] = [
-        (a.id, "action", standing(a), f"{a.tool} {a.summary}") for a in state.actions
+        (a.id, "action", verdict_line(a), f"{a.tool} {a.summary}") for a in state.actions
     ]
-    rows += [(note.id, note.category, standing(note), note.text) for note in state.notes]
+    rows += [(note.id, note.category, verdict_line(note), note.text) for note in state.notes]
     heading = f"Task {session.task_id}, revision {state.revision}"
     entries = Table(
         title=heading,

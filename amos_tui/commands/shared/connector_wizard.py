@@ -76,9 +76,9 @@ class Wizard:
         return draft
 
     async def edit(self, name: str) -> Draft:
-        book = self._bench.connectors
-        connector = book.find(name)
-        vendor, source = find_vendor(connector.vendor), book.key_source(name)
+        connectors = self._bench.connectors
+        connector = connectors.find(name)
+        vendor, source = find_vendor(connector.vendor), connectors.key_source(name)
         draft, old = Draft(name, {"vendor": vendor.id}), connector.base_url or vendor.base_url
 
         def address(typed: str) -> str:
@@ -222,15 +222,15 @@ def key_label(bench: Workbench, name: str) -> str:
 
     It shows the end of a saved key, if that leaves most of the key hidden.
     """
-    book = bench.connectors
-    connector = book.find(name)
+    connectors = bench.connectors
+    connector = connectors.find(name)
     if not (connector.base_url or find_vendor(connector.vendor).base_url):
         return "no address yet"
-    source = book.key_source(name)
+    source = connectors.key_source(name)
     label = {"none": "no key", "variable": f"${source.detail}", "command": f"from `{source.detail}`"}.get(
         source.kind
     )
     if label is None:
-        key = book.stored_keys()[name].key
+        key = connectors.stored_keys()[name].key
         label = f"saved, ending {key[-4:]}" if len(key) >= 16 else "saved"
     return bench.secrets.mask(f"OAuth, secret {label}" if connector.token_url else label)

@@ -91,16 +91,18 @@ def known_models(bench: Workbench, name: str) -> list[str]:
 
 async def facts_of(bench: Workbench, name: str, models: Sequence[str]) -> list[Facts]:
     """The facts of these models of a connector, and of its model in use if there is one."""
-    book, now = bench.connectors, chosen(bench)
+    connectors, now = bench.connectors, chosen(bench)
 
     def look_up() -> list[Facts]:
         try:
-            in_use = book.target(name, now.model).model if now and now.connector == name else None
+            in_use = connectors.target(name, now.model).model if now and now.connector == name else None
         except NoModelError:
             in_use = None
-        targets = [book.target(name, model) for model in dict.fromkeys([*models, *filter(None, [in_use])])]
+        targets = [
+            connectors.target(name, model) for model in dict.fromkeys([*models, *filter(None, [in_use])])
+        ]
         return [
-            Facts(target=t, rates=rates_of(t, book.given_rates(t)), current=t.model == in_use)
+            Facts(target=t, rates=rates_of(t, connectors.given_rates(t)), current=t.model == in_use)
             for t in targets
         ]
 
@@ -112,8 +114,8 @@ async def listed(bench: Workbench, name: str, *, ask: bool = False) -> tuple[lis
 
     A hosted vendor is asked only with `ask`.
     """
-    book = bench.connectors
-    ask = ask or not find_vendor(book.find(name).vendor).models
+    connectors = bench.connectors
+    ask = ask or not find_vendor(connectors.find(name).vendor).models
     problem = await bench.feature(Connections).ask_for_models(name) if ask else ""
     return await facts_of(bench, name, known_models(bench, name)), problem
 

@@ -60,7 +60,7 @@ async def evidence_search(arguments: Search, context: ToolContext) -> Action:
                 blocks.append("[More passages match. Add words to narrow the search.]")
                 break
             text, at = locate_in_content(query, hit, await read_bytes(store, hit.record))
-            if any(key == hit.key and at in stretch for key, stretch in shown):
+            if any(key == hit.key and at in span for key, span in shown):
                 continue
             start, end = around(text, at, min(160, max(room, 0) // 4), len(query.text) + 320)
             shown.append((hit.key, range(start, end)))

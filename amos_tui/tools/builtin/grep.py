@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import orjson
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from amos_tui.schema.errors import ToolError
+from amos_tui.schema.jsontext import to_json
 from amos_tui.tools.listing import NEVER_LISTED, readings
 from amos_tui.tools.path_needs import to_read
 from amos_tui.tools.paths import FolderPath, locate
@@ -152,7 +152,7 @@ def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
             "-P",
             "-m",
             "amos_tui.tools.builtin.grep_fallback",
-            orjson.dumps(job).decode(),
+            to_json(job).decode(),
         ]
     mode = {"content": "--line-number", "count": "--count", "files_with_matches": "--count"}
     command = [

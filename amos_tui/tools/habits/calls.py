@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import PurePath
 
-import orjson
 from msgspec.structs import replace
 
+from amos_tui.schema.jsontext import JsonError, to_json
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.values import Json
 from amos_tui.tools.habits.arguments import in_our_terms
@@ -68,8 +68,8 @@ def _with_arguments(call: ToolCall, arguments: Json) -> ToolCall:
     if arguments == call.parsed():
         return call
     try:
-        return replace(call, arguments=orjson.dumps(arguments).decode())
-    except orjson.JSONEncodeError:  # half of an emoji, or too deep: the call is refused as it came
+        return replace(call, arguments=to_json(arguments).decode())
+    except JsonError:  # half of an emoji, or too deep: the call is refused as it came
         return call
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
-
+from amos_tui.schema.jsontext import JsonError, from_json
 from amos_tui.schema.values import Json
 
 MAX_DEPTH = 12
@@ -20,8 +19,8 @@ _TYPES: dict[type, tuple[str, ...]] = {
 def decoded(given: Any) -> Any:
     """What a string of JSON stands for. Anything else stays as it is."""
     try:
-        return orjson.loads(given) if isinstance(given, str) else given
-    except orjson.JSONDecodeError:
+        return from_json(given) if isinstance(given, str) else given
+    except JsonError:
         return given
 
 

@@ -20,7 +20,7 @@ from amos_tui.schema.evidence import MAX_RECORD_BYTES
 
 TETHER = Path(__file__).with_name("tether.py")
 READ_PAUSE_SECONDS = 0.01  # a server that floods stderr waits for us, not we for it
-LAST_WORDS_SECONDS = 0.3
+STDERR_DRAIN_SECONDS = 0.3
 CONNECT_SECONDS = 30
 Log = Callable[[bytes], None]
 
@@ -118,6 +118,6 @@ async def _logged_to(log: Log) -> AsyncIterator[TextIO]:
         finally:
             sink.close()
             with anyio.CancelScope(shield=True):
-                await asyncio.wait([draining], timeout=LAST_WORDS_SECONDS)
+                await asyncio.wait([draining], timeout=STDERR_DRAIN_SECONDS)
             draining.cancel()
             pipe.close()

@@ -6,10 +6,9 @@ import re
 from collections.abc import Collection
 from urllib.parse import urlencode
 
-import orjson
-
 from amos_tui.documents.extract import extract_text, html_to_markdown
 from amos_tui.schema.errors import AmosError, ToolError
+from amos_tui.schema.jsontext import JsonError, from_json, to_json
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line, plural
 from amos_tui.schema.values import Json
@@ -38,13 +37,13 @@ async def read_page(
 
 async def search(address: str, key: str, query: Json) -> ToolResult:
     headers = {"X-API-KEY": key, "Content-Type": "application/json"}
-    page = await _service("Serper", address, 15, headers, orjson.dumps(query))
+    page = await _service("Serper", address, 15, headers, to_json(query))
     try:
         hits = [
             f"{n}. {hit.get('title', '')}\n   {hit['link']} {hit.get('date', '')}\n   {hit.get('snippet', '')}"
-            for n, hit in enumerate(orjson.loads(page.body).get("organic", []), 1)
+            for n, hit in enumerate(from_json(page.body).get("organic", []), 1)
         ]
-    except (orjson.JSONDecodeError, KeyError, TypeError, AttributeError):
+    except (JsonError, KeyError, TypeError, AttributeError):
         raise ToolError("Serper's answer is not a list of results.") from None
     content = (
         "Snippets only: fetch a page before you rely on it.\n" + "\n".join(hits) if hits else "No results."

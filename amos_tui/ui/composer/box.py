@@ -269,7 +269,7 @@ class Composer(Vertical):
         if not (self._controller and offer and chosen):
             return
         if self.searching:
-            self._controller.shelve(self.draft)
+            self._controller.save_to_history(self.draft)
             self._show_instead(chosen.draft)
         else:
             buffer.replace(offer.start, buffer.cursor, chosen.draft)
@@ -287,7 +287,7 @@ class Composer(Vertical):
         if not controller:
             return
         if edited and self._back:  # the earlier prompt becomes the draft
-            controller.shelve(self.draft)
+            controller.save_to_history(self.draft)
             self._aside, self._back = None, 0
         if edited:
             self.popup.cursor = 0

@@ -89,7 +89,7 @@ class ComposerController:
     def is_shell(draft: Draft) -> bool:
         return kind_of(draft) == "shell"
 
-    def shelve(self, draft: Draft) -> None:
+    def save_to_history(self, draft: Draft) -> None:
         """Save a draft to the history when an earlier prompt replaces it, so that it can be recalled."""
         if draft.text.strip() and kind_of(draft) != "command":
             self.remember(draft)

@@ -6,10 +6,10 @@ from datetime import datetime
 from functools import partial
 from typing import ClassVar, Generic, Literal, TypeVar
 
-import orjson
+import msgspec
 
 from amos_tui.commands.families.compaction import preview_note
-from amos_tui.commands.families.context_items import holdings
+from amos_tui.commands.families.context_items import context_rows
 from amos_tui.context.changes import Change, compare
 from amos_tui.context.inventory import ContextRow, context_row
 from amos_tui.context.revision import full_text
@@ -71,7 +71,7 @@ class ItemsTab(Tab[ContextRow]):
     by_size = True
 
     async def load(self) -> Sequence[ContextRow]:
-        rows = holdings(self.bench)
+        rows = context_rows(self.bench)
         self._largest = rows[0].tokens
         self.title = f"{plural(len(rows), 'item')}, {'largest first' if self.by_size else 'as sent'}"
         return (
@@ -187,8 +187,8 @@ class RequestsTab(Tab[PastRequest]):
 
 def _indented(body: str) -> str:
     try:
-        return orjson.dumps(orjson.loads(body), option=orjson.OPT_INDENT_2).decode()
-    except orjson.JSONDecodeError:  # its opening was purged
+        return msgspec.json.format(body, indent=2)
+    except (ValueError, RecursionError):  # its opening was purged
         return body
 
 

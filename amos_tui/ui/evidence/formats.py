@@ -2,9 +2,8 @@
 
 import re
 
-import orjson
-
 from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.jsontext import JsonError, from_json
 
 MAX_REFORMATTED = 2_000_000
 _SUFFIX = re.compile(r"\S*\.(\w{1,10})(?![\w/])")
@@ -16,8 +15,8 @@ def indented(text: str) -> str | None:
     if len(text) > MAX_REFORMATTED or text.lstrip()[:1] not in ("{", "[") or "\n" in text.strip():
         return None
     try:
-        orjson.loads(text)
-    except orjson.JSONDecodeError:
+        from_json(text)
+    except JsonError:
         return None
     depth = 0
 

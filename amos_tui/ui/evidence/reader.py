@@ -143,9 +143,9 @@ class RecordReader(Vertical):
 
     def _match_before(self, end: int) -> int | None:
         assert self._pattern
-        stretch = 100_000  # a regex only searches forwards, so go back a chunk at a time
-        for start in range(end - stretch, -stretch, -stretch):
-            matches = self._pattern.finditer(self.text, max(start, 0), start + stretch + 1000)
+        chunk = 100_000  # a regex only searches forwards, so go back a chunk at a time
+        for start in range(end - chunk, -chunk, -chunk):
+            matches = self._pattern.finditer(self.text, max(start, 0), start + chunk + 1000)
             if earlier := [found.start() for found in matches if found.start() < end]:
                 return earlier[-1]
         return None

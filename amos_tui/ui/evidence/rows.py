@@ -12,7 +12,7 @@ from amos_tui.ui.draw.lines import MARK_ROLES, Line, Span, spread
 _TRIMMED_BYTES = 100  # of white space, which a whole result may have lost at its end
 
 
-class Whereabouts:
+class WindowPresence:
     """Tells whether each record is in the model's window now, whole or in part, or only stored."""
 
     def __init__(self, session: Session) -> None:

@@ -14,7 +14,7 @@ from amos_tui.schema.live import Changed
 from amos_tui.schema.text import plural
 from amos_tui.ui.draw.lines import Line, width_of
 from amos_tui.ui.draw.rows import RowList
-from amos_tui.ui.evidence.rows import Whereabouts, detail_of, record_line, subject_of
+from amos_tui.ui.evidence.rows import WindowPresence, detail_of, record_line, subject_of
 from amos_tui.ui.panes.base import SidePane
 
 LATEST = 40
@@ -47,7 +47,7 @@ class EvidencePane(SidePane):
         session, rows = self.bench.session, self._rows
         records = await recent_records(session.store, session.id, LATEST)
         total = len(records) if len(records) < LATEST else await count_records(session.store, session.id)
-        self._where = Whereabouts(session)
+        self._where = WindowPresence(session)
         rows.set_items(
             records, records.index(rows.current) if rows.has_focus and rows.current in records else 0
         )

@@ -9,7 +9,7 @@ from amos_tui.schema.ports import Mode
 from amos_tui.schema.tasks import Note, TaskState, UnknownAction
 from amos_tui.schema.text import local_time, short_count, visible
 from amos_tui.session.queries import Revision
-from amos_tui.tasks.view import standing, task_view
+from amos_tui.tasks.view import task_view, verdict_line
 from amos_tui.ui.draw.lines import BLANK, Line, paragraph, text_of
 from amos_tui.ui.evidence.formats import indented
 from amos_tui.ui.task.rows import TaskRow
@@ -27,7 +27,7 @@ def of_row(row: TaskRow | None, state: TaskState, mode: Mode) -> Paragraphs:
     if isinstance(row, UnknownAction):
         advice = "It may have taken effect. Check the outside system, then confirm it. Until then, a repeat asks first."
         about = [(f"{row.id} · {row.label}", "warning bold"), (f"{row.tool} {row.summary}", "")]
-        about.append((standing(row) if row.verdict else advice, "muted"))
+        about.append((verdict_line(row) if row.verdict else advice, "muted"))
     elif isinstance(row, Note):
         replaces = f" · replaces {row.supersedes}" if row.supersedes else ""
         meaning = {
@@ -35,10 +35,10 @@ def of_row(row: TaskRow | None, state: TaskState, mode: Mode) -> Paragraphs:
             "proposed": "The model proposed this. It is not in force until you accept it.",
         }
         about = [
-            (f"{row.id} · {row.category} · {standing(row)}{replaces}", "accent bold"),
+            (f"{row.id} · {row.category} · {verdict_line(row)}{replaces}", "accent bold"),
             (visible(row.text), ""),
         ]
-        about.append((meaning.get(standing(row), "It is on record only, and no longer sent."), "muted"))
+        about.append((meaning.get(verdict_line(row), "It is on record only, and no longer sent."), "muted"))
     else:
         about = [(text_of(row or ()), "")]
     return [
@@ -77,8 +77,8 @@ def of_receipt(origin: Origin) -> Paragraphs:
 
 
 def of_revision(revision: Revision, state: TaskState) -> Paragraphs:
-    lines = [f"{a.id} · {standing(a)} · {a.tool} {a.summary}" for a in state.actions]
-    lines += [f"{n.id} · {standing(n)} · {n.category}: {n.text}" for n in state.notes]
+    lines = [f"{a.id} · {verdict_line(a)} · {a.tool} {a.summary}" for a in state.actions]
+    lines += [f"{n.id} · {verdict_line(n)} · {n.category}: {n.text}" for n in state.notes]
     return [
         (f"Revision {revision.number} · {local_time(revision.at, seconds=True)}", "accent bold"),
         (revision.summary, ""),

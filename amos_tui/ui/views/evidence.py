@@ -26,7 +26,7 @@ from amos_tui.ui.draw.lines import Line, clip, marked, width_of
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.evidence.actions import RecordView
 from amos_tui.ui.evidence.filters import Filters
-from amos_tui.ui.evidence.rows import Whereabouts, detail_of, record_line, short_time, subject_of
+from amos_tui.ui.evidence.rows import WindowPresence, detail_of, record_line, short_time, subject_of
 from amos_tui.ui.footer import KeyHints
 from amos_tui.ui.host import AppHost
 
@@ -58,7 +58,7 @@ class EvidenceBrowser(RecordView):
         self.filters = Filters(app, record.session if record else app.bench.session.id)
         self.rows = RowList[Hit](self._row)
         self._list = titled(Vertical(self.field, self.filters, self.rows), "Evidence")
-        self._where = Whereabouts(app.bench.session)
+        self._where = WindowPresence(app.bench.session)
         self._near_end = asyncio.Event()
         self._shown: Hit | None = None
 
@@ -128,7 +128,7 @@ class EvidenceBrowser(RecordView):
 
     async def _fill(self) -> None:
         """Fill the list, staying a page ahead of the cursor and fetching more as it moves."""
-        self._where = Whereabouts(self.bench.session)
+        self._where = WindowPresence(self.bench.session)
         self._caption("searching…")
         hits: list[Hit] = []
         try:

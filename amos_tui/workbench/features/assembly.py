@@ -1,7 +1,5 @@
 """Selective assembly, when it is switched on."""
 
-import time
-
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.sections.context import AssemblySettings
 from amos_tui.context.assembly import Assembly, assemble, whiteboard_block
@@ -11,6 +9,8 @@ from amos_tui.workbench.features.memory import Memory
 
 
 class Assembler(Feature):
+    """Sends the selected whiteboard entries as a state message, in place of the whole whiteboard."""
+
     def __init__(self, bench: Workbench, memory: Memory) -> None:
         super().__init__(bench)
         self._memory = memory
@@ -20,7 +20,7 @@ class Assembler(Feature):
         if not limits.enabled:
             return None
         entries = self._memory.entries("whiteboard") if limits.select_whiteboard else []
-        return assemble([*map(whiteboard_block, entries)], limits, time.time())
+        return assemble([*map(whiteboard_block, entries)], limits)
 
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         limits = self.bench.settings.get(AssemblySettings)

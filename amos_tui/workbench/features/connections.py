@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from amos_tui.config.addresses import address_of, checked_url, is_local
 from amos_tui.config.connectors import LAUNCH, NoModelError, Selection
+from amos_tui.config.import_order import import_httpx
 from amos_tui.config.keys import checked_key
 from amos_tui.config.sections.connectors import Connector, Connectors
 from amos_tui.config.sections.general import General
@@ -71,19 +72,19 @@ class Connections(Feature):
 
     async def ask_for_models(self, name: str) -> str:
         """Returns what went wrong, if anything did."""
-        book = self.bench.connectors
+        connectors = self.bench.connectors
         try:
             async with await self._server(name) as server:
                 self.offers[name] = {offer.id: offer for offer in await server.models()}
         except AmosError as error:
-            book.listing_problems[name] = f"It gave no list of models: {str(error).rstrip('.')}."
-            return book.listing_problems[name]
-        book.listing_problems.pop(name, None)
-        book.reported_models[name] = list(self.offers[name])
-        vendor = find_vendor(book.find(name).vendor).id
+            connectors.listing_problems[name] = f"It gave no list of models: {str(error).rstrip('.')}."
+            return connectors.listing_problems[name]
+        connectors.listing_problems.pop(name, None)
+        connectors.reported_models[name] = list(self.offers[name])
+        vendor = find_vendor(connectors.find(name).vendor).id
         for offer in self.offers[name].values():
             if offer.window and not family_of(vendor, offer.id).window:  # ours leaves out the output's share
-                book.reported_windows[name, offer.id] = offer.window
+                connectors.reported_windows[name, offer.id] = offer.window
         return ""
 
     async def learn_window(self, target: Target, *, load: bool = False) -> None:
@@ -92,40 +93,40 @@ class Connections(Feature):
         own = vendor.self_hosted or vendor.id == CUSTOM
         if target.window_source != "guessed" or not own or asked in self._asked:
             return
-        book, place = self.bench.connectors, (target.connector, target.model)
+        connectors, place = self.bench.connectors, (target.connector, target.model)
         try:
             if vendor.self_hosted or is_local(target.base_url):
                 async with await self._server(target.connector) as server:
                     if window := await server.running_window(target.model, load=load):
-                        book.reported_windows[place] = window
-            if place not in book.reported_windows and target.connector not in self.offers:
+                        connectors.reported_windows[place] = window
+            if place not in connectors.reported_windows and target.connector not in self.offers:
                 await self.ask_for_models(target.connector)
         except ProviderError as error:
             load &= error.failure != "outage"  # it may be up by the next run, whose request reports it
         if load:
             self._asked.add(asked)
-        if place in book.reported_windows:
+        if place in connectors.reported_windows:
             self.bench.channel.publish(Changed(topic="window"))
 
     async def use(self, new: Selection) -> Target:
         """Make it the model in use. A refusal or a failure leaves the earlier one."""
-        bench, book = self.bench, self.bench.connectors
+        bench, connectors = self.bench, self.bench.connectors
         bench.runs.require_idle("change the model")
         try:
-            target = await asyncio.to_thread(book.target, new.connector, new.model, new.effort)
+            target = await asyncio.to_thread(connectors.target, new.connector, new.model, new.effort)
         except NoModelError:
             await self.ask_for_models(new.connector)
-            target = book.target(new.connector, new.model, new.effort)
+            target = connectors.target(new.connector, new.model, new.effort)
         await bench.providers.key(new.connector)
         bench.runs.require_idle("change the model")
-        book.select(replace(new, model=target.model))
+        connectors.select(replace(new, model=target.model))
         await self.learn_window(target)
         self._announce()
-        return book.active()
+        return connectors.active()
 
     async def save(self, name: str, changes: Mapping[str, object], key: str | None = None) -> None:
         """Add or change a connector. None removes a field. `key` replaces the saved one; empty removes it."""
-        bench, book = self.bench, self.bench.connectors
+        bench, connectors = self.bench, self.bench.connectors
         bench.runs.require_idle("change a connector")
         if name == LAUNCH:
             raise UsageError("That connector comes from --base-url. To keep one like it, use /connector add.")
@@ -137,13 +138,13 @@ class Connections(Feature):
             key,
         )
         edits: dict[Key, object] = {("connectors", name, field): given for field, given in changes.items()}
-        first, saved = next(iter(book.all()), LAUNCH), bench.settings.get(Connectors).entries
+        first, saved = next(iter(connectors.all()), LAUNCH), bench.settings.get(Connectors).entries
         if first not in (LAUNCH, name) and not saved and not bench.settings.is_set("connector"):
             edits["connector",] = first  # it comes from a variable, and a saved one would take its place
         bench.settings.save(edits)
         try:
-            if key or (key == "" and name in book.stored_keys()):
-                book.save_key(name, key or None)
+            if key or (key == "" and name in connectors.stored_keys()):
+                connectors.save_key(name, key or None)
         except ConfigError:
             undo: dict[Key, object] = {("connectors", name): before}
             bench.settings.save(undo)
@@ -151,16 +152,16 @@ class Connections(Feature):
         await self._forget(name)
 
     async def delete(self, name: str) -> None:
-        bench, book = self.bench, self.bench.connectors
+        bench, connectors = self.bench, self.bench.connectors
         bench.runs.require_idle("delete a connector")
         changes: dict[Key, object] = {("connectors", name): None}
-        if bench.settings.get(General).connector == name or book.selection().connector == name:
+        if bench.settings.get(General).connector == name or connectors.selection().connector == name:
             changes |= dict.fromkeys([("connector",), ("model",), ("effort",)])
         bench.settings.save(changes)
-        if book.chosen_connector == name:
-            book.chosen_connector = book.chosen_model = book.chosen_effort = None
-        if name in book.stored_keys():
-            book.save_key(name, None)
+        if connectors.chosen_connector == name:
+            connectors.chosen_connector = connectors.chosen_model = connectors.chosen_effort = None
+        if name in connectors.stored_keys():
+            connectors.save_key(name, None)
         await self._forget(name)
 
     def checked_name(self, name: str) -> str:
@@ -191,17 +192,18 @@ class Connections(Feature):
 
             return Server(url, api, key)
 
+        import_httpx()
         return await asyncio.to_thread(connect)
 
     async def _forget(self, name: str) -> None:
-        book = self.bench.connectors
-        for known in (self.offers, book.reported_models, book.listing_problems):
+        connectors = self.bench.connectors
+        for known in (self.offers, connectors.reported_models, connectors.listing_problems):
             known.pop(name, None)
-        book.reported_windows = {
-            place: size for place, size in book.reported_windows.items() if place[0] != name
+        connectors.reported_windows = {
+            place: size for place, size in connectors.reported_windows.items() if place[0] != name
         }
         self._asked.clear()
-        book.learn_secrets()
+        connectors.learn_secrets()
         await self.bench.providers.close()
         self._announce()
 

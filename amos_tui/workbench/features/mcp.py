@@ -101,7 +101,7 @@ class Mcp(Extension):
                 return [server.name for server in starting if server.status == "connecting"]
         return []
 
-    async def hang_up_remote(self) -> None:
+    async def stop_remote_servers(self) -> None:
         """Stop the remote servers when local-only has been switched on: at once, even during a run."""
         await asyncio.gather(*(server.stop() for server in self.servers.values() if self._barred(server)))
 

@@ -57,7 +57,7 @@ class Routing(Feature):
         head = last.head_estimate if last else spec.prefix(session).estimate
         attached = (IMAGE_TOKENS if each.image else estimate_text(each.text) for each in prompt.attachments)
         return (
-            window.size_of_head(head)
+            window.size_of_prefix(head)
             + window.total
             + window.scaled(estimate_text(prompt.text) + sum(attached))
         )

@@ -144,7 +144,7 @@ async def save(call: Invocation) -> Result:
     return Text(text=f"Stored {record.id}.", data=record.reference)
 
 
-def _standing(link: LinkRecord) -> str:
+def _status(link: LinkRecord) -> str:
     if "turn" in link.handle:
         return "unfinished turn"
     return "current" if link.current else "set aside"
@@ -153,7 +153,7 @@ def _standing(link: LinkRecord) -> str:
 @command("runtime references", "List every conversation that a runtime holds for you")
 async def references(call: Invocation) -> Result:
     rows = [
-        (link.id, link.runtime, link.session, _standing(link))
+        (link.id, link.runtime, link.session, _status(link))
         for link in await call.bench.feature(Runtimes).links()
     ]
     note = (

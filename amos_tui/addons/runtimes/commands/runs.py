@@ -25,16 +25,16 @@ from amos_tui.workbench.bench import Workbench
 
 @command("runtime run", "Start a turn with options; a repeated requestId returns the original run", "JSON")
 async def run(call: Invocation) -> Result:
-    from amos_tui.addons.runtimes import arguments as orders
+    from amos_tui.addons.runtimes import arguments as run_arguments
 
     bench, session = call.bench, call.bench.session
     if not call.text:
         raise call.misuse()
-    order = orders.parse(orders.RunOrder, call.text)
-    request, request_id = order.request(), session.clean_text(order.options.request_id or "")
+    arguments = run_arguments.parse(run_arguments.StartArguments, call.text)
+    request, request_id = arguments.request(), session.clean_text(arguments.options.request_id or "")
     for past in await history.runs_of(session) if request_id else ():
         if past.request and past.request.request_id == request_id:
-            if past.request.digest != order.digest:
+            if past.request.digest != arguments.digest:
                 raise UsageError(
                     f"The requestId {request_id} belongs to {past.id}, which had other input or options."
                 )
@@ -44,9 +44,9 @@ async def run(call: Invocation) -> Result:
     async def work() -> RunResult:
         requested = RunRequested(
             request_id=request_id,
-            digest=order.digest,
-            input=order.input,
-            metadata=order.options.metadata,
+            digest=arguments.digest,
+            input=arguments.input,
+            metadata=arguments.options.metadata,
             schema=request.schema,
         )
         await session.append(requested)
@@ -78,11 +78,11 @@ async def result(call: Invocation) -> Result:
 
 @command("runtime observe", "Replay a run's events; it sends nothing", "[RUN [AFTER] | JSON]")
 async def observe(call: Invocation) -> Result:
-    from amos_tui.addons.runtimes import arguments as orders
+    from amos_tui.addons.runtimes import arguments as run_arguments
 
     if call.text.startswith("{"):
-        order = orders.parse(orders.ObserveOrder, call.text)
-        name, after = order.run_id, order.after_sequence
+        arguments = run_arguments.parse(run_arguments.ObserveArguments, call.text)
+        name, after = arguments.run_id, arguments.after_sequence
     else:
         words = call.words(0, 2)
         name, after = "".join(words[:1]), call.number(words[1]) if words[1:] else 0

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -31,8 +32,19 @@ _START_TURNS_OF_THEIR_OWN = ["ScheduleWakeup", "CronCreate", "Monitor", "Workflo
 
 
 class _SmallEnvironment(SubprocessCLITransport):  # type: ignore[misc, unused-ignore]
+    """Starts the child with only the variables in the options. The SDK would add all of ours, keys included.
+
+    It fails closed. The other variables are emptied through the SDK's public option, so their values stay
+    with us even if the private method below, which removes their names too, is no longer called.
+    """
+
+    def __init__(self, options: sdk.ClaudeAgentOptions) -> None:
+        self._wanted = options.env
+        emptied = dict.fromkeys(os.environ, "") | options.env
+        super().__init__("", replace(options, env=emptied, permission_prompt_tool_name="stdio"))
+
     def _build_command(self) -> list[str]:
-        return with_only(self._options.env, super()._build_command())
+        return with_only(self._wanted, super()._build_command())
 
 
 class ClaudeDriver(Driver):
@@ -52,7 +64,7 @@ class ClaudeDriver(Driver):
                 return
         await self.close()
         options = self._options(*wanted)
-        transport = _SmallEnvironment("", replace(options, permission_prompt_tool_name="stdio"))
+        transport = _SmallEnvironment(options)
         self._client, self._started_for = sdk.ClaudeSDKClient(options, transport), wanted
         with self._talking():
             await self._client.connect()
@@ -121,7 +133,7 @@ class ClaudeDriver(Driver):
         refusal: str | None = "No turn is under way."
         if reader := self._reader:
             use = tool_use(context.tool_use_id or name, name, arguments)
-            await reader.sightings.wait_for(use.id)
+            await reader.seen_calls.wait_for(use.id)
             refusal = await reader.observer.permit(use)
         return sdk.PermissionResultDeny(message=refusal) if refusal else sdk.PermissionResultAllow()
 

@@ -28,7 +28,7 @@ class MessageReader:
 
     def __init__(self, observer: Observer, link: Link) -> None:
         self.observer, self._link = observer, link
-        self.sightings = SeenCalls()
+        self.seen_calls = SeenCalls()
         self._uses: dict[str, ToolUse] = {}
         self._model = ""
 
@@ -52,7 +52,7 @@ class MessageReader:
                         await report(Said(text=block.text))
                     elif isinstance(block, sdk.ToolUseBlock):
                         self._uses[block.id] = tool_use(block.id, block.name, block.input)
-                        self.sightings.add(block.id)
+                        self.seen_calls.add(block.id)
             case sdk.UserMessage(content=list(blocks)):
                 for block in blocks:
                     if isinstance(block, sdk.ToolResultBlock) and block.tool_use_id in self._uses:

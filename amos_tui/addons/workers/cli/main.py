@@ -62,7 +62,7 @@ def main(argv: list[str]) -> int:
         return serve(launch, arguments.path.resolve())
     from amos_tui.addons.workers.cli import running as workers
 
-    order = WorkerInputs(
+    run_inputs = WorkerInputs(
         input=sys.stdin.buffer.read().decode("utf-8-sig", "replace")
         if arguments.input == "-"
         else arguments.input,
@@ -73,5 +73,5 @@ def main(argv: list[str]) -> int:
         approved=tuple(arguments.approve),
     )
     return (workers.check if arguments.action == "check" else workers.run)(
-        launch, arguments.file, order, arguments.json
+        launch, arguments.file, run_inputs, arguments.json
     )

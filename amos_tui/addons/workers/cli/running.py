@@ -14,14 +14,14 @@ from amos_tui.schema.launch import Launch
 from amos_tui.workbench.bench import Workbench
 
 
-def check(launch: Launch, file: str, order: WorkerInputs, as_json: bool) -> int:
+def check(launch: Launch, file: str, run_inputs: WorkerInputs, as_json: bool) -> int:
     """Print a worker's description and gaps. Exits as failed if a gap would stop the run."""
     ready = True
 
     async def work(bench: Workbench) -> Result:
         nonlocal ready
         feature = bench.feature(Workers)
-        plan = await feature.plan(await feature.find(file), order)
+        plan = await feature.plan(await feature.find(file), run_inputs)
         ready = plan.ready
         return await checked(bench, plan)
 
@@ -30,18 +30,18 @@ def check(launch: Launch, file: str, order: WorkerInputs, as_json: bool) -> int:
     )
 
 
-def run(launch: Launch, file: str, order: WorkerInputs, as_json: bool) -> int:
+def run(launch: Launch, file: str, run_inputs: WorkerInputs, as_json: bool) -> int:
     async def work(bench: Workbench) -> RunResult:
         feature = bench.feature(Workers)
         worker = await feature.find(file)
         if feature.worker_state and feature.worker_state.started.worker == worker.key:
-            result = await feature.answer(order)
+            result = await feature.answer(run_inputs)
         elif bench.session.state.turn:  # starting afresh could repeat what a paused run has done
             raise UsageError(
                 f"Session {bench.session.id} is not this worker's. Give its own with --session ID."
             )
         else:
-            result = await feature.run(worker, order)
+            result = await feature.run(worker, run_inputs)
         if feature.worker_state and feature.worker_state.question:
             again = f"amos agent run {file} --session {bench.session.id} --input ANSWER"
             return replace(result, reason=f"{result.reason}\nAnswer with: {again}")

@@ -123,7 +123,7 @@ async def _call(bench: Workbench, worker: Worker, arguments: Json) -> types.Call
                 raise UsageError(
                     f"{name} must be a file inside {bench.workspace.root} that holds no secrets."
                 )
-    order = WorkerInputs(input=message, parameters=values)
+    run_inputs = WorkerInputs(input=message, parameters=values)
     if paused:
         await bench.switch_session(await find_info(bench.store, str(paused)))
         if not (
@@ -132,7 +132,7 @@ async def _call(bench: Workbench, worker: Worker, arguments: Json) -> types.Call
             and feature.worker_state.started.worker == worker.key
         ):
             raise UsageError(f"This worker has no paused run in the session {paused}.")
-    result = await (feature.answer(order) if paused else feature.run(worker, order))
+    result = await (feature.answer(run_inputs) if paused else feature.run(worker, run_inputs))
     if not isinstance(result, WorkerResult):
         raise AmosError(result.reason)
     receipt, text = result.receipt, "\n\n".join(filter(None, [result.text, result.reason]))

@@ -53,7 +53,7 @@ class Guide(Canvas):
 
 
 class WorkerForm(ZoomedView):
-    """The screen that collects a worker's inputs. It sets `order` when they are accepted."""
+    """The screen that collects a worker's inputs. It sets `run_inputs` when they are accepted."""
 
     DEFAULT_CSS = """
     WorkerForm .field { height: auto; }
@@ -73,7 +73,7 @@ class WorkerForm(ZoomedView):
 
     def __init__(self, app: AppHost, form: "Form") -> None:
         super().__init__(app)
-        self.order: WorkerInputs | None = None
+        self.run_inputs: WorkerInputs | None = None
         self._form, self._guide = form, Guide()
         self._editors = [
             TextArea(displayable(field.start))
@@ -157,11 +157,13 @@ class WorkerForm(ZoomedView):
     async def _submit(self) -> None:
         fields = self._form.fields
         try:
-            order = await self._form.submit({field.key: self._value(n) for n, field in enumerate(fields)})
+            run_inputs = await self._form.submit(
+                {field.key: self._value(n) for n, field in enumerate(fields)}
+            )
         finally:
             self._checking, self._submitted = False, True
-        if order and self.is_active:
-            self.order = order
+        if run_inputs and self.is_active:
+            self.run_inputs = run_inputs
             self.action_close()
         elif self.is_active:
             wrong = self._mark_fields()

@@ -66,7 +66,7 @@ class WorkerConsent(ZoomedView):
             return await self.bench.interaction.ask(question) == "Yes"
 
         self.amos.tell("\n".join(await review_capsules(self.bench.store, self.plan.worker, confirm)))
-        self.plan = await self.bench.feature(Workers).plan(self.plan.worker, self.plan.order)
+        self.plan = await self.bench.feature(Workers).plan(self.plan.worker, self.plan.run_inputs)
         self._describe()
 
     def _describe(self) -> None:
@@ -92,8 +92,8 @@ async def open_view(app: AppHost, plan: "Plan", *, always_show: bool) -> None:
         if not consent.agreed:
             return
         await trust.consent(app.bench.store, plan.worker)
-        plan = await feature.plan(plan.worker, plan.order)
+        plan = await feature.plan(plan.worker, plan.run_inputs)
     form = await Form.of(feature.host(), plan, list(feature.mappable()))
     await show(app, screen := WorkerForm(app, form))
-    if screen.order:
-        await feature.run(plan.worker, screen.order)
+    if screen.run_inputs:
+        await feature.run(plan.worker, screen.run_inputs)
