@@ -9,12 +9,14 @@ from urllib.parse import unquote
 import pytest
 
 from amos_tui.addons.workers.cli import main as agent
+from amos_tui.agent.spec import Hooks
 from amos_tui.cli import doctor, main, run
 from amos_tui.commands.registry import execute, is_command, resolve
 from amos_tui.config.section import all_sections
 from amos_tui.config.settings import Settings
 from amos_tui.headless.results import as_text
 from amos_tui.wiring import load_commands
+from amos_tui.workbench.feature import Feature
 from tests import reference
 from tests.extensions.conftest import write
 from tests.support.driving import ROOT, send
@@ -92,6 +94,14 @@ def test_command_line_examples_parse(page):
             assert {"agent": agent, "doctor": doctor}[words[0]].build_parser().parse_args(words[1:])
         elif not words or words[0] not in main.SUBCOMMANDS:
             assert main.build_parser().parse_args(words)
+
+
+def test_the_traced_turn_and_the_hooks_exist():
+    page = (ROOT / "docs/architecture.md").read_text()
+    steps = re.findall(r"^\| `([\w/]+\.py)` `(\w+)` \|", page, re.MULTILINE)
+    assert steps and all(f"def {name}(" in (ROOT / "amos_tui" / path).read_text() for path, name in steps)
+    hooks = {name for kind in (Feature, Hooks) for name in vars(kind) if not name.startswith("_")}
+    assert [name for name in hooks if f"`{name}`" not in page] == []
 
 
 def test_the_example_tool_is_a_feature():

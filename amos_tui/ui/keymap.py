@@ -32,7 +32,9 @@ def all_bindings() -> dict[str, list[Binding]]:
     while pending:
         kinds.add(kind := pending.pop())
         pending += kind.__subclasses__()
-    for kind in sorted(kinds, key=lambda kind: (kind.__module__, kind.__name__)):
+    for kind in sorted(
+        kinds, key=lambda kind: (".addons." in kind.__module__, kind.__module__, kind.__name__)
+    ):
         if kind.__module__.startswith("amos_tui.") and (bindings := own_bindings(kind)):
             place = vars(kind).get("PLACE") or re.sub(r"(?<=.)([A-Z])", r" \1", kind.__name__).capitalize()
             places.setdefault(place, []).extend(bindings)

@@ -8,6 +8,7 @@ import pytest
 
 from amos_tui.commands.registry import execute
 from amos_tui.config.secrets import find_env_files
+from amos_tui.evidence.reading import read_bytes
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.conversation import RunEnded, RunStarted, UserSaid
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
@@ -113,7 +114,7 @@ async def test_a_stopped_command_keeps_its_output(runner, request, work):
     await running
     (record,) = await bench.store.read(evidence.recent, bench.session.id, 5)
     assert record.outcome.label == "stopped waiting, outcome unknown"
-    assert "so-2-far" in await making.command(bench, f"/evidence {record.number}")
+    assert b"so-2-far" in await read_bytes(bench.store, record)
 
 
 @pytest.mark.parametrize("runner", RUNS + ACTIONS, indirect=True)
