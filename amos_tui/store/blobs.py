@@ -10,6 +10,7 @@ from amos_tui.store.database import Db
 def put(
     db: Db, body: bytes, digest: bytes | None = None, table: Literal["blobs", "file_copies"] = "blobs"
 ) -> int:
+    """Store bytes unless they are there already, and return their row id."""
     digest = digest or sha256(body).digest()
     row = db.execute(f"SELECT id FROM {table} WHERE digest = ?", (digest,)).fetchone()
     insert = f"INSERT INTO {table} (digest, body) VALUES (?, ?)"
@@ -34,8 +35,11 @@ def collect_garbage(db: Db) -> None:
 
 
 def wipe(db: Db) -> bool:
-    """Rewrite the files without what was deleted. For `Store.maintain`; it takes as long as copying them.
-    False if another program's read keeps old pages in the log for now."""
+    """Rewrite the store's files so that no deleted data is left in them.
+
+    Run it through `Store.maintain`; it takes as long as copying the files. Returns False if another program's
+    read keeps old pages in the write-ahead log for now.
+    """
     evidence_index.merge(db)
     source_index.merge(db)
     db.execute("VACUUM")  # secure_delete misses the stale copies that a page keeps of cells that moved

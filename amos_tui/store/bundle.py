@@ -38,7 +38,7 @@ Mask = Callable[[bytes], bytes]
 
 
 def write(db: Db, info: SessionInfo, task: TaskState, file: IO[bytes], mask: Mask) -> None:
-    """Masks again, for secrets that became known after they were stored."""
+    """Export a session to `file`. It is masked again, for secrets that became known after it was stored."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
 
         def lines(name: str, rows: Iterable[object]) -> None:
@@ -68,7 +68,7 @@ def write(db: Db, info: SessionInfo, task: TaskState, file: IO[bytes], mask: Mas
 
 
 def read(db: Db, path: Path, place: SessionInfo, mask: Mask, check: Callable[[Logged], None]) -> SessionInfo:
-    """Store it as the new session `place`. `check` sees each event, and may raise."""
+    """Import the file at `path` as the new session `place`. `check` sees each event, and may raise."""
     try:
         with zipfile.ZipFile(path) as archive:
             sizes = [entry.file_size for entry in archive.infolist()]
@@ -126,7 +126,7 @@ def _store(
 
 
 def _refuse_cycles(parents: dict[str, str]) -> None:
-    """Rebuilding a request walks these links, and must come to an end."""
+    """Raise if the links between request parts form a cycle, since rebuilding a request would never end."""
     ended: set[str] = set()
     for link in parents:
         walked = set()

@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 
 def _as_builtin(value: object) -> object:
-    """For a host program's data: a subclass such as BeautifulSoup's text, or None or True as a key."""
+    """Convert a host program's value that msgspec cannot encode.
+
+    It may be a subclass such as BeautifulSoup's text, or None or True as a key.
+    """
     if value is None or isinstance(value, bool):
         return msgspec.json.encode(value).decode()
     if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""The connections. Each operation is one function, run whole on its connection's thread."""
+"""The store's SQLite connections. Each operation is one function, run whole on its connection's thread."""
 
 import asyncio
 import errno
@@ -34,12 +34,17 @@ class _Connection(aiosqlite.Connection):
         return connection
 
     async def run(self, operation: Callable[[Db], T]) -> T:
-        """One trip to the thread, so no other coroutine and no cancellation can split a transaction."""
+        """Run an operation in one trip to the thread.
+
+        That way no other coroutine and no cancellation can split a transaction.
+        """
         result: T = await self._execute(operation, self._conn)  # type: ignore[no-untyped-call]
         return result
 
 
 class Store:
+    """The database, with one connection for writes and one for reads."""
+
     def __init__(self, path: Path, writer: _Connection, reader: _Connection) -> None:
         self.path = path
         self._writer, self._reader = writer, reader
@@ -78,11 +83,17 @@ class Store:
         return await self.maintain(Db.serialize)
 
     async def read(self, query: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Sees one snapshot. `query` must return plain data, not a cursor."""
+        """Run `query` in a read transaction, which sees one snapshot.
+
+        It must return plain data, not a cursor.
+        """
         return await self._run(self._reader, "BEGIN", lambda db: query(db, *args, **kwargs))
 
     async def write(self, change: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """All or nothing. Once it returns, the change survives the death of this process."""
+        """Run `change` in one transaction.
+
+        Once this returns, the change survives the death of this process.
+        """
         return await self._run(self._writer, "BEGIN IMMEDIATE", lambda db: change(db, *args, **kwargs))
 
     async def write_durably(self, change: Callable[[Db], T]) -> T:
@@ -149,7 +160,10 @@ def _prepare(db: Db, path: Path) -> Db:
 
 
 def _use_wal(db: Db) -> None:
-    """Changing the journal mode does not wait for the busy timeout, so first starts can collide."""
+    """Switch to WAL mode, retrying while the store is busy.
+
+    Changing the journal mode does not wait for the busy timeout, so first starts can collide.
+    """
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:

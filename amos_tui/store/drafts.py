@@ -10,13 +10,17 @@ HISTORY_KEPT = 5000
 
 
 def keep(db: Db, session: str, workspace: str, draft: Draft) -> None:
+    """Save a session's unsent draft. A blank one removes it."""
     db.execute("DELETE FROM unsent_drafts WHERE session = ?", (session,))
     if draft.text.strip():
         db.execute("INSERT INTO unsent_drafts VALUES (?, ?, ?, ?)", (session, workspace, *_columns(draft)))
 
 
 def unsent(db: Db, session: str, workspace: str) -> tuple[str, Draft] | None:
-    """The session's own, or else the latest of this folder whose session was never stored. With its session."""
+    """The unsent draft to restore, with the id of its session.
+
+    It is this session's own, or else the workspace's latest whose session was never stored.
+    """
     row = db.execute(
         "SELECT session, runs, text FROM unsent_drafts WHERE session = ?1 "
         "OR (workspace = ?2 AND session NOT IN (SELECT id FROM sessions)) ORDER BY session = ?1 DESC, rowid DESC",
@@ -26,6 +30,7 @@ def unsent(db: Db, session: str, workspace: str) -> tuple[str, Draft] | None:
 
 
 def remember(db: Db, session: str, workspace: str, draft: Draft) -> None:
+    """Add a sent prompt to the history."""
     db.execute("DELETE FROM prompt_history WHERE workspace = ? AND text = ?", (workspace, draft.text))
     added = db.execute(
         "INSERT INTO prompt_history VALUES (NULL, ?, ?, ?, ?)", (session, workspace, *_columns(draft))
@@ -34,7 +39,7 @@ def remember(db: Db, session: str, workspace: str, draft: Draft) -> None:
 
 
 def recall(db: Db, workspace: str, back: int) -> Draft | None:
-    """1 is the latest that was sent in this folder."""
+    """The prompt sent `back` prompts ago in this workspace, where 1 is the latest."""
     row = db.execute(
         "SELECT runs, text FROM prompt_history WHERE workspace = ? ORDER BY id DESC LIMIT 1 OFFSET ?",
         (workspace, back - 1),
@@ -43,7 +48,10 @@ def recall(db: Db, workspace: str, back: int) -> Draft | None:
 
 
 def search(db: Db, query: str, limit: int) -> list[Draft]:
-    """The latest from any folder that hold every word. SQLite's own case folding knows only ASCII."""
+    """The latest prompts from any workspace that hold every word.
+
+    They are matched in Python, since SQLite's own case folding knows only ASCII.
+    """
     words = query.casefold().split()
     rows = db.execute("SELECT runs, text FROM prompt_history ORDER BY id DESC")
     found = (row for row in rows if all(map(row[1].casefold().__contains__, words)))

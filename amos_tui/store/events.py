@@ -26,7 +26,7 @@ def insert(db: Db, session: str, logged: Logged, payload: bytes) -> None:
 def between(
     db: Db, session: str, after: int = 0, before: int = END, kind: type[Event] | None = None
 ) -> Iterator[Logged]:
-    """Lazy, so consume it inside the read."""
+    """The events between two seqs, both excluded. The iterator is lazy, so consume it inside the read."""
     of_kind = "AND kind = ?" if kind else ""
     query = f"{_SELECT} WHERE session = ? AND seq > ? AND seq < ? {of_kind} ORDER BY seq"
     return _decoded(db.execute(query, (session, after, before, *([kind.KIND] if kind else []))))

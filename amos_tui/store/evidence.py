@@ -64,7 +64,7 @@ def insert(db: Db, capture: Capture, seq: int) -> None:
 
 
 def set_outcome(db: Db, session: str, number: int, outcome: Outcome) -> None:
-    """For a call that went on as a job, once that has ended."""
+    """Update a record's outcome, when a call that went on as a job has ended."""
     query = "UPDATE evidence SET status = ?, completion = ?, detail = ? WHERE session = ? AND number = ?"
     db.execute(query, (outcome.status, outcome.completion, outcome.detail, session, number))
 
@@ -94,7 +94,7 @@ def find(db: Db, session: str, number: int) -> EvidenceRecord | None:
 
 
 def content(db: Db, session: str, number: int) -> bytes | None:
-    """Checked against its digest. None if there is no such record, or it was purged."""
+    """A record's content, checked against its digest. None if there is no such record, or it was purged."""
     row = db.execute(
         "SELECT body, digest FROM evidence JOIN blobs ON blobs.id = blob WHERE session = ? AND number = ?",
         (session, number),
@@ -105,7 +105,7 @@ def content(db: Db, session: str, number: int) -> bytes | None:
 
 
 def page(db: Db, scope: Scope, limit: int, after: EvidenceRecord | None = None) -> list[EvidenceRecord]:
-    """Newest first, carrying on from `after`."""
+    """A page of the records in scope, newest first, continuing from `after`."""
     where, values = scope.sql()
     order = "number" if len(scope.sessions or ()) == 1 else "id"
     if after:
@@ -116,6 +116,7 @@ def page(db: Db, scope: Scope, limit: int, after: EvidenceRecord | None = None) 
 
 
 def named(db: Db, scope: Scope, session_prefix: str, number: int) -> list[EvidenceRecord]:
+    """The records with this number in sessions whose id has the prefix: at most two, to show ambiguity."""
     where, values = scope.sql()
     query = (
         f"SELECT {COLUMNS} FROM evidence"
@@ -142,7 +143,7 @@ def tools_in(db: Db, scope: Scope) -> list[tuple[str, int]]:
 
 
 def sessions_with_records(db: Db, limit: int) -> list[tuple[str, str | None, int]]:
-    """Id, title and number of records, the latest first. A deleted session has no title."""
+    """Each session's id, title and number of records, the latest first. A deleted session has no title."""
     return db.execute(
         "SELECT session, title, records FROM"
         " (SELECT session, count(*) AS records, max(id) AS latest FROM evidence GROUP BY session)"
@@ -157,7 +158,7 @@ def sessions_in(db: Db, namespace: str) -> list[str]:
 
 
 def copy_records(db: Db, source: str, target: str, before: int = END) -> None:
-    """For a fork: the records made before the seq `before`, under the same numbers, sharing their content."""
+    """Copy the records made before the seq `before` to a fork. They keep their numbers and share content."""
     db.execute(
         f"INSERT INTO evidence ({COLUMNS}) SELECT ?, {COLUMNS.removeprefix('session, ')} FROM evidence"
         " WHERE session = ? AND seq < ? ORDER BY number",
@@ -166,7 +167,10 @@ def copy_records(db: Db, source: str, target: str, before: int = END) -> None:
 
 
 def drop_content(db: Db, where: str, values: Mapping[str, object]) -> None:
-    """The records stay, as purged. Their content goes with `blobs.collect_garbage`, unless others share it."""
+    """Mark the matching records as purged, and unlink their content.
+
+    The content is deleted by `blobs.collect_garbage`, unless other records share it.
+    """
     chunks = f"SELECT arguments FROM evidence WHERE tool = 'source' AND json_valid(arguments) AND {where}"
     revisions = db.execute(f"SELECT json_extract(arguments, '$.revision.id') FROM ({chunks})", values)
     source_index.forget_content(db, [revision for (revision,) in revisions])

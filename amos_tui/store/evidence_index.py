@@ -41,8 +41,11 @@ def advance(db: Db, most_passages: int, sessions: Sequence[str] | None = None) -
 
 @contextmanager
 def reading_passages(db: Db) -> Iterator[Callable[[int], str]]:
-    """Gives the text of a passage by its rowid. The blob stays open from one to the next, since SQLite
-    walks all the pages before a place the first time that it is asked for."""
+    """Yield a function that reads a passage's text by its rowid.
+
+    The blob stays open from one passage to the next, since SQLite walks all the pages before an offset the
+    first time that it is asked for.
+    """
     with ExitStack() as opened:
 
         @lru_cache(maxsize=1)
@@ -54,7 +57,7 @@ def reading_passages(db: Db) -> Iterator[Callable[[int], str]]:
 
 
 def forget_record(db: Db, key: int, tool: str, summary: str) -> None:
-    """For a record that still has its content."""
+    """Remove a record from the title index or the indexing queue. It must still have its content."""
     if not db.execute("DELETE FROM unindexed_evidence WHERE id = ?", (key,)).rowcount:
         removal = "INSERT INTO evidence_titles (evidence_titles, rowid, words) VALUES ('delete', ?, ?)"
         db.execute(removal, (key, _title(tool, summary)))
@@ -73,7 +76,7 @@ def forget_blob(db: Db, blob: int) -> None:
 
 
 def merge(db: Db) -> None:
-    """Removed words stay in an index's older segments until they are merged."""
+    """Merge the full-text indexes' segments. Removed words stay in older segments until then."""
     for index in ("evidence_passages", "evidence_titles", "said"):
         db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
 

@@ -19,6 +19,8 @@ MOST_RANKED = 2000  # passages for each term
 
 
 class Hit(Value):
+    """A record that matched a search, with the matching passage."""
+
     record: EvidenceRecord
     passage: str = ""  # empty if only its title matched
     start: int = 0  # the passage's offset in the content, in bytes
@@ -29,6 +31,8 @@ class Hit(Value):
 
 
 class Page(Value):
+    """One page of hits."""
+
     hits: list[Hit]
     before: int | None  # where to carry on; None at the end
 
@@ -63,8 +67,11 @@ def in_content(
     *,
     inside: bool = False,
 ) -> Page:
-    """Passages that hold every term. Of records with the same content, the newest stands for all.
-    With `inside`, a term may start within a word. The index cannot tell that, so every passage is read."""
+    """Find passages that hold every term.
+
+    Of records with the same content, only the newest is returned. With `inside`, a term may start within a
+    word. The index cannot tell that, so every passage is read.
+    """
     hits: list[Hit] = []
     found: Counter[int] = Counter()
     checked = 0
@@ -98,7 +105,11 @@ def closest(db: Db, terms: tuple[str, ...], scope: Scope, limit: int) -> list[Hi
 
 
 def _looked_up(terms: tuple[str, ...], inside: bool) -> tuple[str, ...]:
-    """One or two letters are inside too many words to be of use."""
+    """The terms to look up in the index.
+
+    With `inside`, only those of one or two letters, which must still start a word: they are inside too many
+    words to be of use.
+    """
     return tuple(term for term in terms if not inside or len(term) < SHORTEST_PREFIX)
 
 
@@ -118,7 +129,10 @@ def _candidates(
 
 
 def _blob_range(db: Db, scope: Scope) -> tuple[int, int]:
-    """Blobs are numbered in order of arrival, so a session's lie close together."""
+    """The lowest and highest blob id of the scope's sessions.
+
+    Blobs are numbered in order of arrival, so a session's lie close together.
+    """
     if scope.sessions is None:
         return 0, END >> PASSAGE_BITS
     query = "SELECT {}(blob) FROM evidence WHERE session = ?"

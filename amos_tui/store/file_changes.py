@@ -10,7 +10,10 @@ _BODY = "(SELECT body FROM file_copies WHERE id = {})"
 
 
 def insert(db: Db, session: str, seq: int, change: FileChange) -> None:
-    """Stored with the intent, so the write that it describes may never have happened."""
+    """Record a file's content before and after a change.
+
+    This is stored before the tool runs, so the write that it describes may never have happened.
+    """
     copies = [
         None if body is None else blobs.put(db, body, table="file_copies")
         for body in (change.before, change.after)

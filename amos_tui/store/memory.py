@@ -36,7 +36,7 @@ def remove(db: Db, info: SessionInfo, entry: Entry) -> None:
 
 
 def copy_entries(db: Db, source: str, target: str) -> None:
-    """For a fork."""
+    """Copy a session's own entries to its fork."""
     db.execute(
         "INSERT INTO memory_entries SELECT ?, NULL, store, key, used, entry FROM memory_entries WHERE session = ?",
         (target, source),

@@ -10,7 +10,10 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def pending(db: sqlite3.Connection, path: Path) -> list[Path]:
-    """Reads only, so that a store that we don't understand is left untouched."""
+    """The migrations that are still to be applied.
+
+    This only reads, so that a store that we don't understand is left untouched.
+    """
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     if tables and "migrations" not in tables:
         raise UnreadableStoreError(
@@ -27,7 +30,10 @@ def pending(db: sqlite3.Connection, path: Path) -> list[Path]:
 
 
 def migrate(db: sqlite3.Connection, path: Path) -> None:
-    """Call inside a write transaction: another process may have migrated since we last looked."""
+    """Apply the pending migrations.
+
+    Call it inside a write transaction: another process may have migrated since we last looked.
+    """
     scripts = pending(db, path)
     db.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
     for script in scripts:
@@ -37,7 +43,7 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit our transaction."""
+    """Split a script into statements, since `executescript` would commit our transaction."""
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += line

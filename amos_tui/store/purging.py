@@ -16,12 +16,18 @@ _RECORD = "session = :session AND number = :number"
 
 
 class Purge(Value):
+    """The plan of a purge: the records and sessions that it changes."""
+
     records: dict[EvidenceRecord, bool]  # each that loses its content, and whether its call goes too
     sessions: list[str]  # those that hold a copy
 
 
 def plan(db: Db, record: EvidenceRecord) -> Purge:
-    """The record, its copies in forks, others with the same content, and passages attached from any of them."""
+    """Find what purging a record removes.
+
+    That is the record, its copies in forks, others with the same content, and passages attached from any of
+    them.
+    """
     record = next(iter(_relayed(db, record, "source")), record)
     same_content = f"blob = (SELECT blob FROM evidence WHERE {_RECORD}) AND size > 0"
     twins = _select(
@@ -48,7 +54,7 @@ def plan(db: Db, record: EvidenceRecord) -> Purge:
 
 
 def carry_out(db: Db, purge: Purge) -> None:
-    """Follow it with `blobs.wipe`."""
+    """Remove the planned records' content and every copy of it. Follow it with `blobs.wipe`."""
     query = (
         f"SELECT CAST(substr(body, 1, {PROBE_LENGTH}) AS BLOB) FROM evidence JOIN blobs ON blobs.id = blob"
     )
@@ -67,8 +73,10 @@ def carry_out(db: Db, purge: Purge) -> None:
 
 
 def _relayed(db: Db, record: EvidenceRecord, wanted: Literal["source", "relay"]) -> list[EvidenceRecord]:
-    """The output of the user's own command reaches the model as an attachment, which is a second record.
-    Given either of the two, this finds the other."""
+    """Given a user command's record or the attachment that relays it, find the other.
+
+    The output of the user's own command reaches the model as an attachment, which is a second record.
+    """
     given = "relay" if wanted == "source" else "source"
     pairs = f"""id IN (SELECT {wanted}.id FROM evidence {given}
         CROSS JOIN evidence {wanted} USING (session, summary) JOIN blobs ON blobs.id = relay.blob
@@ -95,7 +103,10 @@ def _scrub_session(db: Db, session: str, purge: Purge, starts: set[str]) -> None
 
 
 def _rewrite_archives(db: Db, session: str, copies: dict[str, str], purged: Collection[int]) -> set[str]:
-    """The records that hold folded conversation keep all but the copies. Returns the ids of those that changed."""
+    """Replace `copies` in the records that hold folded conversation.
+
+    Returns the ids of those that changed.
+    """
     changed = set()
     for record in _select(
         db, "session = :session AND tool = 'context' AND blob IS NOT NULL", {"session": session}
@@ -117,7 +128,10 @@ def _rewrite_archives(db: Db, session: str, copies: dict[str, str], purged: Coll
 
 
 def _scrub_tasks(db: Db, record: EvidenceRecord) -> None:
-    """An action with an unknown outcome repeats its record's summary in every later revision."""
+    """Remove a record's summary from the task revisions.
+
+    An action with an unknown outcome repeats that summary in every later revision.
+    """
     old, new = (
         encode({"id": record.id, "tool": record.tool, "summary": s})[1:-1] for s in (record.summary, PURGED)
     )

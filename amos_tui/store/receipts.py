@@ -15,6 +15,8 @@ _LONGEST_PROMPT = 200  # events: its attachments are committed with it
 
 
 class Origin(Value):
+    """A record, with what the log says of the call that made it."""
+
     record: EvidenceRecord
     approval: str = ""  # empty if nothing allowed it, or its session is gone
     diff: str = ""
@@ -61,7 +63,7 @@ def files_of(db: Db, record: EvidenceRecord) -> dict[str, str]:
 
 
 def latest(db: Db, session: str, limit: int) -> list[Origin]:
-    """Of the calls that could change something, newest first."""
+    """The origins of the latest calls that could change something, newest first."""
     scope = evidence.Scope(sessions=(session,), changes_only=True)
     return [origin(db, record) for record in evidence.page(db, scope, limit)]
 

@@ -48,6 +48,8 @@ def insert(db: Db, session: str, chain: Chain) -> None:
 
 
 def rebuild(db: Db, session: str, manifest: Manifest) -> WireRequest:
+    """Reassemble a request's body from its stored parts. A purged part comes back as PURGED."""
+
     def walk(tip: str) -> list[bytes]:
         rows = db.execute(
             """WITH RECURSIVE chain (parent, blob, depth) AS (

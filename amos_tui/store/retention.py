@@ -8,6 +8,8 @@ _OLD = "blob IS NOT NULL AND at < :before"
 
 
 class Share(Value):
+    """The number and size of one session's records."""
+
     session: str
     title: str
     records: int
@@ -15,7 +17,7 @@ class Share(Value):
 
 
 def by_session(db: Db, before: float = float("inf")) -> list[Share]:
-    """Of the records made before a time that still have their content. The largest share comes first."""
+    """Each session's share of the unpurged records made before a time, the largest first."""
     rows = db.execute(
         "SELECT session, coalesce(title, '(deleted)'), records, size FROM (SELECT session, count(*) AS records,"
         f" sum(size) AS size FROM evidence NOT INDEXED WHERE {_OLD} GROUP BY session)"
@@ -35,7 +37,7 @@ def stored_size(db: Db, before: float = float("inf")) -> int:
 
 
 def expire(db: Db, before: float, most: int) -> bool:
-    """Drop the content of up to `most` old records. Whether any are left."""
+    """Drop the content of up to `most` old records, and return whether any are left."""
     evidence.drop_content(
         db, f"id IN (SELECT id FROM evidence WHERE {_OLD} LIMIT {most})", {"before": before}
     )

@@ -12,6 +12,8 @@ _SELECT = "SELECT id, session, runtime, driver, current, handle FROM runtime_lin
 
 
 class LinkRecord(Value):
+    """Links a session to a conversation that an external runtime holds."""
+
     id: str
     session: str
     runtime: str
@@ -42,7 +44,7 @@ def find(db: Db, link_id: str) -> LinkRecord | None:
 
 
 def current(db: Db, session: str) -> dict[str, LinkRecord]:
-    """By runtime."""
+    """A session's current links, by runtime."""
     rows = db.execute(f"{_SELECT} WHERE session = ? AND current", (session,))
     return {link.runtime: link for link in map(_record, rows)}
 

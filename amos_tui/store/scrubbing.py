@@ -22,11 +22,17 @@ _HEADING = re.compile(r"^\[((?:[0-9a-f]+:)?e\d+)\] ", re.MULTILINE)
 
 
 class Scrubber:
-    """A window item has the id of the event that made it, so both are found by seq."""
+    """Removes purged records from one log.
+
+    A window item has the id of the event that made it, so both are found by seq.
+    """
 
     def __init__(self, db: Db, log: str, purged: Mapping[int, bool], quoted: Collection[str]) -> None:
-        """`purged` maps record numbers to whether their call goes too. `quoted` holds the ids, as this
-        session writes them, of the records that the evidence tools must not be left quoting."""
+        """Scan the log for what must be removed.
+
+        `purged` maps record numbers to whether their call goes too. `quoted` holds the ids, as this session
+        writes them, of the records that the evidence tools must not be left quoting.
+        """
         self._db, self._log = db, log
         self.copies: dict[str, str] = {}  # text that may have been copied whole, and what takes its place
         self._receipts: dict[str, str] = {}
@@ -66,7 +72,7 @@ class Scrubber:
             for (
                 receipt,
                 without,
-            ) in self._receipts.items():  # these turn up in indexes, summaries and briefings
+            ) in self._receipts.items():  # these turn up in indexes, summaries and state messages
                 stored = stored.replace(_in_json(receipt), _in_json(without))
             if stored != payload:
                 changed.append((version if scrubbed == event else event.VERSION, stored, key))
@@ -74,7 +80,10 @@ class Scrubber:
         self._db.execute("DELETE FROM checkpoints WHERE session = ?", (self._log,))
 
     def drop_request_parts(self, content_starts: Iterable[str]) -> None:
-        """A message is stored in its vendor's dialect, so one that holds a copy goes whole."""
+        """Drop the stored request parts that hold purged text.
+
+        A message is stored in its vendor's format, so one that holds a copy is dropped whole.
+        """
         texts = [*(text[:PROBE_LENGTH] for text in self.copies), *content_starts]
         probes = [*map(_in_json, texts), *self._arguments]
         probes += [_in_json(_in_json(text).decode()) for text in texts]  # a worker's chunks are JSON in JSON
@@ -142,7 +151,10 @@ class Scrubber:
         return replace(item, message=message, label=label, estimate=estimate_message(message))
 
     def _without_calls(self, seq: int, message: Message) -> Message:
-        """The vendor's own form of the reply repeats the arguments, so it goes too."""
+        """The reply with its purged calls' arguments emptied.
+
+        The vendor's own form of the reply repeats the arguments, so it is dropped too.
+        """
         calls = (replace(c, arguments="{}") if c.id in self._calls[seq] else c for c in message.calls)
         return replace(message, calls=tuple(calls), native=None)
 

@@ -6,7 +6,7 @@ from amos_tui.store.sessions import SessionInfo
 
 
 def fork(db: Db, source: str, source_task: str, copy: SessionInfo) -> SessionInfo:
-    """The copy shares blobs with its source, and outlives it."""
+    """Copy a session. The copy shares blobs with its source, and survives the source's deletion."""
     sessions.save(db, copy)
     names = {"source": source, "copy": copy.id}
     for table, columns in (

@@ -9,6 +9,8 @@ COLUMNS = "id, workspace, title, created, updated, turns, parent, forked_from, n
 
 
 class SessionInfo(Value):
+    """A session's row. `parent` is set for a sub-run."""
+
     id: str
     workspace: str
     title: str = ""
@@ -34,6 +36,7 @@ def save(db: Db, info: SessionInfo) -> None:
 
 
 def starting_with(db: Db, prefix: str) -> list[SessionInfo]:
+    """The sessions whose id has this prefix: at most two, enough to show that it is ambiguous."""
     query = f"SELECT {COLUMNS} FROM sessions WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
     return [from_row(row) for row in db.execute(query, (prefix,))]
 

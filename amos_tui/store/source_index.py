@@ -17,6 +17,8 @@ _FROM = "source_chunks AS chunk JOIN source_files AS file ON file.id = chunk.fil
 
 
 class IndexedFile(Value):
+    """What the index knows of one source file."""
+
     name: str
     stamp: str  # changes whenever the file may have
     hash: str = ""
@@ -26,6 +28,8 @@ class IndexedFile(Value):
 
 
 class Passage(Value):
+    """One chunk of a source file."""
+
     name: str
     hash: str
     place: int
@@ -34,7 +38,7 @@ class Passage(Value):
 
 
 def open_root(db: Db, path: Path, reading: str) -> int:
-    """Also drops the indexes that nothing has used for a month."""
+    """The id of a source's index, created if need be. Indexes unused for a month are dropped here too."""
     key = (os.fsencode(path), reading)
     db.execute(
         "INSERT INTO source_roots VALUES (NULL, ?, ?, ?) ON CONFLICT (path, reading)"
@@ -47,18 +51,18 @@ def open_root(db: Db, path: Path, reading: str) -> int:
 
 
 def forget(db: Db, path: Path | None) -> None:
-    """With no path, everything."""
+    """Drop the indexes of the source at `path`, or all of them if it is None."""
     db.execute("DELETE FROM source_roots WHERE path = coalesce(?, path)", (path and os.fsencode(path),))
     merge(db)
 
 
 def forget_content(db: Db, hashes: Iterable[str]) -> None:
-    """Every file with one of these hashes. It is read again when a worker next needs it."""
+    """Drop every indexed file with one of these hashes. It is read again when a worker next needs it."""
     db.executemany("DELETE FROM source_files WHERE hash = ?", ((digest,) for digest in set(hashes)))
 
 
 def merge(db: Db) -> None:
-    """Removed words stay in the index's older segments until they are merged."""
+    """Merge the full-text index's segments. Removed words stay in older segments until then."""
     db.execute("INSERT INTO source_words (source_words) VALUES ('optimize')")
 
 

@@ -1,4 +1,7 @@
-"""Store work that can take seconds, and that a cancellation ends at once. It has ended when these raise."""
+"""Long store operations that a cancellation interrupts at once.
+
+When one of these functions raises, its work has already ended.
+"""
 
 import asyncio
 import threading
@@ -19,7 +22,7 @@ async def read(store: Store, query: Callable[[Db], T]) -> T:
 
 
 async def write(store: Store, change: Callable[[Db], T]) -> T:
-    """Stopped, it is rolled back. If it was committed all the same, it returns as usual."""
+    """Run a write that a cancellation rolls back. If it was committed all the same, it returns as usual."""
     return await _stoppably(store, change, writes=True)
 
 

@@ -9,6 +9,8 @@ from amos_tui.store.database import Db
 
 
 class Revision(Value):
+    """One entry in the history of a task's state."""
+
     number: int
     at: float
     summary: str
@@ -26,7 +28,7 @@ def insert(db: Db, task: str, state: TaskState, summary: str) -> None:
 
 
 def history(db: Db, task: str, limit: int) -> list[Revision]:
-    """Newest first."""
+    """A task's latest revisions, newest first."""
     query = "SELECT revision, at, summary FROM task_revisions WHERE task = ? ORDER BY revision DESC LIMIT ?"
     return [Revision(number=n, at=at, summary=summary) for n, at, summary in db.execute(query, (task, limit))]
 

@@ -22,13 +22,17 @@ _REST_OF_WORD = re.compile(r"[A-Za-z0-9]{1,40}")
 
 
 def readable(data: bytes) -> str:
-    """Colour codes would otherwise stick to the word that follows them."""
+    """Decode bytes as text, without colour codes, which would stick to the word that follows them."""
     text = data.decode(errors="replace")
     return displayable(text) if "\x1b" in text else text
 
 
 def is_binary(text: str) -> bool:
-    """An image, say. Text in a legacy encoding has no NUL, and `find -print0` has no invalid bytes."""
+    """Whether decoded text is really binary data, such as an image.
+
+    It must have both a NUL and many invalid bytes: text in a legacy encoding has no NUL, and `find -print0`
+    has no invalid bytes.
+    """
     return "\0" in text and text.count("\ufffd") * 4 > len(text)
 
 
@@ -41,7 +45,10 @@ def index_words(text: str) -> str:
 
 
 def match_expression(terms: tuple[str, ...]) -> str:
-    """Matches every entry that could hold all of `terms`. Only quoted words reach FTS5, so none is syntax."""
+    """An FTS5 query for every entry that could hold all of `terms`.
+
+    Only quoted words reach FTS5, so none is read as syntax.
+    """
     quoted: dict[str, int] = {}
     for term in terms:
         words = _WORD.findall(_spaced(term))

@@ -24,6 +24,8 @@ Kind = Literal[
 
 
 class Version(Value):
+    """One saved version of a worker's file."""
+
     number: int
     at: float
     summary: str
@@ -50,12 +52,15 @@ def remove(db: Db, worker: str, kind: Kind, name: str) -> None:
 
 
 def forget(db: Db, worker: str) -> None:
-    """Consent is filed under the worker's id, so that a version at another path can be compared with it."""
+    """Delete a worker's state and consent.
+
+    Consent is filed under the worker's id, so that a version at another path can be compared with it.
+    """
     db.execute("DELETE FROM worker_state WHERE worker = ?1 OR (kind = 'consent' AND name = ?1)", (worker,))
 
 
 def versions(db: Db, worker: str, limit: int = 200) -> list[Version]:
-    """Newest first."""
+    """A worker's saved versions, newest first."""
     query = (
         "SELECT number, at, summary, text FROM worker_versions WHERE worker = ? ORDER BY number DESC LIMIT ?"
     )
@@ -70,7 +75,7 @@ def version_text(db: Db, worker: str, number: int) -> str | None:
 
 
 def record_version(db: Db, worker: str, text: str, summary: str) -> int:
-    """The number of the latest version, which is a new one unless it has this text already."""
+    """Save `text` as a new version unless the latest has it already, and return the version's number."""
     latest = next(iter(versions(db, worker, 1)), None)
     if latest and latest.text == text:
         return latest.number
@@ -92,7 +97,7 @@ def save_draft(db: Db, run: str, payload: bytes) -> None:
 
 
 def drafts(db: Db) -> dict[str, Json]:
-    """Of the runs that have begun and have no receipt yet."""
+    """The draft receipts, by run id, of the runs that have begun and have no receipt yet."""
     return state(db, "", "draft")
 
 
@@ -101,7 +106,7 @@ def drop_draft(db: Db, run: str) -> None:
 
 
 def receipts(db: Db, worker: str | None = None, run: str = "", limit: int = 200) -> list[Json]:
-    """Newest first. `run` is the start of a run's id."""
+    """The stored receipts, newest first. `run` is the start of a run's id."""
     query = (
         "SELECT receipt FROM worker_receipts WHERE worker = coalesce(?, worker) AND instr(run, ?) = 1"
         " ORDER BY at DESC LIMIT ?"
