@@ -11,6 +11,8 @@ _RUN = re.compile(f"{TYPED}+|{PASTED}+")
 
 
 class Draft(Value):
+    """Text that records, for each character, whether it was typed or pasted."""
+
     text: str = ""
     origins: str = ""  # TYPED or PASTED, for each character
 
@@ -24,7 +26,7 @@ class Draft(Value):
         return len(self.text)
 
     def runs(self) -> Iterator["Draft"]:
-        """Its stretches of one origin."""
+        """Split the draft into runs that are all typed or all pasted."""
         return (self[run.start() : run.end()] for run in _RUN.finditer(self.origins))
 
     @property
@@ -47,12 +49,12 @@ def joined(drafts: Iterable[Draft]) -> Draft:
 
 
 def stacked(drafts: Iterable[Draft]) -> Draft:
-    """As the paragraphs of one."""
+    """Join drafts into one, as paragraphs."""
     return joined(typed("\n\n") + draft for draft in drafts if draft)[2:]
 
 
 def revised(draft: Draft, text: str) -> Draft:
-    """`text` is an edit of `draft`: the lines that it left alone keep their origins."""
+    """A draft of `text`, which is an edit of `draft`. Unchanged lines keep their origins."""
     before = {found[0]: found.start() for found in re.finditer(r".+", draft.text)}
     lines: list[Draft] = []
     for line in text.split("\n"):

@@ -8,6 +8,8 @@ Failure = Literal["auth", "model", "overflow", "image", "outage", "request"]
 
 
 class AmosError(Exception):
+    """The base of every expected failure. `status` is that of a run that it ends."""
+
     status: RunStatus = "failed"
 
 

@@ -11,6 +11,8 @@ CITED_PATTERN = rf"{ID_PATTERN}(?:[,;] ?{ID_PATTERN})*"  # what stands between a
 
 
 class EvidenceRecord(Value):
+    """The metadata of one piece of evidence. Its content is stored separately."""
+
     session: str
     number: int  # `e12` is number 12; numbers count within a session and its sub-runs
     at: float
@@ -49,5 +51,5 @@ def reference(record: EvidenceRecord, viewer: str) -> str:
 
 
 def passage_name(record: EvidenceRecord, viewer: str) -> str:
-    """Of an attachment that was taken from the record. A purge finds it by this name."""
+    """The name of an attachment that was taken from the record. A purge finds it by this name."""
     return f"passage of {reference(record, viewer)}"

@@ -8,6 +8,8 @@ from amos_tui.schema.values import Value
 
 
 class Launch(Value):
+    """The options of one launch."""
+
     workspace: Path
     home: Path | None = None  # instead of $AMOS_HOME or the platform's folders
     spare_store: bool = False  # use another store, beside one that cannot be read

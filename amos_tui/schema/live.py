@@ -32,10 +32,14 @@ log = logging.getLogger(__name__)
 
 
 class TextDelta(Value):
+    """A streamed piece of the model's reply."""
+
     text: str
 
 
 class ReasoningDelta(Value):
+    """A streamed piece of the model's reasoning."""
+
     text: str
 
 
@@ -54,6 +58,8 @@ class Activity(Value):
 
 
 class Announcement(Value):
+    """A notice for the user that is not stored."""
+
     text: str
     level: Literal["info", "warning", "error"] = "info"
 
@@ -70,6 +76,8 @@ _FAULT = Announcement(
 
 
 class Channel:
+    """Publishes events and signals to listeners, synchronously."""
+
     def __init__(self) -> None:
         self._listeners: tuple[Callable[[object], None], ...] = ()
 

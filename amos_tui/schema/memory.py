@@ -12,6 +12,8 @@ Scope = Literal["session", "plan", "persistent"]
 
 
 class Entry(Value):
+    """A whiteboard entry or a note."""
+
     store: StoreName
     key: str
     description: str

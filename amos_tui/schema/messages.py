@@ -1,4 +1,4 @@
-"""A conversation in no vendor's dialect."""
+"""The vendor-neutral types of a conversation."""
 
 from typing import Literal
 
@@ -29,7 +29,7 @@ class ToolCall(Value):
 
 
 class Native(Value):
-    """Opaque output, such as signed reasoning, that only its owner may be sent again."""
+    """A vendor's opaque output, such as signed reasoning. It may be sent back only to its owner."""
 
     owner: str
     blocks: tuple[Json, ...]
@@ -47,12 +47,16 @@ class Message(Value):
 
 
 class ToolSchema(Value):
+    """A tool as it is described to the model."""
+
     name: str
     description: str
     parameters: Json
 
 
 class Attachment(Value):
+    """Text or an image that goes with a prompt."""
+
     name: str
     text: str = ""
     image: Image | None = None
@@ -61,5 +65,7 @@ class Attachment(Value):
 
 
 class Prompt(Value):
+    """The user's input for a run, with its attachments."""
+
     text: str
     attachments: tuple[Attachment, ...] = ()

@@ -29,7 +29,7 @@ class Target(Value):
 
     @property
     def owner(self) -> str:
-        """Whose opaque output this target can read."""
+        """Identifies the endpoint and model. A target can read only opaque output with the same owner."""
         return f"{self.connector}|{self.base_url}|{self.api}|{self.model}"
 
     @property
@@ -41,6 +41,8 @@ class Target(Value):
 
 
 class RuleTrial(Value):
+    """Whether one routing rule matched, and why."""
+
     rule: str
     matched: bool
     why: str
@@ -58,7 +60,10 @@ class Route(Value):
 
 
 class Usage(Value):
-    """Cache figures are part of `input`, and reasoning is part of `output`. None is unknown."""
+    """A call's token counts, where None is unknown.
+
+    Cache figures are part of `input`, and reasoning is part of `output`.
+    """
 
     input: int | None = None
     output: int | None = None
@@ -69,6 +74,8 @@ class Usage(Value):
 
 
 class ModelRequest(Value):
+    """A request to a model, before it is encoded for a vendor."""
+
     instructions: str
     messages: Sequence[Message]
     tools: Sequence[ToolSchema] = ()
@@ -87,7 +94,7 @@ class WireRequest(Value, dict=True):
 
     @cached_property
     def body(self) -> bytes:
-        """Copied once, for it can take megabytes."""
+        """The whole request body. It is built once, since it can take megabytes."""
         pieces = [*self.parts] or [b""]
         pieces[0] = self.opening + pieces[0]
         pieces[-1] += b"]}"
@@ -95,5 +102,7 @@ class WireRequest(Value, dict=True):
 
 
 class Reply(Value):
+    """A model's message, and why it stopped."""
+
     message: Message
     stop: Stop = "end"

@@ -11,6 +11,8 @@ BAD_CALL = "bad call"  # the detail of a malformed call
 
 
 class Outcome(Value):
+    """How a tool call ended, and whether it is known to have run to its end."""
+
     status: Status = "succeeded"
     completion: Completion = "settled"
     detail: str = ""  # a few words, such as "exit 1"
@@ -36,6 +38,8 @@ class Outcome(Value):
 
 
 class FileChange(Value):
+    """A file's content before and after a tool changes it."""
+
     path: str
     before: bytes | None  # None: there is no such file
     after: bytes | None

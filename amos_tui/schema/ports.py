@@ -9,6 +9,8 @@ Mode = Literal["plan", "ask", "edit", "auto"]
 
 
 class Approval(Value):
+    """A request for the user's permission to run a tool call."""
+
     tool: str
     summary: str
     folder: str
@@ -20,11 +22,15 @@ class Approval(Value):
 
 
 class Decision(Value):
+    """The user's answer to an `Approval`."""
+
     answer: Literal["once", "session", "always", "deny", "block"]
     reason: str = ""
 
 
 class Question(Value):
+    """A question for the user, and how it may be answered."""
+
     text: str
     options: tuple[str, ...] = ()
     free_text: bool = True
@@ -37,7 +43,7 @@ class Question(Value):
 
 
 class Interaction(Protocol):
-    """Both raise BlockedError when nobody is there."""
+    """Asks the user for approvals and answers. Both methods raise BlockedError when nobody is there."""
 
     async def approve(self, approval: Approval) -> Decision: ...
 
@@ -56,10 +62,12 @@ class StreamSink(Protocol):
     def add_reasoning(self, delta: str) -> None: ...
 
     def begin_call(self, tool: str) -> None:
-        """The model is writing a call, which for a whole file can take minutes."""
+        """Note that the model has begun a tool call, which for a whole file can take minutes to write."""
 
 
 class Provider(Protocol):
+    """Encodes and sends requests in one wire format."""
+
     def encode(self, request: ModelRequest, target: Target) -> WireRequest: ...
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
@@ -69,7 +77,9 @@ class Provider(Protocol):
 
 
 class Models(Protocol):
+    """Gives the provider for a target, and the price of a call."""
+
     async def provider(self, target: Target) -> Provider: ...
 
     def price(self, target: Target, usage: Usage) -> float | None:
-        """In USD, or None if unknown."""
+        """The cost of a call in USD, or None if unknown."""

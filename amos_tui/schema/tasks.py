@@ -9,6 +9,8 @@ Verdict = Literal["completed", "failed", "skipped", "cancelled"]
 
 
 class Note(Value):
+    """A statement in the task state, pinned by the host or only proposed."""
+
     id: str
     category: Category
     text: str
@@ -30,6 +32,8 @@ class UnknownAction(Value):
 
 
 class TaskState(Value):
+    """One revision of a task's notes and unknown actions."""
+
     revision: int = 0
     notes: tuple[Note, ...] = ()
     actions: tuple[UnknownAction, ...] = ()

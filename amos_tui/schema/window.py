@@ -8,7 +8,7 @@ from amos_tui.schema.values import Value
 ItemKind = Literal[
     "user",
     "attachment",
-    "briefing",  # standing state, such as the task view; the latest of each label is current
+    "briefing",  # a state message, such as the task view; the latest of each label is current
     "feedback",  # from AMOS to the model
     "step",  # a reply that calls tools
     "result",
@@ -20,6 +20,8 @@ ItemKind = Literal[
 
 
 class Item(Value):
+    """One message in the context window, with its kind, size and origin."""
+
     id: int  # orders the window: the seq of its event, or of the item whose place it took
     kind: ItemKind
     message: Message

@@ -15,6 +15,8 @@ class Link(Value):
 
 
 class AstraAnswered(Event):
+    """An /astra prompt was answered."""
+
     KIND = "astra_answered"
     form: str
     prompt: str

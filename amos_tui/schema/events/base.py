@@ -4,7 +4,10 @@ from amos_tui.schema.values import Json, Value
 
 
 class Event(Value):
-    """To change a stored shape, raise VERSION and extend `upgrade`."""
+    """The base of every event in a session's log.
+
+    To change a stored shape, raise VERSION and extend `upgrade`.
+    """
 
     KIND: ClassVar[str]
     VERSION: ClassVar[int] = 1
@@ -15,11 +18,11 @@ class Event(Value):
         return payload
 
     def shown(self) -> bool:
-        """Whether it has a place in the transcript."""
+        """Whether the transcript shows this event."""
         return True
 
     def headline(self) -> str:
-        """A line for the transcript, if it has no look of its own there."""
+        """The event's line in the transcript, used if it has no rendering of its own there."""
         return ""
 
     def searchable(self) -> str:

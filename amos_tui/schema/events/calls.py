@@ -1,4 +1,4 @@
-"""The ledger: every attempt to call a model."""
+"""Events that record every attempt to call a model."""
 
 from typing import Literal
 
@@ -7,12 +7,15 @@ from amos_tui.schema.models import Target, Usage
 from amos_tui.schema.values import Value
 
 MAIN = "main"  # the purpose of a call that sends the session's own window
-RUNTIME = "runtime"  # that of the one entry for a harness's whole turn
+RUNTIME = "runtime"  # the purpose of the one entry for a harness's whole turn
 Phase = Literal["generation", "repair", "wrap-up"]
 
 
 class Manifest(Value):
-    """Names a request's exact body. Its messages are a hash chain, shared with earlier requests."""
+    """Identifies a request's exact stored body.
+
+    Its messages are a hash chain, shared with earlier requests.
+    """
 
     path: str
     opening: str
@@ -22,13 +25,15 @@ class Manifest(Value):
 
 
 class RequestSent(Event):
+    """An attempt to call a model has begun."""
+
     KIND = "request_sent"
     target: Target
     purpose: str
     phase: Phase = "generation"
     attempt: int = 1
     estimated_input_tokens: int
-    head_estimate: int = 0  # instructions and tools, before scaling
+    head_estimate: int = 0  # tokens of the request prefix (instructions and tools), before scaling
     manifest: Manifest | None = None
 
     def shown(self) -> bool:
@@ -36,6 +41,8 @@ class RequestSent(Event):
 
 
 class CallEnded(Event):
+    """An attempt to call a model has ended, with its usage and cost."""
+
     KIND = "call_ended"
     request: int  # the seq of its RequestSent, in `session`
     session: str

@@ -10,11 +10,15 @@ _BOXES: dict[StepStatus, str] = {"pending": " ", "in_progress": ">", "completed"
 
 
 class ChecklistItem(Value):
+    """One step of the checklist."""
+
     text: str
     status: StepStatus = "pending"
 
 
 class ChecklistSet(Event):
+    """The checklist was replaced with these items."""
+
     KIND = "checklist_set"
     items: tuple[ChecklistItem, ...] = ()
     call_id: str = ""  # of the call that set it, which shows the model the list until it is folded

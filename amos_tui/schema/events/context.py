@@ -1,9 +1,11 @@
-"""What is known about the window, beside its edits."""
+"""Events about the context window, other than its edits."""
 
 from amos_tui.schema.events.base import Event
 
 
 class CompactionReport(Event):
+    """What a compaction did, or why it did nothing."""
+
     KIND = "compaction_report"
     strategy: str
     trigger: str
@@ -22,7 +24,7 @@ class CompactionReport(Event):
 
 
 class FoldingHeld(Event):
-    """After an undo, the next turn folds only what would not fit."""
+    """Holds back folding after an undo: the next turn folds only what would not fit."""
 
     KIND = "folding_held"
     turn: int
@@ -32,6 +34,8 @@ class FoldingHeld(Event):
 
 
 class PartsSwitched(Event):
+    """Instruction or tool sources were switched on or off for the session."""
+
     KIND = "parts_switched"
     off: dict[str, int]  # each instruction or tool source that the session leaves out, and what it took
     summary: str

@@ -13,6 +13,8 @@ from amos_tui.schema.ports import Mode
 
 
 class RunStarted(Event):
+    """A run has begun, with its route and permission mode."""
+
     KIND = "run_started"
     route: Route | None  # None when an external harness chooses the model
     mode: Mode
@@ -26,13 +28,15 @@ class RunStarted(Event):
 
 
 class Rerouted(Event):
-    """A hop along the user's fallback list."""
+    """The run has moved to the next model on the user's fallback list."""
 
     KIND = "rerouted"
     route: Route
 
 
 class RunEnded(Event):
+    """A run has ended, with its status and cost."""
+
     KIND = "run_ended"
     status: RunStatus
     reason: str = ""
@@ -44,6 +48,8 @@ class RunEnded(Event):
 
 
 class UserSaid(Event):
+    """A message from the user."""
+
     KIND = "user_said"
     text: str
     steering: bool = False
@@ -70,6 +76,8 @@ class ContextAdded(Event):
 
 
 class ModelReplied(Event):
+    """A reply from the model, whole or partial."""
+
     KIND = "model_replied"
     message: Message
     reasoning: str = ""
@@ -92,6 +100,8 @@ class Noticed(Event):
 
 
 class TaskEdited(Event):
+    """The task state has a new revision."""
+
     KIND = "task_edited"
     revision: int
     summary: str

@@ -4,7 +4,7 @@ from amos_tui.schema.events.base import Event
 
 
 class AnswerChecked(Event):
-    """About the latest completed call with this purpose."""
+    """Whether the answer of the latest completed call with this purpose was valid."""
 
     KIND = "answer_checked"
     purpose: str

@@ -19,6 +19,8 @@ Finding = Literal[
 
 
 class CapSet(Event):
+    """The user set or lifted a cap."""
+
     KIND = "cap_set"
     scope: Scope
     kind: Measure
@@ -29,6 +31,8 @@ class CapSet(Event):
 
 
 class LoopJudged(Event):
+    """A finding of the loop policy, and the phase that it puts the run in."""
+
     KIND = "loop_judged"
     phase: LoopPhase
     finding: Finding

@@ -12,7 +12,10 @@ Ending = Literal["completed", "waiting", "stopped", "failed", "cancelled"]
 
 
 class RoutineStarted(Event):
-    """It holds all that the routine is, so that no later edit of a file changes a routine under way."""
+    """A routine has started.
+
+    The event holds its whole definition, so that no later edit of a file changes a routine under way.
+    """
 
     KIND = "routine_started"
     session: str  # a fork or an import has the log too, and must not run the same steps
@@ -31,6 +34,8 @@ class RoutineStarted(Event):
 
 
 class RoutineResumed(Event):
+    """A stopped routine has been resumed."""
+
     KIND = "routine_resumed"
     name: str
     caps: dict[Measure, float]
@@ -40,7 +45,10 @@ class RoutineResumed(Event):
 
 
 class StepMoved(Event):
-    """All that is known of one step. A path is like `each[3].review`, or `deploy:verify` for a part of one."""
+    """A step's whole state, after a change.
+
+    A path is like `each[3].review`, or `deploy:verify` for a part of a step.
+    """
 
     KIND = "routine_step"
     path: str
@@ -74,6 +82,8 @@ class StepMoved(Event):
 
 
 class RoutineStopped(Event):
+    """A routine has finished, or stopped at a step."""
+
     KIND = "routine_stopped"
     ending: Ending
     step: str | None = None  # the one that it stopped at

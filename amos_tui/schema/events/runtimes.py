@@ -7,7 +7,7 @@ from amos_tui.schema.values import Json
 
 
 class RunRequested(Event):
-    """Comes just before the run that it names. A request that was refused has no run after it."""
+    """A request for a run, logged just before that run. A refused request has no run after it."""
 
     KIND = "run_requested"
     request_id: str
@@ -21,7 +21,7 @@ class RunRequested(Event):
 
 
 class RunResumed(Event):
-    """The run that has just started goes on with an earlier one."""
+    """The run that has just started continues an earlier one."""
 
     KIND = "run_resumed"
     turn: int
@@ -31,7 +31,7 @@ class RunResumed(Event):
 
 
 class MessageKept(Event):
-    """A hosted runtime's message is in the log, so a replay skips it."""
+    """Marks a hosted runtime's message as already in the log, so that a replay skips it."""
 
     KIND = "message_kept"
     id: str

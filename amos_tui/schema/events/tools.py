@@ -13,7 +13,7 @@ USER_SHELL = "shell"  # in place of a tool's name, for a command that the user r
 
 
 class ToolStarted(Event):
-    """Committed before the tool runs."""
+    """A tool call is about to run. This is committed before the tool runs."""
 
     KIND = "tool_started"
     call_id: str
@@ -30,7 +30,10 @@ class ToolStarted(Event):
 
 
 class ToolFinished(Event):
-    """Committed together with its evidence. If no reply made the call, it stays out of the window."""
+    """A tool call's result, committed together with its evidence.
+
+    If no model reply made the call, it stays out of the window.
+    """
 
     KIND = "tool_finished"
     call_id: str
@@ -53,7 +56,7 @@ class ToolFinished(Event):
 
     @property
     def share_shown(self) -> str:
-        """Such as "2.0k of about 100k tokens", if the model got only a preview."""
+        """How much the model saw, such as "2.0k of about 100k tokens", if it got only a preview."""
         found = re.search(rf"\[… showing (.{{1,40}} tokens)\. The rest is in e{self.evidence}:", self.text)
         return found[1] if found else ""
 

@@ -5,7 +5,7 @@ from amos_tui.schema.window import Item
 
 
 class WindowEdited(Event):
-    """Compaction, drop, restore, pin, undo and rewind are all this one splice."""
+    """A splice of the window's items. Compaction, drop, restore, pin, undo and rewind all use it."""
 
     KIND = "window_edited"
     cause: str  # a strategy's name, or the user's action

@@ -21,7 +21,11 @@ class WorkerInputs(Value):
 
 
 class WorkerStarted(Event):
-    """Committed with the chunks of its sources. Its order is kept apart, as a log can be exported and imported."""
+    """A worker's run has begun.
+
+    This is committed with the chunks of its sources. Its `WorkerInputs` are stored separately, since a log
+    can be exported and imported.
+    """
 
     KIND = "worker_started"
     run_id: str
@@ -37,6 +41,8 @@ class WorkerStarted(Event):
 
 
 class WorkerEnded(Event):
+    """A worker's run has ended or paused, with its receipt."""
+
     KIND = "receipt"
     receipt: Json
     summary: str
