@@ -10,7 +10,10 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
 
 def checked_url(url: str, what: str = "The address") -> str:
-    """Messages leave the address out, for it may hold a password."""
+    """Validate an HTTP(S) address and strip trailing slashes.
+
+    Error messages leave the address out, since it may hold a password.
+    """
     try:
         parts = urlsplit(url)
         valid = url.startswith(("http://", "https://")) and parts.hostname and parts.port != 0

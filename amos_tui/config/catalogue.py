@@ -1,4 +1,4 @@
-"""Windows and prices, from genai-prices. It is slow to import, so only a priced vendor loads it."""
+"""Context windows and prices, from genai-prices. It is slow to import, so only a priced vendor loads it."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ _SAMPLE = 1000  # tokens: few enough to be in any model's base tier
 
 
 class Rates(Value):
-    """USD for a million tokens, at the base tier."""
+    """A model's prices, in USD for a million tokens, at the base tier."""
 
     input: float
     output: float
@@ -45,7 +45,10 @@ def _calculate(vendor: str, model: str, usage: Usage) -> "PriceCalculation | Non
 
 @lru_cache(maxsize=1024)
 def known_window(vendor: str, model: str) -> int | None:
-    """Our own figure comes first: for some models the catalogue's is that of input and output together."""
+    """A model's context window, if known.
+
+    Our own figure comes first: for some models the catalogue's is that of input and output together.
+    """
     if window := family_of(vendor, model).window:
         return window
     found = _calculate(vendor, model, Usage(input=0, output=0))
@@ -54,6 +57,7 @@ def known_window(vendor: str, model: str) -> int | None:
 
 @lru_cache(maxsize=1024)
 def rates(vendor: str, model: str) -> Rates | None:
+    """A model's list prices, found by pricing a small sample of each kind of token. None if unknown."""
     samples = (
         Usage(input=_SAMPLE, output=0),
         Usage(input=0, output=_SAMPLE),
@@ -70,7 +74,11 @@ def rates(vendor: str, model: str) -> Rates | None:
 
 
 def rates_of(target: Target, given: Rates | None = None) -> Rates | None:
-    """`given` are the user's own for this model. A server on this machine costs nothing."""
+    """The rates that apply to a target, if known.
+
+    `given` are the user's own for this model, and come first. Otherwise a self-hosted server on this machine
+    costs nothing.
+    """
     if not given and target.local and vendor_or_custom(target.vendor).self_hosted:
         return FREE
     return given or rates(target.vendor, target.model)
@@ -85,6 +93,7 @@ def cache_prices(target: Target, given: Rates | None = None) -> tuple[float, flo
 
 
 def price(target: Target, usage: Usage, given: Rates | None = None) -> float | None:
+    """The cost of a call in USD: as the vendor reported it, or else from the rates. None if unknown."""
     if usage.cost is not None:
         return usage.cost
     if rates_of(target, given) == FREE:

@@ -33,18 +33,25 @@ class NoModelError(ConfigError):
 
 
 class Selection(Value):
+    """A choice of connector, model and reasoning effort."""
+
     connector: str
     model: str | None = None
     effort: str | None = None
 
 
 class KeySource(Value):
+    """Where a connector's key comes from."""
+
     kind: Literal["command", "variable", "file", "none"]
     detail: str = ""  # the command or the variable, never the key
 
 
 def check_effort(vendor: str, model: str, effort: str | None) -> None:
-    """Where a model's efforts are unknown, its server is the judge."""
+    """Refuse a reasoning effort that the model does not take.
+
+    Where a model's efforts are unknown, any of `EFFORTS` passes and its server decides.
+    """
     known = family_of(vendor, model).efforts
     if effort and effort not in (allowed := EFFORTS if known is None else known):
         takes = f"It takes {', '.join(allowed)}" if allowed else "It takes none"
@@ -52,6 +59,8 @@ def check_effort(vendor: str, model: str, effort: str | None) -> None:
 
 
 class ConnectorBook:
+    """The available connectors and the user's choice among them, resolved to targets and keys."""
+
     def __init__(self, settings: Settings, folders: Folders, launch: Launch, secrets: Secrets) -> None:
         self._settings, self._folders, self._launch, self._secrets = settings, folders, launch, secrets
         self.chosen_connector = LAUNCH if launch.base_url else launch.connector  # these outrank the settings
@@ -65,7 +74,11 @@ class ConnectorBook:
         self.learn_secrets()
 
     def all(self) -> dict[str, Connector]:
-        """The saved ones, then one for each vendor whose key is in the environment."""
+        """Every connector by name.
+
+        The saved ones come first, then one for each vendor whose key is in the environment, then the one from
+        --base-url.
+        """
         found = dict(self._settings.get(Connectors).entries)
         for vendor in vendors().values():
             if os.environ.get(vendor.key_env):
@@ -88,7 +101,7 @@ class ConnectorBook:
         )
 
     def selection(self) -> Selection:
-        """What the user has chosen, which may not add up to a target."""
+        """The connector, model and effort that the user has chosen. They may not resolve to a target."""
         general = self._settings.get(General)
         usual = general.connector or next(iter(self.all()), None)
         name = self.chosen_connector or usual
@@ -116,7 +129,10 @@ class ConnectorBook:
             self.chosen_effort = new.effort or ""
 
     def _model_to_keep(self, new: Selection) -> dict[Key, object]:
-        """A connector that names no model keeps the one that it is left on, so that there is a way back."""
+        """The settings change that saves the current model on the connector being left.
+
+        It is made only if that connector names no model, so that the user can switch back to it.
+        """
         old = self._settings.get(General)
         name = old.connector or next(iter(self.all()), "")
         if name == new.connector or not old.model or name not in (self._settings.own("connectors") or {}):
@@ -157,6 +173,7 @@ class ConnectorBook:
         )
 
     def given_rates(self, target: Target) -> Rates | None:
+        """The prices that the user has configured for the target's model, if any."""
         connector = self._settings.get(Connectors).entries.get(target.connector)
         if not (price := connector and connector.prices.get(target.model)):
             return None
@@ -166,7 +183,10 @@ class ConnectorBook:
         return Rates(input=price.input, output=price.output, cache_read=read, cache_write=written)
 
     def require_current(self, target: Target) -> None:
-        """A stored target may name an address that its connector, and so its key, has since left."""
+        """Refuse a target whose connector has moved to another address.
+
+        A stored target may name the old address, and the connector's key now belongs to the new one.
+        """
         if origin(target.base_url) != origin(address_of(target.connector, self.find(target.connector))):
             raise ConfigError(
                 f"The connector {target.connector} is no longer at {target.base_url}. Try again."
@@ -189,7 +209,10 @@ class ConnectorBook:
         return KeySource(kind="variable" if vendor.key_env else "none", detail=vendor.key_env)
 
     def key(self, name: str) -> str | None:
-        """May run the user's key command or fetch a token, so call it off the event loop."""
+        """The connector's key or OAuth token, if it has one.
+
+        This may run the user's key command or fetch a token, so call it off the event loop.
+        """
         connector, source = self.find(name), self.key_source(name)
         if source.kind == "none":
             return None
@@ -207,7 +230,7 @@ class ConnectorBook:
         return keys.checked_key(name, key)
 
     def save_key(self, name: str, key: str | None) -> None:
-        """A connector's key is tied to the address that it has now. None removes the key."""
+        """Save a connector's key, tied to the address that it has now. None removes the key."""
         self._secrets.add(f"{name} key", key or "")
         connector = self.all().get(name)
         address = _recipients(name, connector) if key and connector else ""
@@ -241,7 +264,11 @@ class ConnectorBook:
         )
 
     def _stored_key(self, name: str, connector: Connector) -> str:
-        """One written by hand goes only where the user's own file says, whatever a project's does."""
+        """The connector's key from the key file, refused if it was saved for another address.
+
+        A key written by hand goes only to the address in the user's own config file, whatever a project's
+        says.
+        """
         stored = self.stored_keys()[name]
         own = (self._settings.own("connectors") or {}).get(name) or {"vendor": name}
         given_for = stored.address or _recipients(name, Connector.model_construct(**own))

@@ -22,7 +22,7 @@ _DEEP_KEY = re.compile(
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """UTF-8, with or without a byte-order mark, and with any line ending."""
+    """Read a file of at most `limit` bytes: UTF-8, with or without a byte-order mark, any line ending."""
     try:
         if path.stat().st_size > limit or not path.is_file():
             raise ConfigError(f"{path} must be a file of at most {short_size(limit)}.")
@@ -57,7 +57,10 @@ def read_toml(path: Path) -> Json:
 
 
 def save_text(path: Path, text: str) -> None:
-    """Atomic. A link stays a link, an old file keeps its mode, and a new one is owner-only."""
+    """Write a file atomically.
+
+    A link stays a link, an old file keeps its mode, and a new one is owner-only.
+    """
     real = path.resolve()
     try:
         real.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -97,7 +100,7 @@ def edited_toml(path: Path, changes: dict[tuple[str, ...], object]) -> str:
 
 @contextmanager
 def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Owner-only, never over another file, and gone again if it is left unfinished."""
+    """Create an owner-only file to write to. It never overwrites, and is deleted if left unfinished."""
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             try:

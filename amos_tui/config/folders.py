@@ -9,6 +9,8 @@ from amos_tui.schema.values import Value
 
 
 class Folders(Value):
+    """The configuration and data folders, and the files in them."""
+
     config: Path  # config.toml, keys.toml, prompts/, tools/, commands/, themes/
     data: Path  # the store, locks and the log
 

@@ -14,6 +14,8 @@ KEY_SECONDS = 60
 
 
 class StoredKey(Value):
+    """An entry of keys.toml."""
+
     key: str
     address: str = ""  # where it may be sent; empty for one written by hand
 
@@ -40,7 +42,10 @@ def checked_key(name: str, key: str) -> str:
 
 
 def checked_variable(name: str) -> str:
-    """What is typed here by mistake is a key, so the message leaves it out."""
+    """Validate an environment variable's name.
+
+    The error leaves it out, since it may be a key typed here by mistake.
+    """
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}|[A-Za-z_][A-Za-z0-9_]{0,23}", name):
         raise ConfigError("Give the variable's name, such as WORK_KEY, and not the key itself.")
     return name
@@ -62,7 +67,7 @@ def run_key_command(name: str, command: str) -> str:
 
 
 def fetch_token(name: str, connector: Connector, secret: str) -> str:
-    """OAuth's client-credentials grant."""
+    """Get an access token with OAuth's client-credentials grant."""
     import httpx
 
     url = connector.token_url or ""

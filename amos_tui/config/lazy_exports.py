@@ -23,11 +23,15 @@ _unfinished: dict[str, Callable[[], None]] = {}  # by package: what runs its rea
 
 
 def defer_exports() -> None:
+    """Make the SDKs that are imported from now on load their exports lazily."""
     sys.meta_path.insert(0, _Finder())
 
 
 def stop_deferring() -> None:
-    """Before the user's own code runs in this process: it may use what an SDK's `__init__` sets up."""
+    """Go back to normal imports, and run the SDKs' deferred `__init__` files.
+
+    Call this before the user's own code runs in this process: it may use what an SDK's `__init__` sets up.
+    """
     sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _Finder)]
     for sdk in _SDKS:
         _finish(sdk)

@@ -14,7 +14,7 @@ LEVELS = {"debug": 10, "info": 20, "warning": 30, "warn": 30, "error": 40, "sile
 
 class _Formatter(logging.Formatter):
     def formatException(self, info: Any) -> str:
-        """Where it happened, but not its message, which may quote content."""
+        """Format an exception's traceback and type, but not its message, which may quote content."""
         return "".join([*traceback.format_tb(info[2]), info[0].__name__])
 
 

@@ -15,6 +15,8 @@ _PLAIN_FIELD = re.compile(r"([\w-]+):[ \t]*(.*)")
 
 
 class NamedPrompt(Value):
+    """A prompt read from its Markdown file."""
+
     name: str
     description: str
     text: str
@@ -36,7 +38,10 @@ def split_markdown(text: str, path: Path) -> tuple[Json, str]:
 
 @lru_cache(maxsize=2048)
 def _fields(front_matter: str, path: Path) -> Json:
-    """Only text, and lists of it: nothing here is nested, and YAML's aliases could make a huge value."""
+    """Parse front matter, keeping only text and lists of text.
+
+    No field that we use is nested, and YAML's aliases could make a huge value.
+    """
     import yaml  # not needed to start
 
     try:
@@ -63,7 +68,7 @@ def _fields(front_matter: str, path: Path) -> Json:
 
 
 def prompt_files(config_folder: Path) -> dict[str, Path]:
-    """The user's prompts replace shipped ones of the same name."""
+    """Every prompt's file, by name. The user's prompts replace shipped ones of the same name."""
     folders = (shipped("data", "prompts"), config_folder / "prompts")
     return {path.stem: path for folder in folders for path in sorted(folder.glob("[!.]*.[mM][dD]"))}
 

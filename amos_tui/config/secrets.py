@@ -33,6 +33,8 @@ ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 
 class Secrets:
+    """The secrets known so far, each with the mask that replaces it in text."""
+
     def __init__(self) -> None:
         self._masks: dict[str, str] = {}  # longest secret first, as one may contain another
         self._variables: set[str] = set()
@@ -52,12 +54,15 @@ class Secrets:
             self._masks = dict(sorted((new | self._masks).items(), key=lambda entry: -len(entry[0])))
 
     def add_variable(self, variable: str) -> None:
-        """Mask its value, and leave it out of the environment of the programs that we start."""
+        """Mask a variable's value, and leave it out of the environment of the programs that we start."""
         self._variables.add(variable)
         self.add(variable, os.environ.get(variable, ""))
 
     def add_environment(self) -> None:
-        """Credentials that are not ours, such as GITHUB_TOKEN. Commands still get them, and `env` shows masks."""
+        """Mask the environment's credentials that are not ours, such as GITHUB_TOKEN.
+
+        Commands still get them, and the output of `env` shows masks.
+        """
         for name, setting in os.environ.items():
             if _URL_PASSWORD.search(setting) or (
                 _CREDENTIAL_VARIABLE.search(name) and not Path(setting).is_absolute()
@@ -65,7 +70,10 @@ class Secrets:
                 self.add_if_secret(name, setting)
 
     def add_env_files(self, folder: Path) -> None:
-        """Those in `folder`, and those met before. Cheap to repeat: only a changed file is read again."""
+        """Mask the secrets of the .env files in `folder`, and of those seen before.
+
+        It is cheap to repeat: only a changed file is read again.
+        """
         for path in {*filter(is_env_file, folder.glob("*.env*")), *self._env_files}:
             self.add_env_file(path)
 
@@ -91,7 +99,7 @@ class Secrets:
         )
 
     def add_if_secret(self, name: str, setting: str) -> None:
-        """For a variable or header that may be a credential, judged by its name and its look."""
+        """Mask a variable's or header's value if its name or its form suggests a credential."""
         if secret := _secret_part(name, setting):
             self.add(name, secret)
 
@@ -118,7 +126,10 @@ def is_env_file(path: Path) -> bool:
 
 
 def find_env_files(root: Path) -> list[Path]:
-    """Breadth first, so that the bound on a huge tree costs only its deepest folders."""
+    """Find the .env files under `root`.
+
+    The search is breadth first, so that the limit on a huge tree skips only its deepest folders.
+    """
     found, folders = [], [root]
     for folder in islice(folders, MAX_FOLDERS_SEARCHED):
         with suppress(OSError), os.scandir(folder) as entries:

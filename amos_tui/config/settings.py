@@ -22,6 +22,8 @@ _GUARDS = ("permissions", "mode", "tools", "limits", "routing")  # a misspelling
 
 
 class Settings:
+    """The validated settings, read by section and saved to the user's file."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.warnings: list[str] = []
@@ -40,7 +42,10 @@ class Settings:
         return _dig(self._written, key) is not None
 
     def own(self, key: str) -> Any:
-        """What the user's own file gives, or None. Build on this to save a list, not on a project's."""
+        """A dotted key's value in the user's own file, or None.
+
+        To save a list, build on this and not on the merged value, which includes a project's.
+        """
         return _dig(parse_toml(self._texts[self.path], self.path), key)
 
     def overlay(self, path: Path, text: str) -> None:
@@ -68,7 +73,10 @@ class Settings:
 
 
 class _Reading:
-    """Parses and validates. Messages name a key and its place, never its value, which may be secret."""
+    """The config files, parsed, merged and validated.
+
+    Messages name a key and its place, never its value, which may be secret.
+    """
 
     def __init__(self, texts: dict[Path, str]) -> None:
         self.texts = texts

@@ -16,13 +16,15 @@ _HEX = re.compile(r"#?([0-9a-f]{3}|[0-9a-f]{6})")
 
 
 class Palette(Value):
+    """A theme's colours, by role."""
+
     dark: bool
     about: str
     colours: dict[str, str]
 
 
 def theme_files(folders: Folders) -> dict[str, Path]:
-    """By name. One of the user's replaces ours of the same name."""
+    """Every theme's file, by name. One of the user's replaces ours of the same name."""
     return {
         path.stem.lower(): path
         for top in (shipped("themes"), folders.config / "themes")
@@ -31,7 +33,7 @@ def theme_files(folders: Folders) -> dict[str, Path]:
 
 
 def read_palette(folders: Folders, name: str) -> Palette:
-    """What a file leaves out comes from the default theme, dark or light."""
+    """Read a theme's colours. What its file leaves out comes from the default theme, dark or light."""
     files = theme_files(folders)
     if not (path := files.get(name.lower())):
         raise ConfigError(f"There is no theme called {name}. Choose from: {', '.join(files)}.")

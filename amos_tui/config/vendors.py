@@ -39,6 +39,8 @@ class Family(Value):
 
 
 class Vendor(Value):
+    """A model vendor: its address, API, key, quirks and models."""
+
     id: str
     label: str
     aliases: Sequence[str] = ()
@@ -84,13 +86,14 @@ def vendors() -> dict[str, Vendor]:
 
 
 def vendor_named(name: str) -> Vendor | None:
-    """By its id, label or alias, in any case."""
+    """Look up a vendor by its id, label or alias, ignoring case."""
     wanted = name.strip().lower()
     named = (v for v in vendors().values() if wanted == v.label.lower() or wanted in v.aliases)
     return vendors().get(wanted) or next(named, None)
 
 
 def find_vendor(name: str) -> Vendor:
+    """Like `vendor_named`, but an unknown name raises ConfigError with suggestions."""
     if vendor := vendor_named(name):
         return vendor
     wanted = name.strip().lower()
@@ -101,13 +104,16 @@ def find_vendor(name: str) -> Vendor:
 
 @lru_cache(maxsize=64)
 def vendor_at(url: str) -> Vendor:
-    """Whose address this is. A port on this machine could be anybody's."""
+    """The hosted vendor at this address, or else the custom one.
+
+    Self-hosted vendors never match: a port on this machine could be anybody's.
+    """
     hosted = (vendor for vendor in vendors().values() if not vendor.self_hosted and vendor.serves(url))
     return next(hosted, vendors()[CUSTOM])
 
 
 def vendor_or_custom(name: str) -> Vendor:
-    """For a stored target, whose vendor may be one that we don't know."""
+    """The vendor with this id, or else the custom one. A stored target may name one that we don't know."""
     return vendors().get(name) or vendors()[CUSTOM]
 
 
