@@ -1,4 +1,4 @@
-"""The answer that a command about "the last answer" means."""
+"""Finding the answer that commands on "the last answer" act on."""
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.conversation import ModelReplied
@@ -9,6 +9,7 @@ PAGE = 50
 
 
 async def last_answer(session: Session) -> str:
+    """The text of the model's latest reply that has any and was not rewound."""
     before = events.END
     while page := await session.store.read(events.latest, session.id, [ModelReplied], PAGE, before):
         for logged in reversed(page):

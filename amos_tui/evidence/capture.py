@@ -29,7 +29,7 @@ def capture(
     private: bool = False,
     number: int | None = None,
 ) -> Capture:
-    """Masks and numbers the record. Commit it with `Session.append(captures=…)`."""
+    """Build a masked, numbered evidence record. Commit it with `Session.append(captures=…)`."""
     raw = well_formed(content).encode() if isinstance(content, str) else content
     body = session.secrets.mask_bytes(raw)
     # Some tools mask before they cut their output, so look for the masks themselves.

@@ -24,6 +24,8 @@ _ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”', "-–—") for 
 
 
 class Citation(Value):
+    """One cited id in an answer, and what checking it found."""
+
     name: str
     claim: str
     finding: Finding
@@ -37,7 +39,10 @@ class Citation(Value):
 
 
 def may_cite(answer: str) -> bool:
-    """Far quicker than finding the claims. What it finds may turn out to be code."""
+    """Whether the answer has anything that looks like a citation.
+
+    This is far quicker than finding the claims, but what it finds may turn out to be code.
+    """
     return re.search(_CITATION, answer) is not None
 
 
@@ -55,7 +60,11 @@ def claims_in(answer: str) -> list[tuple[str, list[str], list[str]]]:
 
 
 def find_quote(quote: str, text: str) -> tuple[int, int] | None:
-    """Letter case, spacing, markup and the style of quotes and dashes may differ. An ellipsis skips text."""
+    """The span of a quote in `text`, or None.
+
+    Letter case, spacing, markup and the style of quotes and dashes may differ. An ellipsis skips text, and
+    the span is then that of the first part.
+    """
     spans: list[tuple[int, int]] = []
     for part in re.split(r"\[?(?:…|\.\.\.)\]?", quote):
         if pieces := re.findall(r"\w+|\s+|[^*`]", part.strip().rstrip(".,;:")):
@@ -77,7 +86,7 @@ async def check(session: Session, answer: str) -> list[Citation]:
 
 
 async def _check_claim(session: Session, claim: str, names: list[str], quotes: list[str]) -> list[Citation]:
-    """A quote may come from any of the records that its sentence cites."""
+    """Check one sentence's citations. A quote may come from any of the records that it cites."""
     scope = await model_scope(session)
     failed: dict[str, tuple[Finding, str]] = {}
     records: dict[str, EvidenceRecord] = {}

@@ -10,6 +10,9 @@ URGENT_PASSAGES = 256
 
 
 async def catch_up(store: Store, sessions: Sequence[str] | None = None, batch: int = URGENT_PASSAGES) -> None:
-    """Writes are served in order, so one that arrives meanwhile goes before the next batch."""
+    """Index the waiting records, batch by batch.
+
+    Writes are served in order, so one that arrives meanwhile goes before the next batch.
+    """
     while await store.read(evidence_index.waiting, sessions):
         await store.write(evidence_index.advance, batch, sessions)

@@ -41,7 +41,7 @@ async def tools_in(store: Store, scope: Scope) -> list[tuple[str, int]]:
 
 
 async def shares_by_session(store: Store, before: float = _ANY_TIME) -> list[Share]:
-    """What each session's records take, of those made before a time."""
+    """The number and size of each session's records, counting those made before a time."""
     return await store.read(retention.by_session, before)
 
 

@@ -17,7 +17,7 @@ async def read_bytes(store: Store, record: EvidenceRecord) -> bytes:
 
 
 async def read_text(store: Store, record: EvidenceRecord) -> str:
-    """Offsets count the characters of this text."""
+    """A record's content as text. Offsets into a record count the characters of this text."""
     return (await read_bytes(store, record)).decode(errors="replace")
 
 
@@ -27,7 +27,10 @@ def check_offset(record: EvidenceRecord, text: str, offset: int) -> None:
 
 
 def command_of(record: EvidenceRecord) -> str:
-    """The shell command that it ran, exactly: a summary is cut, and on one line. Empty for other tools."""
+    """The exact shell command behind a record, or empty for other tools.
+
+    The record's summary will not do: it is cut, and on one line.
+    """
     if record.tool == USER_SHELL:
         return record.arguments
     given = (

@@ -17,7 +17,7 @@ class UnknownRecordError(UsageError):
 
 
 async def model_scope(session: Session) -> Scope:
-    """All that the model may read. No argument of a tool widens it."""
+    """The scope of all the records that the model may read. No argument of a tool widens it."""
     root = session.root
     shared = (
         await session.store.read(evidence.sessions_in, root.info.namespace) if root.info.namespace else []
@@ -26,6 +26,7 @@ async def model_scope(session: Session) -> Scope:
 
 
 async def resolve(session: Session, name: str, scope: Scope = EVERY_RECORD) -> EvidenceRecord:
+    """The record that an id names within `scope`. Raises UnknownRecordError."""
     named = REFERENCE.fullmatch(name.strip().strip("[]").lower())
     if not named:
         raise UnknownRecordError(f"{name[:80]!r} is not an evidence id. An id looks like e12.")

@@ -15,12 +15,15 @@ EXPIRED_AT_ONCE = 2000  # so that other programs get the store in between
 
 
 async def plan_purge(store: Store, record: EvidenceRecord) -> purging.Purge:
-    """What purging a record would take with it. It changes nothing."""
+    """Work out what purging a record would remove, without changing anything."""
     return await store.read(purging.plan, record)
 
 
 async def purge(session: Session, record: EvidenceRecord) -> bool:
-    """`session` is the open one, and must be idle. Returns whether the files hold no trace by now."""
+    """Purge a record and its copies, and return whether the store's files now hold no trace of it.
+
+    `session` is the open one, and must be idle.
+    """
     store = session.store
     plan = await plan_purge(store, record)
     with ExitStack() as locks:
@@ -43,6 +46,7 @@ async def purge(session: Session, record: EvidenceRecord) -> bool:
 
 
 async def expire(session: Session, before: float) -> None:
+    """Remove the content of every record made before a time."""
     while await session.store.write(retention.expire, before, EXPIRED_AT_ONCE):
         pass
     await session.store.maintain(blobs.wipe)
@@ -50,5 +54,5 @@ async def expire(session: Session, before: float) -> None:
 
 
 def size_on_disk(store: Store) -> int:
-    """Of the whole store: sessions, requests and the index too."""
+    """The size in bytes of the whole store, including sessions, requests and the index."""
     return sum(path.stat().st_size for path in (store.path, Path(f"{store.path}-wal")) if path.exists())

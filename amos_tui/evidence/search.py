@@ -29,6 +29,8 @@ _TERM = re.compile(r'(?<!\S)"([^"]*)(?:"(?!\S)|$)|(\S+)')
 
 
 class Query:
+    """A search query, split into literal terms."""
+
     def __init__(self, text: str) -> None:
         if len(text) > MAX_QUERY:
             raise UsageError(f"A query takes up to {MAX_QUERY:,} characters. Search for a part of it.")
@@ -38,12 +40,12 @@ class Query:
 
     @classmethod
     def of_key_words(cls, sentence: str) -> "Query":
-        """For finding the place that a sentence is about: its figures and its longer words."""
+        """A query of a sentence's figures and longer words, to find the passage that it is about."""
         return cls(" ".join(re.findall(r"\b(?:\d[\d.,]*\d|\w{5,})", sentence[: MAX_QUERY // 2])))
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        """Any of the terms."""
+        """A pattern that matches any of the terms."""
         longest_first = sorted(self.terms, key=len, reverse=True)
         return re.compile("|".join(map(literal, longest_first)) or "(?!)", re.IGNORECASE)
 
@@ -104,7 +106,10 @@ async def browse(
 async def _in_content(
     store: Store, terms: tuple[str, ...], scope: Scope, per_record: int, *, inside: bool = False
 ) -> AsyncIterator[list[Hit]]:
-    """Page after page, newest first. A search inside words has no index, so it gives up after MOST_READ."""
+    """Yield pages of content hits, newest first.
+
+    A search inside words has no index, so it gives up after MOST_READ passages.
+    """
     before: int | None = END
     reads_left = MOST_READ // evidence_search.MOST_CHECKED if inside else math.inf
     while before is not None and reads_left:
@@ -146,7 +151,7 @@ def locate_in_content(query: Query, hit: Hit, body: bytes) -> tuple[str, int]:
 
 
 def around(text: str, at: int, before: int, after: int) -> tuple[int, int]:
-    """A stretch around an offset, of whole lines where they are short enough."""
+    """The range around an offset, in whole lines where they are short enough."""
     start, end = max(0, at - before), min(len(text), at + after)
     if start and (line_end := text.find("\n", start - 1, at)) >= 0:
         start = line_end + 1
