@@ -20,6 +20,8 @@ from amos_tui.schema.values import Json
 
 
 class AnthropicTransport(Transport):
+    """Sends requests through the Anthropic SDK's client."""
+
     def __init__(self, target: Target, key: str | None) -> None:
         super().__init__(key)
         self._at_home = find_vendor("anthropic").serves(target.base_url)

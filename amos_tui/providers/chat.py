@@ -29,6 +29,8 @@ _LONGEST_ID = 40  # OpenAI's limit
 
 
 class ChatProvider:
+    """The provider for the Chat Completions API."""
+
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
 
@@ -133,7 +135,10 @@ def _reply(message: Message, target: Target, quirks: Sequence[Quirk]) -> Json:
 
 
 def _call_id(given: str, short: bool) -> str:
-    """The stored id stays as it is. The one sent depends on nothing else, so the cached prefix holds."""
+    """A tool call's id in a form that the vendor accepts.
+
+    The stored id stays as it is. The one sent is derived from it alone, so the cached prefix holds.
+    """
     if short and not (len(given) == 9 and given.isascii() and given.isalnum()):
         return sha256(given.encode()).hexdigest()[:9]
     return given if len(given) <= _LONGEST_ID else f"call_{sha256(given.encode()).hexdigest()[:24]}"

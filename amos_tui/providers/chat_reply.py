@@ -30,6 +30,8 @@ class _Call:
 
 
 class ChatReplyBuilder:
+    """Builds a reply from streamed chunks, passing text and usage to the sink as they arrive."""
+
     def __init__(self, sink: StreamSink, target: Target) -> None:
         self.sink, self.target = sink, target
         self.quirks = vendor_or_custom(target.vendor).quirks
@@ -121,7 +123,10 @@ class ChatReplyBuilder:
             self.calls[0].extra = self.calls[0].extra or extra
 
     def _detail(self, detail: Json) -> None:
-        """A block's text comes in pieces, and its signature last. It must go back as one block."""
+        """Merge a piece of OpenRouter's `reasoning_details` into its block.
+
+        A block's text comes in pieces, and its signature last. It must go back as one block.
+        """
         name = _STREAMED_DETAILS.get(detail.get("type", ""))
         last = self.details[-1][0] if self.details else {}
         if not name or any(last.get(key) != detail.get(key) for key in ("type", "index")):
@@ -132,7 +137,10 @@ class ChatReplyBuilder:
             pieces.append(detail.get(name) or "")
 
     def _call_for(self, piece: Json) -> _Call:
-        """Some servers omit the index, some the id, and some give every call index 0."""
+        """The tool call that a streamed piece continues or starts.
+
+        Some servers omit the index, some the id, and some give every call index 0.
+        """
         index, call_id = piece.get("index"), piece.get("id") or ""
         if not (piece.get("function") or {}).get("name"):
             same_id = next((call for call in reversed(self.calls) if call_id and call.id == call_id), None)

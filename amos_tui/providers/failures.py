@@ -37,7 +37,7 @@ def address(target: Target) -> str:
 def rejected(
     target: Target, status: int, body: object, headers: Mapping[str, str], response_id: str = ""
 ) -> ProviderError:
-    """For an error response. Status 200 means that it arrived inside a stream."""
+    """Classify an error response, and add advice. Status 200 means that it arrived inside a stream."""
     error = body[0] if isinstance(body, list) and body else body
     error = error.get("error", error) if isinstance(error, dict) else error
     said = one_line(str((error.get("message") if isinstance(error, dict) else None) or error), 2000)
@@ -94,7 +94,7 @@ def _review(error: object, response_id: str, request_id: str) -> str:
 
 
 def unreachable(target: Target, error: BaseException) -> ProviderError:
-    """For a transport error, from either SDK or from its HTTP library."""
+    """Explain a transport error from either SDK or from its HTTP library."""
     causes = [error]
     while cause := causes[-1].__cause__:
         causes.append(cause)
@@ -120,7 +120,7 @@ def cut_short(target: Target) -> ProviderError:
 
 @contextmanager
 def reading_stream(target: Target) -> Iterator[None]:
-    """An event of the wrong shape is the server's fault, not a crash."""
+    """Turn the errors that a malformed event causes into ProviderError: the server is at fault, not us."""
     try:
         yield
     except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:

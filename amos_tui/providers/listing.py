@@ -31,7 +31,10 @@ _WINDOW_FIELDS = (
 
 
 class Server:
-    """Its methods raise ProviderError: an `outage` if nothing listens there."""
+    """A client that asks a server about its models.
+
+    Its methods raise ProviderError: an `outage` if nothing listens there.
+    """
 
     def __init__(self, base_url: str, api: Api, key: str | None) -> None:
         self._root = base_url.removesuffix("/v1")
@@ -62,7 +65,10 @@ class Server:
         return [_offer(entry) for entry in listed[:MOST_MODELS] if _is_model(entry)]
 
     async def running_window(self, model: str, *, load: bool) -> int | None:
-        """What llama.cpp or Ollama was started with. Ollama knows only once the model is loaded."""
+        """The context window that llama.cpp or Ollama runs the model with.
+
+        Ollama knows it only once the model is loaded, which `load` asks it to do.
+        """
         props = await self._ask_if_there(f"{self._root}/props")
         if window := count(props, "default_generation_settings", "n_ctx"):
             return window

@@ -35,12 +35,17 @@ _STOPS: dict[str, Stop] = {
 
 
 class MessagesProvider:
+    """The provider for Anthropic's Messages API."""
+
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
 
     def encode(self, request: ModelRequest, target: Target) -> WireRequest:
-        """A thinking block is bound to everything before it. It goes back only after the very bytes
-        that it first followed, so no edit of history, tools or instructions can invalidate a request."""
+        """Encode a request, leaving out thinking blocks whose prefix has changed.
+
+        A thinking block is bound to everything before it. It goes back only after the very bytes that it
+        first followed, so no edit of history, tools or instructions can invalidate a request.
+        """
         prefix: Json = {"system": [{"type": "text", "text": request.instructions, "cache_control": _CACHE}]}
         if request.tools:
             prefix["tools"] = list(map(for_anthropic, request.tools))
@@ -88,7 +93,10 @@ class MessagesProvider:
 
 
 def _thinking(target: Target) -> Json:
-    """A model that thinks unasked shows its thinking only if asked. Some older ones take an effort alone."""
+    """The request's fields for thinking and effort.
+
+    A model that thinks by default shows its thinking only if asked. Some older ones take an effort alone.
+    """
     family, summarized = family_of(target.vendor, target.model), {"type": "adaptive", "display": "summarized"}
     if target.effort == "none":
         return {"thinking": {"type": "disabled"}}
@@ -132,6 +140,8 @@ def _reply_blocks(message: Message, target: Target, before: str) -> list[Json]:
 
 
 class ReplyBuilder:
+    """Builds a reply from Messages events, passing text and usage to the sink as they arrive."""
+
     def __init__(self, sink: StreamSink) -> None:
         self.sink = sink
         self.blocks: dict[int, Json] = {}
@@ -179,7 +189,7 @@ class ReplyBuilder:
                 self.sink.add_reasoning(block["thinking"])
 
     def _report(self, usage: Json) -> None:
-        """Anthropic counts cached input apart from the rest, so the prompt is their sum."""
+        """Update the sink's usage. Anthropic counts cached input separately, so the prompt is the sum."""
         self.reported |= {name: figure for name, figure in usage.items() if figure is not None}
         fresh, read = self._total("input_tokens"), self._total("cache_read_input_tokens")
         written = self._total("cache_creation_input_tokens")
@@ -192,7 +202,7 @@ class ReplyBuilder:
         )
 
     def _total(self, name: str) -> int | None:
-        """A compaction's tokens are left out of the top-level figures."""
+        """One usage figure, plus the tokens of any compaction, which the top-level figures leave out."""
         passes = [one for one in self.reported.get("iterations", ()) if one["type"] == "compaction"]
         known = [figure for one in (self.reported, *passes) if (figure := count(one, name)) is not None]
         return sum(known) if known else None

@@ -25,7 +25,10 @@ def supports(target: Target) -> bool:
 
 
 def encode(provider: Provider, request: ModelRequest, target: Target) -> WireRequest:
-    """The messages are written as for a reply, so the provider's cache serves this request too."""
+    """Encode a compaction request.
+
+    The messages are written as for a reply, so the provider's cache serves this request too.
+    """
     if not supports(target):
         raise UsageError(f"{target.connector} has no native compaction: only OpenAI and Anthropic do.")
     wire = provider.encode(replace(request, allow_calls=True), target)
@@ -39,7 +42,7 @@ def encode(provider: Provider, request: ModelRequest, target: Target) -> WireReq
 
 
 async def send(provider: Provider, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
-    """One attempt. The reply's message takes the place of those that were sent."""
+    """Send a compaction request once. The reply's message takes the place of those that were sent."""
     if isinstance(provider, messages.MessagesProvider):
         builder = messages.ReplyBuilder(sink)
         await provider.transport.send(wire, target, builder.feed)
@@ -66,7 +69,10 @@ async def send(provider: Provider, wire: WireRequest, target: Target, sink: Stre
 
 
 def size(message: Message, written: int | None) -> int:
-    """Tokens: those that the provider says it wrote, and an estimate of what it kept word for word."""
+    """A compaction's size in tokens.
+
+    It adds those that the provider says it wrote to an estimate of what it kept word for word.
+    """
     total = 0
     for block in message.native.blocks if message.native else ():
         if block.get("type") == "compaction" and written:

@@ -22,6 +22,8 @@ from amos_tui.schema.values import Json
 
 
 class OpenAITransport(Transport):
+    """Sends requests through the OpenAI SDK's client."""
+
     def __init__(self, target: Target, key: str | None) -> None:
         super().__init__(key)
         ambient = ["OpenAI-Organization", "OpenAI-Project", *ambient_headers("OPENAI_CUSTOM_HEADERS")]

@@ -21,6 +21,8 @@ _PROVIDERS: dict[str, type[AnyProvider]] = {
 
 
 class ProviderPool:
+    """Creates and caches providers and their keys, and prices calls."""
+
     def __init__(self, connectors: ConnectorBook) -> None:
         self._connectors = connectors
         self._providers: dict[tuple[str, str, str], AnyProvider] = {}
@@ -31,7 +33,7 @@ class ProviderPool:
         return await self._provider(target)
 
     async def transport(self, target: Target) -> Transport:
-        """For requests that are not a conversation's."""
+        """The target's transport, for requests that are not part of a conversation."""
         return (await self._provider(target)).transport
 
     async def _provider(self, target: Target) -> AnyProvider:
@@ -47,7 +49,10 @@ class ProviderPool:
         return self._providers[key]
 
     async def key(self, connector: str) -> str | None:
-        """Fetched once, for a key command may ask the user to unlock something."""
+        """The connector's key.
+
+        It is fetched once, since a key command may ask the user to unlock something.
+        """
         async with self._fetching:
             place = (connector, repr(self._connectors.find(connector)))  # as it is now: settings can move it
             if place not in self._keys:
@@ -63,13 +68,19 @@ class ProviderPool:
         return catalogue.cache_prices(target, self._connectors.given_rates(target))
 
     async def close(self) -> None:
-        """The next use connects afresh, so call this too when a connector or key has changed."""
+        """Close every provider and forget the keys.
+
+        The next use connects afresh, so call this too when a connector or key has changed.
+        """
         providers, self._providers, self._keys = self._providers, {}, {}
         for provider in providers.values():
             await provider.close()
 
     def _connect(self, target: Target, key: str | None) -> Transport:
-        """Each SDK takes up to a second to import, so only the one in use is loaded."""
+        """Build the target's transport.
+
+        Each SDK takes up to a second to import, so only the one in use is loaded.
+        """
         connectors, name = self._connectors, target.connector
         catalogue.rates(target.vendor, target.model)  # loads the prices here, off the event loop
 

@@ -33,6 +33,8 @@ _CACHE_FIELDS = {  # by whether the API is plain
 
 
 class ResponsesProvider:
+    """The provider for the Responses API."""
+
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         self._summaries = True
@@ -126,7 +128,7 @@ def _items(message: Message, target: Target, plain: bool) -> Iterator[Json]:
 
 
 def _call_id(given: str) -> str:
-    """Some gateways pack a signature into the id, and OpenAI takes 64 characters."""
+    """A tool call's id, hashed if over OpenAI's 64 characters. Some gateways pack a signature into it."""
     return given if len(given) <= 64 else f"call_{sha256(given.encode()).hexdigest()[:24]}"
 
 
@@ -140,6 +142,8 @@ def _call_item(call: ToolCall) -> Json:
 
 
 class ReplyBuilder:
+    """Builds a reply from Responses events, passing text and usage to the sink as they arrive."""
+
     def __init__(self, sink: StreamSink, target: Target) -> None:
         self.sink, self.target = sink, target
         self.items: list[Json] = []  # from `output_item.done`: the copy in `.added` may be partial

@@ -1,6 +1,8 @@
-"""A tool's schema, as a vendor takes it. One that it refuses would fail every request, whatever the prompt.
+"""Adapting a tool's schema to what a vendor accepts.
 
-What a vendor cannot be told in the schema, the model is told in a description. The tool still checks its arguments."""
+A refused schema would fail every request, whatever the prompt. What the vendor's schema cannot express goes
+into a description for the model. The tool still checks its arguments.
+"""
 
 import json
 import re
@@ -18,7 +20,10 @@ _ANYTHING = ("string", "number", "boolean", "object")
 
 
 def for_anthropic(tool: ToolSchema) -> Json:
-    """It refuses an argument with a name such as `filter[name]` or `$top`."""
+    """A tool in Anthropic's form.
+
+    Anthropic refuses argument names such as `filter[name]` or `$top`, so those move to the description.
+    """
     schema, description = tool.parameters, tool.description
     properties = schema.get("properties", {})
     if odd := {name: about for name, about in properties.items() if not _ANTHROPIC_NAME.fullmatch(name)}:
@@ -34,7 +39,7 @@ def for_anthropic(tool: ToolSchema) -> Json:
 
 
 def for_google(tool: ToolSchema) -> Json:
-    """It takes a subset of OpenAPI 3.0, and no schema at all for a tool without arguments."""
+    """A tool in Google's form: a subset of OpenAPI 3.0, and no schema at all for a tool without arguments."""
     parameters = _OpenApi(tool.parameters).convert(tool.parameters, ())
     described: Json = {"name": tool.name, "description": tool.description}
     return described | {"parameters": parameters} if parameters.get("properties") else described
@@ -45,7 +50,7 @@ class _OpenApi:
         self._root, self._expansions = root, count()
 
     def convert(self, schema: Any, within: tuple[str, ...]) -> Json:
-        """`within` are the references that are being expanded."""
+        """Convert a JSON Schema to Google's subset. `within` are the references that are being expanded."""
         schema, within = self._flattened(schema, within)
         shapes = schema.get("anyOf") or schema.get("oneOf")
         kinds = schema.get("type") or _implied_type(schema)

@@ -11,7 +11,7 @@ from amos_tui.schema.ports import StreamSink
 
 
 async def transcribe(target: Target, key: str | None, name: str, audio: bytes, sink: StreamSink) -> Reply:
-    """One attempt. The API tells the format from the ending of `name`."""
+    """Transcribe audio, without retrying. The API tells the format from the extension of `name`."""
     transport = OpenAITransport(target, key)
     try:
         heard = await transport.client.audio.transcriptions.create(

@@ -17,7 +17,7 @@ from amos_tui.schema.values import Json
 
 CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 600.0  # a local model can take minutes to load, and reasoning can be silent
-IDLE_SECONDS = 50.0  # the SDKs keep a connection for 5, so nearly every turn would shake hands again
+IDLE_SECONDS = 50.0  # with the SDKs' default of 5, nearly every turn would need a new TLS handshake
 WHOLE = "amos.whole"  # the one event of a reply that was not streamed, which is in its `body`
 _TURN_SECONDS = 0.004
 _GATHER_SECONDS = 0.025
@@ -26,13 +26,18 @@ _TRICKLE = range(2, 64)  # events in one turn
 
 
 class Transport(ABC):
+    """Sends encoded requests to one endpoint, and renews a key that has expired."""
+
     def __init__(self, key: str | None) -> None:
         self.key = key
         self.renew: Callable[[], str | None] | None = None  # for a key that expires
         self._just_renewed = False
 
     async def send(self, wire: WireRequest, target: Target, on_event: Callable[[Json], None]) -> None:
-        """Raises ProviderError. Returning says nothing about whether the reply was complete."""
+        """Send a request, and pass each event of the reply to `on_event`.
+
+        Raises ProviderError. A normal return does not mean that the reply was complete.
+        """
         try:
             await self._send(wire, target, on_event)
         except ProviderError as error:
@@ -58,6 +63,7 @@ class Transport(ABC):
 
 
 async def drain(stream: Any, target: Target, on_event: Callable[[Json], None]) -> None:
+    """Pass each event of a response to `on_event`. A reply that was not streamed is one WHOLE event."""
     async with stream:
         with reading_stream(target):
             if "event-stream" not in stream.response.headers.get("content-type", "event-stream"):
@@ -69,8 +75,11 @@ async def drain(stream: Any, target: Target, on_event: Callable[[Json], None]) -
 
 
 async def _read_in_turns(events: AsyncIterable[Json], on_event: Callable[[Json], None]) -> None:
-    """A buffered burst never yields by itself. A quick trickle would wake us for each token, which costs
-    ten times what reading it does, so it is left to gather. A short or slow reply never waits."""
+    """Read events, yielding to the event loop at intervals.
+
+    A buffered burst never yields by itself. A quick trickle would wake us for each token, which costs ten
+    times what reading it does, so it is left to accumulate. A short or slow reply never waits.
+    """
     began = rested = time.monotonic()
     taken = 0
     async for event in events:
@@ -89,12 +98,16 @@ def _whole(body: Json, target: Target) -> Json:
 
 
 def authorities(url: str) -> ssl.SSLContext | bool:
-    """Loading them is slow, and plain HTTP never needs them. The empty context trusts nobody."""
+    """The `verify` option of an HTTP client for this address.
+
+    Loading the certificate authorities is slow and plain HTTP never needs them, so it gets an empty context,
+    which trusts nobody.
+    """
     return url.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def client_options(url: str) -> Json:
-    """For either SDK's HTTP client."""
+    """The options for either SDK's HTTP client."""
     import httpx2
 
     options: Json = {"follow_redirects": False, "verify": authorities(url), "trust_env": not is_local(url)}

@@ -22,7 +22,10 @@ def part(message: Json) -> bytes:
 
 
 def arguments_text(call: ToolCall) -> str:
-    """Servers refuse a history that holds broken arguments. The call's result says what was wrong."""
+    """A call's arguments to send back, or `{}` if they are not a JSON object.
+
+    Servers refuse a history that holds broken arguments. The call's result says what was wrong.
+    """
     try:
         return call.arguments if isinstance(from_json(call.arguments), dict) else "{}"
     except JsonError:  # as strict as they are about NaN and half an emoji
@@ -30,7 +33,7 @@ def arguments_text(call: ToolCall) -> str:
 
 
 def within_limit(tokens: int, target: Target) -> int:
-    """Asking for more output than a model can give is an error."""
+    """Cap `tokens` at the model's maximum output, since asking for more is an error."""
     return min(tokens, family_of(target.vendor, target.model).max_output or tokens)
 
 
@@ -39,7 +42,10 @@ def data_url(image: Image) -> str:
 
 
 def images_after_results(messages: Iterable[Message]) -> Iterator[Message]:
-    """Most servers take only text as a tool's result, so its image follows the reply's results as the user's."""
+    """Add a user message for each tool result's images, after the reply's last result.
+
+    Most servers take only text as a tool's result.
+    """
     for are_results, group in groupby(messages, lambda message: message.role == "tool"):
         run = list(group)
         yield from run
