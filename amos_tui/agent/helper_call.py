@@ -18,6 +18,8 @@ from amos_tui.session.journal import Session
 
 
 class HelperCall(Value):
+    """A helper model, with the instructions and the schema for its answers."""
+
     caller: Caller
     session: Session
     role: str
@@ -26,7 +28,7 @@ class HelperCall(Value):
     schema: Json
 
     async def ask(self, text: str) -> Any:
-        """An invalid answer gets one repair, and never another model."""
+        """Ask, and return the validated answer. An invalid one gets one repair, and never another model."""
         await asyncio.to_thread(check_schema, self.schema)  # this also loads the validator
         messages = [Message(role="user", text=self.session.clean_text(text))]
         reply = await self._send("generation", messages)

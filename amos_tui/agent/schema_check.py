@@ -1,4 +1,4 @@
-"""Holding a model's answer to a JSON Schema."""
+"""Validating a model's answer against a JSON Schema."""
 
 import re
 from itertools import islice
@@ -23,7 +23,7 @@ def check_schema(schema: Json) -> None:
 
 
 def parse_and_check(text: str, schema: Json) -> Any:
-    """The JSON value that `text` is, bare or in one code fence. Raises MismatchError."""
+    """Parse `text` as JSON, bare or in one code fence, and validate it. Raises MismatchError."""
     from referencing.exceptions import Unresolvable
 
     validator, text = _validator(schema), well_formed(text).strip()
@@ -45,7 +45,7 @@ def parse_and_check(text: str, schema: Json) -> Any:
 
 
 def _brief(message: str) -> str:
-    """A message starts with the whole offending value, and ends with the rule."""
+    """Shorten a validation message in the middle: it starts with the whole value, and ends with the rule."""
     return one_line(message if len(message) <= 240 else f"{message[:80]}…{message[-160:]}", 300)
 
 

@@ -15,6 +15,8 @@ _SPOKEN = ("text", "content", "output", "name", "arguments", "input", "tool_call
 
 
 class Change(Value):
+    """How a request differs from the one before."""
+
     verdict: str
     prefix_held: bool
     settings: Sequence[str]  # the fields beside the messages that differ

@@ -1,4 +1,4 @@
-"""What stands in the window for something that has left it."""
+"""Stubs: the short texts that replace items removed from the window."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,7 +18,7 @@ def drop_stale_state_messages(revision: Revision) -> None:
 
 
 def mask(revision: Revision, item: Item) -> None:
-    """If it is worth it, and allowed."""
+    """Replace an item with a stub, if that is allowed and it is large enough to be worth it."""
     if is_bulky(item):
         stub(revision, item, "folded", _verdict(item))
 
@@ -32,7 +32,10 @@ def _verdict(item: Item) -> str:
 
 
 def stub(revision: Revision, item: Item, why: str, more: str = "") -> None:
-    """A result keeps its receipt, so that its outcome stays in sight."""
+    """Replace an item's text with a pointer to its evidence.
+
+    A result keeps its receipt, so that its outcome stays in sight.
+    """
     if item.evidence:
         name = item.label if item.kind == "result" else f"e{item.evidence} {item.label}"
     else:

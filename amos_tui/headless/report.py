@@ -27,6 +27,8 @@ LINE_VERSION = 1
 
 
 class Report:
+    """Prints a headless run's events and result."""
+
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.on_closed: Callable[[], object] = lambda: None  # the reader of stdout has gone

@@ -95,7 +95,7 @@ def repaint(widget: Widget, rows: Region) -> None:
 
 
 def _in_full_view(widget: Widget) -> Region | None:
-    """Its place on the screen, unless it is about to move or something such as a toast lies over it."""
+    """A widget's screen region, or None if it is about to move or something such as a toast covers it."""
     screen = widget.screen
     if not screen.is_active or widget.app._batch_count or widget._layout_required or screen._layout_required:
         return None

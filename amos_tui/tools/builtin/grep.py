@@ -134,7 +134,10 @@ def _is_regex(pattern: str) -> bool:
 
 
 def _globs(arguments: Grep, top: Path, root: Path) -> list[str]:
-    """From the top of the workspace, as ripgrep takes them. One with a slash may also be meant from `top`."""
+    """The globs to search, relative to the workspace's root as ripgrep takes them.
+
+    One with a slash may also be meant relative to `top`.
+    """
     globs = [arguments.glob] if arguments.glob else []
     if arguments.glob and "/" in arguments.glob and top != root and not arguments.glob.startswith("!"):
         globs.append(f"**/{re.sub(r'[][*?]', '?', top.name)}/{arguments.glob}")
@@ -142,7 +145,10 @@ def _globs(arguments: Grep, top: Path, root: Path) -> list[str]:
 
 
 def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
-    """Both searchers are processes, so that a runaway pattern can be killed."""
+    """The command line for ripgrep or the Python fallback.
+
+    Both are processes, so that a runaway pattern can be killed.
+    """
     kinds = f"*.{{{_EXTENSIONS.get(arguments.type, arguments.type)}}}" if arguments.type else None
     globs = _globs(arguments, top, root)
     if not (ripgrep := shutil.which("rg")):
@@ -177,7 +183,7 @@ def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
 
 
 async def _search(command: Sequence[str], arguments: Grep, top: Path, context: ToolContext) -> list[bytes]:
-    """Reads lines of `path NUL rest`, and stops the searcher at the limit."""
+    """Run the searcher and read its lines of `path NUL rest`, stopping it at the limit."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         *command,

@@ -1,4 +1,4 @@
-"""A model's call as the one that it means. Rules, hooks and receipts all see that one."""
+"""Translating a model's tool call into the call that it means. Rules, hooks and receipts see the result."""
 
 import re
 import shlex
@@ -44,7 +44,7 @@ def translate(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
 
 
 def _by_command(call: ToolCall) -> ToolCall:
-    """Anthropic's editor tool is three of ours, told apart by its `command`."""
+    """Map a call of Anthropic's editor tool to one of three tools of ours, by its `command`."""
     if bare_name(call.name) not in _EDITORS or (given := call.parsed()) is None:
         return call
     name = _EDITOR_COMMANDS.get(str(given.pop("command", "")))

@@ -17,7 +17,7 @@ _TYPES: dict[type, tuple[str, ...]] = {
 
 
 def decoded(given: Any) -> Any:
-    """What a string of JSON stands for. Anything else stays as it is."""
+    """Decode a string of JSON. Anything else is returned as it is."""
     try:
         return from_json(given) if isinstance(given, str) else given
     except JsonError:
@@ -25,7 +25,7 @@ def decoded(given: Any) -> Any:
 
 
 def unquoted(given: Any, schema: Any, root: Json, depth: int = 0) -> Any:
-    """`given`, with each string decoded where the schema takes what it stands for, and takes no string."""
+    """Decode each JSON string in `given` where the schema accepts the decoded type and not a string."""
     if depth > MAX_DEPTH or not (shapes := list(_shapes(schema, root, 0))):
         return given
     if isinstance(given, str):

@@ -63,7 +63,7 @@ async def scrape(
 
 
 async def _service(name: str, url: str, seconds: float, headers: dict[str, str], body: bytes | None) -> Page:
-    """The user chose this address, so it may be private."""
+    """Call a search or scraping service, with retries. The user chose its address, so it may be private."""
     for wait in (*_BACKOFF_SECONDS, None):
         method = "POST" if body else "GET"
         page = await fetch(

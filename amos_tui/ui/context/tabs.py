@@ -32,6 +32,8 @@ _BAR = 8
 
 
 class Detail(Value):
+    """What the view shows for the selected row."""
+
     title: str
     text: str = ""
     syntax: str | None = None
@@ -40,6 +42,8 @@ class Detail(Value):
 
 
 class Tab(Generic[T]):
+    """The base of the tabs: each loads its rows, draws them and gives their details."""
+
     NAME: ClassVar[str]
     EMPTY: ClassVar[str] = ""
 
@@ -67,6 +71,8 @@ class Tab(Generic[T]):
 
 
 class ItemsTab(Tab[ContextRow]):
+    """Lists what is in the context window, by size or in the order sent."""
+
     NAME = "Items"
     by_size = True
 
@@ -94,7 +100,7 @@ class ItemsTab(Tab[ContextRow]):
 
 
 class PreviewTab(Tab[tuple[ContextRow, int, str]]):
-    """A row is an item as it stands, and the size and text that it would have."""
+    """Previews a compaction. A row is an item as it stands, and the size and text that it would have."""
 
     NAME = "Compaction"
     EMPTY = "Nothing is old or large enough to fold. As the session grows, this lists what c would move to evidence."
@@ -134,6 +140,8 @@ class PreviewTab(Tab[tuple[ContextRow, int, str]]):
 
 
 class RequestsTab(Tab[PastRequest]):
+    """Lists the requests sent, each with its changes, its body or its exact bytes."""
+
     NAME = "Requests"
     EMPTY = "No request has been sent yet. Each one shows here, with its exact body."
     form: Form = "changes"

@@ -11,7 +11,7 @@ _DIFF = re.compile(r"diff --git |--- .*\n\+\+\+ ")
 
 
 def indented(text: str) -> str | None:
-    """JSON that came on one line, spread out. Its numbers and strings stay exactly as they were written."""
+    """Indent one-line JSON, or return None. Its numbers and strings stay exactly as they were written."""
     if len(text) > MAX_REFORMATTED or text.lstrip()[:1] not in ("{", "[") or "\n" in text.strip():
         return None
     try:

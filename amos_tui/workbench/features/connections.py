@@ -32,6 +32,8 @@ MODEL: Final = "model"  # the topic of a change of connector, model or effort
 
 
 class Connections(Feature):
+    """The feature that edits connectors, switches models and asks servers for models and windows."""
+
     def __init__(self, bench: "Workbench") -> None:
         super().__init__(bench)
         self.offers: dict[str, dict[str, Offer]] = {}  # by connector, then model
@@ -49,7 +51,7 @@ class Connections(Feature):
             await self.find_model()  # there is no screen to keep waiting, and nothing works without a model
 
     async def settled(self) -> None:
-        """Until the server in use at launch has been asked, if it had to be."""
+        """Wait until the server in use at launch has been asked, if it had to be."""
         if self._first_look:
             await asyncio.wait([self._first_look])
 
@@ -71,7 +73,7 @@ class Connections(Feature):
                 await self.ask_for_models(now.connector)
 
     async def ask_for_models(self, name: str) -> str:
-        """Returns what went wrong, if anything did."""
+        """Fetch a connector's list of models. Returns what went wrong, or an empty string."""
         connectors = self.bench.connectors
         try:
             async with await self._server(name) as server:
@@ -88,7 +90,10 @@ class Connections(Feature):
         return ""
 
     async def learn_window(self, target: Target, *, load: bool = False) -> None:
-        """Ask a server of the user's own, once. With `load`, Ollama loads the model in order to answer."""
+        """Ask a self-hosted or custom server, once, for the model's context window.
+
+        With `load`, Ollama loads the model in order to answer.
+        """
         vendor, asked = vendor_or_custom(target.vendor), (target.connector, target.base_url, target.model)
         own = vendor.self_hosted or vendor.id == CUSTOM
         if target.window_source != "guessed" or not own or asked in self._asked:
@@ -109,7 +114,7 @@ class Connections(Feature):
             self.bench.channel.publish(Changed(topic="window"))
 
     async def use(self, new: Selection) -> Target:
-        """Make it the model in use. A refusal or a failure leaves the earlier one."""
+        """Switch to the selected model. A refusal or a failure leaves the earlier one in use."""
         bench, connectors = self.bench, self.bench.connectors
         bench.runs.require_idle("change the model")
         try:
@@ -165,7 +170,7 @@ class Connections(Feature):
         await self._forget(name)
 
     def checked_name(self, name: str) -> str:
-        """For a new connector."""
+        """Validate the name of a new connector."""
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name):
             raise UsageError("A connector's name is up to 40 letters, digits, - and _.")
         if name == LAUNCH or name in self.bench.settings.get(Connectors).entries:

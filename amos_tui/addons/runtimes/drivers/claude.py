@@ -48,6 +48,8 @@ class _SmallEnvironment(SubprocessCLITransport):  # type: ignore[misc, unused-ig
 
 
 class ClaudeDriver(Driver):
+    """Runs turns in a Claude Code process, which restarts when the model or effort changes."""
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._client: sdk.ClaudeSDKClient | None = None
@@ -151,7 +153,10 @@ class ClaudeDriver(Driver):
 
 
 async def _always_ask(*_: object) -> Any:
-    """Left alone, Claude Code reads any file in the workspace, secrets too, without a word."""
+    """A hook that makes every tool call ask us for permission.
+
+    Without it, Claude Code silently reads any file in the workspace, secrets too.
+    """
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 
 

@@ -1,4 +1,4 @@
-"""Claude Code's messages, as our reports."""
+"""Translating Claude Code's messages into our reports."""
 
 import re
 
@@ -24,7 +24,7 @@ from amos_tui.schema.values import Json
 
 
 class MessageReader:
-    """For one turn."""
+    """Reads the messages of one turn, and reports them to the observer."""
 
     def __init__(self, observer: Observer, link: Link) -> None:
         self.observer, self._link = observer, link

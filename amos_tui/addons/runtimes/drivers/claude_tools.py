@@ -55,7 +55,7 @@ def content_of(turn: Turn) -> list[Json]:
 
 
 def usage_of(counted: Mapping[str, int | None]) -> Usage:
-    """Anthropic counts cached input apart from the rest."""
+    """Convert Anthropic's token counts to ours. It counts cached input separately, so we add that in."""
     fresh, read = counted.get("input_tokens"), counted.get("cache_read_input_tokens")
     written = counted.get("cache_creation_input_tokens")
     return Usage(
