@@ -1,6 +1,7 @@
 """Committing what became of a tool call: its outcome, its evidence and any doubt, together."""
 
 from functools import partial
+from pathlib import Path
 
 from amos_tui.evidence.capture import capture, preview, whole_text
 from amos_tui.schema.cancellation import to_completion
@@ -41,6 +42,7 @@ class Receipt:
         self._session, self._intent, self._recorded = session, intent, result.recorded
         self._also_ends = also_ends
         outcome = result.outcome
+        session.secrets.add_after_action(Path(session.info.workspace), arguments, result.content)
         self.captured = capture(
             session,
             intent.tool,

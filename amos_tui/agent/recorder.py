@@ -7,7 +7,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -88,7 +87,6 @@ class ActionRecorder:
     def receipt(self, limit: int, also_ends: int | None = None) -> Receipt:
         """The outcome, ready to commit, with at most `limit` tokens shown to the model."""
         outcome = self.result.outcome
-        self.session.secrets.add_env_files(Path(self.session.info.workspace))  # it may have written one
         log.info("tool: %s, %s", outcome.status, outcome.completion)
         if self._seconds is None and self._began is not None and outcome.completion != "not_started":
             self._seconds = time.monotonic() - self._began

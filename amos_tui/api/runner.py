@@ -78,7 +78,8 @@ class Runner:
         self._pool = ProviderPool(self._connectors)
         self._own = None if self.model is None or isinstance(self.model, str) else ClientModels(self.model)
         self._workspace = Workspace(self.workspace, (folders.config, folders.data))
-        self._secrets.add_env_files(self._workspace.root)
+        self._secrets.add_environment()
+        await asyncio.to_thread(self._secrets.add_env_tree, self._workspace.root)
         self._running: dict[asyncio.Task[WorkerResult], Translator] = {}
         self._saving = asyncio.Lock()
         if isinstance(storage, Path):

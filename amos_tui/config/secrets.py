@@ -29,6 +29,7 @@ _LOOSE_SETTING = re.compile(
     r"""(?m)^[ \t#]*+(?:(?:export|set) ++)?(\w++)[ \t]*+[=:][ \t]*+"""
     r"""("[^"\n]*+"|'[^'\n]*+'|[^\s"']++)[ \t]*+(?:#.*)?$"""
 )
+_ENV_FILE_NAMED = re.compile(rb"\.env(?<!process\.env)(?<!meta\.env)(rc)?\b")
 ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 
@@ -75,6 +76,22 @@ class Secrets:
         It is cheap to repeat: only a changed file is read again.
         """
         for path in {*filter(is_env_file, folder.glob("*.env*")), *self._env_files}:
+            self.add_env_file(path)
+
+    def add_after_action(self, root: Path, *texts: str | bytes) -> None:
+        """Mask the secrets of any .env file that an action has written or shown.
+
+        The whole tree is searched again only if the action's arguments or output, `texts`, name such a file.
+        """
+        self.add_env_files(root)
+        if any(
+            _ENV_FILE_NAMED.search(t if isinstance(t, bytes) else t.encode(errors="replace")) for t in texts
+        ):
+            self.add_env_tree(root)
+
+    def add_env_tree(self, root: Path) -> None:
+        """Mask the secrets of every .env file under `root`."""
+        for path in find_env_files(root):
             self.add_env_file(path)
 
     def add_env_file(self, path: Path) -> None:

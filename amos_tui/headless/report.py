@@ -64,6 +64,8 @@ class Report:
                 self._emit("compaction", cause=event.cause, before=event.before, after=event.after)
                 self._progress(
                     f"{event.summary}: {short_count(event.before)} to {short_count(event.after)} tokens"
+                    if event.before  # a rewind measures nothing
+                    else event.summary
                 )
             case Rerouted():
                 self.follow(Announcement(text=f"Now on {event.route.target.model} ({event.route.reason})"))

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from amos_tui import api
 from amos_tui.commands.registry import execute
 from amos_tui.config.secrets import find_env_files
 from amos_tui.evidence.reading import read_bytes
@@ -20,6 +21,7 @@ from amos_tui.workbench.features import env_secrets
 from amos_tui.workbench.features.user_shell import UserShell
 from tests.runtimes.subjects import MOCKS, REAL, make_subject
 from tests.support.driving import logged, send, until
+from tests.support.model_server import call
 from tests.workers import making
 
 AGENTS = [*MOCKS, *REAL]  # each takes the user's prompts; "amos" is our own loop
@@ -97,6 +99,26 @@ async def test_a_nested_secret_is_masked_in_output(runner, nested_secret, home):
     (finished,) = await logged(bench, ToolFinished)
     assert "DB_PASSWORD=" in finished.text and SECRET not in finished.text
     assert SECRET.encode() not in stored(home)
+
+
+@pytest.mark.parametrize("runner", ["amos", "acp", *ACTIONS], indirect=True)
+@pytest.mark.parametrize("show", ["cd new && cat .env", "grep -r PASSWORD new"])
+async def test_a_secret_that_appears_after_launch_is_masked(runner, request, show, server, work, home):
+    bench, run = await runner()
+    await run("true")
+    (work / "new").mkdir()
+    (work / "new" / ".env").write_text(f"DB_PASSWORD={SECRET}\n")
+    if request.node.callspec.params["runner"] not in ACTIONS:
+        server.say(call("bash", command=show), "Seen.")
+    await run(show)
+    assert any("DB_PASSWORD=[masked" in event.text for event in await logged(bench, ToolFinished))
+    assert SECRET.encode() not in stored(home)
+
+
+async def test_the_python_api_masks_a_nested_secret(nested_secret, server, work):
+    async with api.Runner(base_url=server.url, model="test-model", workspace=work) as runner:
+        await runner.run(api.load(making.write(work)), f"Why does {SECRET} fail?")
+    assert "Why does [masked:DB_PASSWORD] fail?" in server.requests[0].text
 
 
 @pytest.mark.parametrize("runner", [*ACTIONS, "routine"], indirect=True)
