@@ -21,7 +21,12 @@ _UNDER_WAY = {
 
 
 def repository_top(folder: Path) -> Path | None:
-    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+    """The top of the git repository that holds `folder`.
+
+    An empty `.git` folder, such as Codex's sandbox leaves in /tmp, makes no repository.
+    """
+    marks = (top / ".git" for top in (folder, *folder.parents))
+    return next((git.parent for git in marks if os.path.isfile(git) or os.path.lexists(git / "HEAD")), None)  # noqa: PTH113
 
 
 @lru_cache(maxsize=16)

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from amos_tui.tools.repository import git_state
 from tests.support.tooling import use
 
 
@@ -96,3 +97,8 @@ async def test_the_ignore_rules_of_the_whole_repository_apply(open_bench, server
     bench = await open_bench(workspace=work / "packages/web")
     assert (await use(bench, server, "glob", pattern="**/*.ts")).text == "[e1]\nsrc/main.ts"
     assert (await use(bench, server, "grep", pattern="quince")).text == "[e2]\nsrc/main.ts:1:quince"
+
+
+def test_an_empty_git_folder_above_makes_no_repository(work):
+    (work.parent / ".git").mkdir()
+    assert git_state(work) == "It is not a git repository."
