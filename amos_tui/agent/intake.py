@@ -48,5 +48,6 @@ def take_in(
 
 
 def feedback(text: str) -> ContextAdded:
-    """The event that adds a notice from AMOS to the model's window."""
+    """The event that adds a notice from AMOS to the model's window. Output quoted in it cannot close it."""
+    text = text.replace("</amos-", "<\\/amos-")
     return ContextAdded(kind="feedback", label=text, text=f"<amos-notice>\n{text}\n</amos-notice>")

@@ -145,10 +145,9 @@ class LoopPolicy(Hooks):
             folder = self._spec.workspace.root
             ran = await run_check(session, settings.check, folder, settings.check_timeout_ms / 1000, limit)
             if not ran.outcome.ok:
-                output = ran.text.replace("</amos-", "<\\/amos-")  # it must not pass for our own words
                 return (
                     f"The completion check failed: {ran.summary} ({ran.outcome.detail}).",
-                    f"Its output:\n{output}",
+                    f"Its output:\n{ran.text}",
                 )
         if self._is_complete:
             verdict = await call_back(

@@ -20,9 +20,8 @@ def news(state: SessionState, workspace: Workspace) -> list[ContextAdded]:
     """The notices that the model is due, about ended jobs and changed files."""
     told = []
     for number, end in state.unreported_jobs.items():
-        output = end.text.replace("</amos-", "<\\/amos-")  # it must not pass for our own words
         command = end.summary.partition(": ")[2]
-        notice = feedback(f"Job {number} (`{command}`) has ended: {end.outcome.label}.\n{output}")
+        notice = feedback(f"Job {number} (`{command}`) has ended: {end.outcome.label}.\n{end.text}")
         told.append(
             replace(notice, label=f"job {number} has ended", evidence=end.evidence, reports_job=number)
         )
