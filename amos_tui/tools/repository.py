@@ -51,9 +51,8 @@ def git_state(folder: Path) -> str:
         return "It is a git repository, whose state was not checked."
     branch, *changes = status.splitlines()
     own = Path(folder, (_git(folder, "rev-parse", "--git-dir") or ".git").strip())
-    under_way = "".join(
-        {f", {what} is under way": 0 for name, what in _UNDER_WAY.items() if (own / name).exists()}
-    )
+    operations = dict.fromkeys(what for name, what in _UNDER_WAY.items() if (own / name).exists())
+    under_way = "".join(f", {what} is under way" for what in operations)
     named = ", ".join(one_line(change, 80) for change in changes[:MOST_NAMED])
     more = f" and {plural(len(changes) - MOST_NAMED, 'other')}" * (len(changes) > MOST_NAMED)
     uncommitted = f"uncommitted: {named}{more}" if changes else "nothing uncommitted"
