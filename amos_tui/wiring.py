@@ -38,6 +38,7 @@ from amos_tui.workbench.features.skills import Skills
 from amos_tui.workbench.features.switches import Switches
 from amos_tui.workbench.features.task import Tasks
 from amos_tui.workbench.features.trust import Trust
+from amos_tui.workbench.features.undo import Undo
 from amos_tui.workbench.features.user_hooks import UserHooks
 from amos_tui.workbench.features.user_shell import UserShell
 from amos_tui.workbench.features.web import Web
@@ -108,6 +109,7 @@ def features(bench: Workbench) -> list[Feature]:
         Planning(bench),
         schemas,
         tasks,
+        Undo(bench),
         UserShell(bench, shell, env_secrets),  # it closes before the shell, whose jobs it starts
         UserHooks(bench, trust),
         # A server's tools, and then the user's own, may replace built-in ones.

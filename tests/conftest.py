@@ -1,5 +1,6 @@
 import os
 import re
+import tempfile
 import traceback
 from contextlib import AsyncExitStack
 
@@ -31,10 +32,12 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """$AMOS_HOME. $HOME is an empty folder beside it."""
-    for folder in ("amos-home", "user"):
+    for folder in ("amos-home", "user", "tmp"):
         (tmp_path / folder).mkdir()
     monkeypatch.setenv("AMOS_HOME", str(tmp_path / "amos-home"))
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setattr(caller, "FIRST_BACKOFF_SECONDS", 0.01)
     return tmp_path / "amos-home"

@@ -75,7 +75,7 @@ class Dispatcher:
             recorder.result = never_started("failed", str(error))
         self._open.append(opened)  # from here on, a cancellation knows that it has not started
         if action:
-            await recorder.begin(action.changes)
+            await recorder.begin(action)
             self.session.channel.publish(Activity(label=f"running {name}"))
             opened.task = asyncio.create_task(recorder.run(action))
             if action.effect != "read" or action.alone or len(self._open) >= MAX_PARALLEL_READS:
@@ -138,6 +138,7 @@ class Dispatcher:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         for opened in abandoned:
+            await opened.recorder.find_changes()
             await self._receipt(opened.recorder).commit()
 
     def _receipt(self, recorder: ActionRecorder) -> Receipt:

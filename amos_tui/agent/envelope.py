@@ -61,6 +61,7 @@ class Envelope(ABC):
         """
         session, began = self.session, time.monotonic()
         await recover(session)
+        await self._catch_up_with_jobs()
         if session.task_id != session.root.id:  # another session may have edited the task
             await session.refresh_task()
         try:
@@ -100,11 +101,17 @@ class Envelope(ABC):
             self.result = replace(self.result, status="blocked", reason=reason)
         self.result = result = self._masked(self.result)
         await settle(session)
+        await self._catch_up_with_jobs()
         ended = run_ended(session, RunEnded(status=result.status, reason=result.reason, seconds=seconds))
         await session.append(*self.closing_events(ended))
         for hooks in self.hooks:
             await hooks.after_run(session, result)
         await session.checkpoint()
+
+    async def _catch_up_with_jobs(self) -> None:
+        """Mark the run's start or end for undo, which puts changes down to a job only during a run."""
+        if (tracker := self.session.changes) and self.session.live_jobs:
+            await tracker.catch_up()
 
     def _masked(self, result: RunResult) -> RunResult:
         clean = self.session.clean_text

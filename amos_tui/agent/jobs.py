@@ -47,6 +47,7 @@ async def commit_end(session: Session, number: int, outcome: Outcome, output: by
         outcome = replace(outcome, completion="settled")
     recorder = ActionRecorder(session, intent, "")
     recorder.result = ToolResult(content=output, outcome=outcome, ends_job=number)
+    await recorder.find_changes(started.intent.call_id)
     limit = min(END_TOKENS, route.target.window // 10) if route else END_TOKENS
     receipt = recorder.receipt(limit, also_ends=started.record)
     await receipt.commit()

@@ -16,6 +16,7 @@ from amos_tui.tasks.edits import record_unknown, settle_repeated
 from amos_tui.tools.tool import ToolResult
 
 MAX_DIFF_CHARACTERS = 20_000  # in the event; the copies of the file hold the rest
+MAX_CHANGED_NAMES = 12
 
 
 class Receipt:
@@ -87,6 +88,9 @@ class Receipt:
             starts_job=result.starts_job,
             ends_job=result.ends_job,
             reports_job=result.reports_job,
+            confined=intent.confined,
+            changed=result.changed[:MAX_CHANGED_NAMES],
+            more_changed=len(result.changed[MAX_CHANGED_NAMES:]),
         )
 
     async def commit(self) -> None:

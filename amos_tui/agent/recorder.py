@@ -5,20 +5,24 @@ A model's calls, a routine's steps, a harness's calls, `!command` and the comple
 
 import asyncio
 import logging
+import os
 import time
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from amos_tui.agent.receipts import Receipt
 from amos_tui.schema.cancellation import to_completion
+from amos_tui.schema.changes import ChangeTracker, Step, StepChange, StepReport
 from amos_tui.schema.errors import AmosError, BlockedError
 from amos_tui.schema.events.tools import ToolStarted
-from amos_tui.schema.outcomes import FileChange, Outcome, Status
+from amos_tui.schema.outcomes import Outcome, Status
+from amos_tui.schema.text import listed
 from amos_tui.session.journal import Session
 from amos_tui.store import file_changes
 from amos_tui.store.database import Db
 from amos_tui.tools.tool import Action, ToolResult
+from amos_tui.undo.planted import SUFFIX
+from amos_tui.undo.versions import planned_changes
 
 NOBODY_TO_ASK = "nobody to ask"
 STOPPED_FIRST = "The run was stopped first."
@@ -33,11 +37,12 @@ class ActionRecorder:
         self.result = never_started("cancelled", STOPPED_FIRST)  # always the truth so far
         self._began: float | None = None
         self._seconds: float | None = None
+        self._report: StepReport | None = None
 
     async def perform(self, action: Action, limit: int) -> Receipt:
         """Begin, run and commit. If it is cancelled, what it had done so far is still committed."""
         try:
-            await self.begin(action.changes)
+            await self.begin(action)
             await self.run(action)
         finally:
             receipt = self.receipt(limit)
@@ -45,18 +50,31 @@ class ActionRecorder:
                 await to_completion(receipt.commit())
         return receipt
 
-    async def begin(self, changes: Sequence[FileChange] = ()) -> None:
-        """Commit the intent, with copies of the files that it will change.
+    async def begin(self, action: Action, *, under_way: bool = False) -> None:
+        """Commit the intent, and see to it that the action's changes to files can be undone.
 
-        Unless it only reads, it is on disk before this returns.
+        Unless it only reads, the intent is on disk before this returns. `under_way`: it has begun elsewhere,
+        so the latest changes may be its own.
         """
-        root = self.session.root
+        root, may_change = self.session.root, self.intent.effect != "read"
+        tracker = root.changes if may_change and not action.remote else None
+        planned = list(planned_changes(action.writes))
+        if tracker and not (planned or under_way):
+            await tracker.catch_up()
+
+        def step_seq(own: int) -> int:
+            return root.state.seq if self.session.parent else own
 
         def keep_files(db: Db, seq: int) -> None:
-            for change in changes:
-                file_changes.insert(db, root.id, root.state.seq if self.session.parent else seq, change)
+            file_changes.insert(db, root.id, (StepChange(seq=step_seq(seq), change=each) for each in planned))
 
-        await self.session.append(self.intent, also=keep_files, durable=self.intent.effect != "read")
+        self.intent = replace(self.intent, confined=action.guard is not None)
+        seq = await self.session.append(self.intent, also=keep_files, durable=may_change)
+        if tracker and planned:
+            tracker.expect(action.writes)
+        elif tracker:
+            call = self._step_name(self.intent.call_id)
+            tracker.open(Step(call=call, seq=step_seq(seq), was_idle=action.was_idle, guard=action.guard))
         self._began = time.monotonic()
 
     async def run(self, action: Action) -> None:
@@ -75,6 +93,20 @@ class ActionRecorder:
             self.cut_off(ToolResult(content=f"{type(fault).__name__}: {fault}"), "failed")
         finally:
             self._seconds = time.monotonic() - self._began
+            await self.find_changes()
+
+    async def find_changes(self, call_id: str = "") -> None:
+        """Store what the action changed, once `result` is final. For a job, give the call that started it."""
+        tracker, name = self.session.root.changes, self._step_name(call_id or self.intent.call_id)
+
+        async def close(tracker: ChangeTracker) -> None:
+            self._report = await tracker.close(name, goes_on=self.result.starts_job is not None)
+
+        if tracker and not self._report and tracker.is_open(name):
+            await to_completion(close(tracker))
+
+    def _step_name(self, call_id: str) -> str:
+        return f"{self.session.id}/{call_id}"
 
     def cut_off(self, so_far: ToolResult, status: Status = "cancelled") -> None:
         """Record that the action started and was not seen to end.
@@ -86,19 +118,48 @@ class ActionRecorder:
 
     def receipt(self, limit: int, also_ends: int | None = None) -> Receipt:
         """The outcome, ready to commit, with at most `limit` tokens shown to the model."""
-        outcome = self.result.outcome
+        result = (
+            _with_report(self.result, self._report, self.intent.confined) if self._report else self.result
+        )
+        outcome = result.outcome
         log.info("tool: %s, %s", outcome.status, outcome.completion)
         if self._seconds is None and self._began is not None and outcome.completion != "not_started":
             self._seconds = time.monotonic() - self._began
         return Receipt(
             self.session,
             self.intent,
-            self.result,
+            result,
             arguments=self.arguments,
             limit=limit,
             seconds=self._seconds,
             also_ends=also_ends,
         )
+
+
+def _with_report(result: ToolResult, report: StepReport, confined: bool) -> ToolResult:
+    """Add what a step changed to its result. A confined one can change nothing else, so its outcome is known."""
+    outcome, told, notices = result.outcome, "", []
+    if confined and report.complete and outcome.completion == "unknown":
+        outcome = replace(outcome, completion="settled")
+        changed = f"It had changed: {listed(report.changed)}" if report.changed else "It had changed no file"
+        told = f"It was cut off in the sandbox. {changed}."
+    if report.set_aside:
+        notices.append(
+            f"A command in the sandbox may not write {listed(report.set_aside)}, so what it made there "
+            f"was renamed to end in {SUFFIX}."
+        )
+    if report.lost:
+        notices.append(f"Undo has no copy of {listed(report.lost)}.")
+    remarks = "".join(f"\n[{remark}]" for remark in (told, *notices) if remark)
+    return replace(
+        result,
+        content=result.content + remarks
+        if isinstance(result.content, str)
+        else result.content + os.fsencode(remarks * (not result.image)),
+        outcome=outcome,
+        notice=" ".join(filter(None, [result.notice, *notices])),
+        changed=report.changed,
+    )
 
 
 def never_started(status: Status, message: str, detail: str = "") -> ToolResult:

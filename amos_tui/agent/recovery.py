@@ -42,6 +42,7 @@ async def settle(session: Session) -> None:
             recorder.cut_off(ToolResult(content=f"AMOS stopped before the delegate answered.\n{report}"))
         elif call_id in state.started_tools:
             recorder.cut_off(ToolResult(content="AMOS stopped while this was running."))
+        await recorder.find_changes()
         await recorder.receipt(_REPORT_TOKENS).commit()
     if text := await session.store.read(sessions.partial_reply, session.id):
         await session.append(ModelReplied(message=Message(role="assistant", text=text), partial=True))

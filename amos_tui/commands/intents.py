@@ -24,6 +24,10 @@ class OpenRouting(Intent):
     run: int | None = None  # None: the latest
 
 
+class OpenChanges(Intent):
+    scope: Literal["turn", "session", "git"] = "session"
+
+
 class OpenSessions(Intent):
     query: str = ""
 

@@ -14,6 +14,7 @@ Topic = Literal[
     "caps",
     "evidence",
     "extensions",  # the user's tools, commands, hooks, skills or servers
+    "files",  # what the session has changed in them
     "jobs",
     "memory",
     "mode",

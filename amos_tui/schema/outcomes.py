@@ -37,8 +37,8 @@ class Outcome(Value):
         return words + suffix.get(self.completion, "") + (f" ({self.detail})" if self.detail else "")
 
 
-class FileChange(Value):
-    """A file's content before and after a tool changes it."""
+class FileWrite(Value):
+    """A write that a file tool is about to make: the file's content now, and afterwards."""
 
     path: str
     before: bytes | None  # None: there is no such file

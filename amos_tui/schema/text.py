@@ -1,6 +1,7 @@
 """Making outside text safe to store and to show, and figures and times short enough to read."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 _ESCAPE_SEQUENCE = re.compile(
@@ -64,3 +65,8 @@ def local_time(at: float, *, seconds: bool = False) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """The first names with commas between them, and how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from amos_tui.session.journal import Session
+from amos_tui.session.undo_folder import UndoFolder
 from amos_tui.state.session import SessionState
 from amos_tui.store import blobs, bundle, session_copies, stopping
 from amos_tui.store.database import Store
@@ -32,4 +33,5 @@ async def import_from(path: Path, place: SessionInfo, beside: Session) -> Sessio
 
 async def delete(store: Store, session: str, *, with_evidence: bool) -> None:
     await store.write(session_copies.delete, session, with_evidence)
+    UndoFolder(store.path, session).remove()
     await store.maintain(blobs.wipe)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from amos_tui.config.secrets import Secrets
 from amos_tui.schema.cancellation import to_completion
+from amos_tui.schema.changes import ChangeTracker
 from amos_tui.schema.errors import SessionBusyError
 from amos_tui.schema.events.base import Event, Logged
 from amos_tui.schema.events.checklist import ChecklistSet
@@ -52,6 +53,7 @@ class Session:
         self.lock = WriterLock(store.path, self.root.info.id)
         self.state = SessionState()
         self.channel = Channel()
+        self.changes: ChangeTracker | None = None  # a root's, while a workbench has it open
         self.read_only = False
         self.last_evidence = 0
         self.users_calls: set[str] = set()  # running now, beside any run, so no run settles them

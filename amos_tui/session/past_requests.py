@@ -50,6 +50,16 @@ async def past_requests(session: Session) -> list[PastRequest]:
     return await session.store.read(read)
 
 
+def number_before(db: Db, session: str, seq: int) -> int | None:
+    """The number of the request that led to the step at `seq`, unless an external agent built that."""
+    sent = [
+        e
+        for each in events.between(db, session, 0, seq, RequestSent)
+        if isinstance(e := each.event, RequestSent)
+    ]
+    return sum(bool(each.manifest) for each in sent) if sent and sent[-1].manifest else None
+
+
 async def wire_of(session: Session, request: PastRequest) -> WireRequest:
     """Rebuild the body of a past request from the store."""
     assert request.sent.manifest

@@ -8,7 +8,7 @@ from amos_tui.schema.events.base import Event, Logged
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.tasks import TaskState
 from amos_tui.session.finding import resumed_info
-from amos_tui.store import events, file_changes, session_search, tasks
+from amos_tui.store import events, session_search, tasks
 from amos_tui.store.database import IN_MEMORY, Store
 from amos_tui.store.events import END
 from amos_tui.store.sessions import SessionInfo
@@ -65,16 +65,6 @@ async def task_history(store: Store, task: str, limit: int) -> list[Revision]:
 
 async def task_at(store: Store, task: str, revision: int) -> TaskState:
     return await store.read(tasks.at_revision, task, revision)
-
-
-async def changed_paths(store: Store, session: str) -> list[str]:
-    """Every file that the session's file tools have changed."""
-    return await store.read(file_changes.paths_since, session, 0)
-
-
-async def original_content(store: Store, session: str, path: str) -> bytes | None:
-    """A file as it was before the session first changed it."""
-    return await store.read(file_changes.original, session, path)
 
 
 def is_durable(store: Store) -> bool:

@@ -105,6 +105,8 @@ class SessionState:
                 if event.rewound_to is not None:
                     self.rewound.append((event.rewound_to, logged.seq))
                     self.seen_files.clear()  # it may have seen them only in the part that is gone
+                if event.redoes:
+                    self.rewound = [hidden for hidden in self.rewound if hidden[1] != event.redoes]
 
     def is_rewound(self, seq: int) -> bool:
         return any(start <= seq < end for start, end in self.rewound)

@@ -1,49 +1,70 @@
-"""Copies of the files that tools changed, for rewind and /diff."""
+"""What each step changed in the user's files, with exact copies, for undo and for diffs."""
 
 import os
+import stat
+from collections.abc import Iterable
 
-from amos_tui.schema.outcomes import FileChange
+from amos_tui.schema.changes import FileChange, Kind, StepChange, Version
 from amos_tui.store import blobs
 from amos_tui.store.database import Db
+from amos_tui.store.events import END
 
 _BODY = "(SELECT body FROM file_copies WHERE id = {})"
+_FORMATS: dict[Kind, int] = {"file": stat.S_IFREG, "link": stat.S_IFLNK, "folder": stat.S_IFDIR}
+_KINDS = {format_: kind for kind, format_ in _FORMATS.items()}
+_UNKNOWN_PERMISSIONS = 1 << 20  # above every bit of st_mode
 
 
-def insert(db: Db, session: str, seq: int, change: FileChange) -> None:
-    """Record a file's content before and after a change.
-
-    This is stored before the tool runs, so the write that it describes may never have happened.
-    """
-    copies = [
-        None if body is None else blobs.put(db, body, table="file_copies")
-        for body in (change.before, change.after)
-    ]
-    db.execute(
-        "INSERT INTO file_changes VALUES (?, ?, ?, ?, ?)", (session, seq, os.fsencode(change.path), *copies)
-    )
-
-
-def paths_since(db: Db, session: str, seq: int) -> list[str]:
-    query = "SELECT DISTINCT path FROM file_changes WHERE session = ? AND seq >= ? ORDER BY path"
-    return [os.fsdecode(path) for (path,) in db.execute(query, (session, seq))]
-
-
-def original(db: Db, session: str, path: str) -> bytes | None:
-    """The file before this session first changed it."""
-    query = f"SELECT {_BODY.format('before')} FROM file_changes WHERE session = ? AND path = ? ORDER BY rowid LIMIT 1"
-    body: bytes | None = db.execute(query, (session, os.fsencode(path))).fetchone()[0]
-    return body
-
-
-def unwind(db: Db, session: str, seq: int, path: str, content: bytes | None) -> tuple[bytes | None, bool]:
-    """`content` with our changes since `seq` undone, newest first, and whether that was all of them.
-    It stops at a state that we did not make, since going further would discard someone else's edit."""
+def insert(db: Db, session: str, made: Iterable[StepChange]) -> None:
+    """Record changes. A file tool's and a restore's are stored first, so they may never have happened."""
     query = (
-        f"SELECT {_BODY.format('before')}, {_BODY.format('after')} FROM file_changes"
-        " WHERE session = ? AND seq >= ? AND path = ? ORDER BY rowid DESC"
+        "INSERT INTO file_changes (session, seq, path, before, before_mode, after, after_mode, outside)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
     )
-    for before, after in db.execute(query, (session, seq, os.fsencode(path))):
-        if content not in (before, after):
-            return content, False
-        content = before
-    return content, True
+    for each in made:
+        change = each.change
+        versions = (*_columns(db, change.before), *_columns(db, change.after))
+        db.execute(query, (session, each.seq, os.fsencode(change.path), *versions, each.outside))
+
+
+def between(db: Db, session: str, first: int = 0, last: int = END) -> list[StepChange]:
+    """The changes of the steps from seq `first` to seq `last`, in the order in which they were made."""
+    return _select(db, "session = ? AND seq BETWEEN ? AND ?", session, first, last)
+
+
+def of_path(db: Db, session: str, path: str) -> list[StepChange]:
+    return _select(db, "session = ? AND path = ?", session, os.fsencode(path))
+
+
+def _select(db: Db, condition: str, *values: object) -> list[StepChange]:
+    query = (
+        f"SELECT seq, path, {_BODY.format('before')}, before_mode, {_BODY.format('after')}, after_mode, outside"
+        f" FROM file_changes WHERE {condition} ORDER BY rowid"
+    )
+    return [
+        StepChange(
+            seq=seq,
+            change=FileChange(path=os.fsdecode(path), before=_version(*rest[:2]), after=_version(*rest[2:])),
+            outside=bool(outside),
+        )
+        for seq, path, *rest, outside in db.execute(query, values)
+    ]
+
+
+def _columns(db: Db, version: Version | None) -> tuple[int | None, int | None]:
+    if version is None:
+        return None, None
+    mode = _FORMATS[version.kind] | (
+        _UNKNOWN_PERMISSIONS if version.permissions is None else version.permissions
+    )
+    if version.content is None:
+        return None, mode
+    return blobs.put(db, version.content, table="file_copies"), mode
+
+
+def _version(body: bytes | None, mode: int | None) -> Version | None:
+    if mode is None:
+        return None if body is None else Version(content=body)
+    kind = _KINDS[mode & 0o170000]
+    permissions = None if mode & _UNKNOWN_PERMISSIONS else mode & 0o7777
+    return Version(kind=kind, content=body, permissions=permissions)

@@ -14,7 +14,7 @@ def fork(db: Db, source: str, source_task: str, copy: SessionInfo) -> SessionInf
         ("checkpoints", "version, state"),
         ("partial_replies", "text"),
         ("request_parts", "digest, parent, blob"),
-        ("file_changes", "seq, path, before, after"),
+        ("file_changes", "seq, path, before, after, before_mode, after_mode, outside"),
     ):
         order = " ORDER BY rowid" if table in ("events", "file_changes") else ""
         select = f"SELECT :copy, {columns} FROM {table} WHERE session = :source{order}"

@@ -1,14 +1,12 @@
 """Facts about the git repository that a folder is in."""
 
 import os
-import subprocess
 from functools import lru_cache
 from pathlib import Path
 
 from amos_tui.schema.text import one_line, plural
-from amos_tui.tools.shell.git_settings import GUARDED_GIT, names_programs
+from amos_tui.tools.git import names_programs, run_git
 
-SECONDS = 2
 MOST_NAMED = 10
 _UNDER_WAY = {
     "rebase-merge": "a rebase",
@@ -33,7 +31,7 @@ def repository_top(folder: Path) -> Path | None:
 def exclude_files(top: Path) -> tuple[Path, ...]:
     """The files of ignore rules that hold for a whole repository beside its `.gitignore`s, weakest first."""
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
-    named = (_git(top, "config", "--path", "core.excludesFile") or "").strip()
+    named = _git(top, "config", "--path", "core.excludesFile").strip()
     own = (_git(top, "rev-parse", "--git-path", "info/exclude") or ".git/info/exclude").strip()
     return top / (named or usual), top / own
 
@@ -44,7 +42,7 @@ def git_state(folder: Path) -> str:
         return "It is not a git repository."
     status = (
         None
-        if names_programs(folder)
+        if names_programs(folder, folder)
         else _git(folder, "status", "--short", "--branch", "--ignore-submodules", ".")
     )
     if not status:
@@ -66,18 +64,5 @@ def head_version(folder: Path) -> object:
     return top, [os.path.getmtime(mark) for mark in marks if os.path.exists(mark)]  # noqa: PTH110, PTH204
 
 
-def _git(folder: Path, *words: str) -> str | None:
-    """Run git and return its output, or None if git is missing, fails or takes too long."""
-    try:
-        done = subprocess.run(
-            ["git", "-c", "color.status=false", "-c", "core.quotePath=false", *words],
-            cwd=folder,
-            env=os.environ | GUARDED_GIT,
-            input=b"",
-            capture_output=True,
-            timeout=SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(done.stdout)
+def _git(folder: Path, *words: str) -> str:
+    return os.fsdecode(run_git(folder, *words) or b"")

@@ -13,10 +13,11 @@ from msgspec import field
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
+from amos_tui.schema.changes import Guard
 from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import BadCallError
 from amos_tui.schema.messages import Image, ToolSchema
-from amos_tui.schema.outcomes import FileChange, LineRange, Outcome
+from amos_tui.schema.outcomes import FileWrite, LineRange, Outcome
 from amos_tui.schema.ports import Interaction
 from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
@@ -56,6 +57,7 @@ class ToolResult(Value):
     starts_job: int | None = None
     ends_job: int | None = None
     reports_job: int | None = None
+    changed: tuple[str, ...] = ()  # set by the core, from what undo found
 
 
 class Action(Value):
@@ -68,7 +70,10 @@ class Action(Value):
     preview: str = ""  # for the approval; the arguments, if empty
     syntax: str = "text"
     commands: tuple[str, ...] = ()  # every shell command in it, for the blocklist
-    changes: tuple[FileChange, ...] = ()
+    writes: tuple[FileWrite, ...] = ()  # all that it will change, if that is known beforehand
+    remote: bool = False  # it runs on another machine, so undo need not watch it
+    was_idle: Callable[[int], bool] | None = None  # as in `Step`
+    guard: Guard | None = None  # set if it runs in the sandbox
     partial: Callable[[], ToolResult] | None = None  # what there is to keep if it is cancelled
     alone: bool = False  # a read that must not run beside others, such as a question
     steps: tuple[tuple[str, Json], ...] = ()  # the simpler calls that it amounts to, for rules and hooks

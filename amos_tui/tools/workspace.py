@@ -17,6 +17,11 @@ _SECRET_FOLDERS = {".ssh", ".gnupg", ".aws"}
 _PROTECTED = {".amos", ".git", ".mcp.json"}
 
 
+def is_secret_name(path: str) -> bool:
+    *folders, name = path.split("/")
+    return bool(SECRET_NAME.fullmatch(name)) or not _SECRET_FOLDERS.isdisjoint((*folders, name))
+
+
 class Workspace:
     """The working folder, which resolves paths and tells whether they are private, secret or protected."""
 
@@ -51,7 +56,7 @@ class Workspace:
         return False
 
     def is_secret(self, path: Path) -> bool:
-        return bool(SECRET_NAME.fullmatch(path.name)) or not _SECRET_FOLDERS.isdisjoint(path.parts)
+        return is_secret_name(str(path))
 
     def is_protected(self, path: Path) -> bool:
         """Whether writing this workspace path could make AMOS or git run code."""

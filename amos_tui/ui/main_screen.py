@@ -23,8 +23,6 @@ from amos_tui.ui.status import WIDE, StatusLine
 from amos_tui.ui.transcript.view import Transcript
 
 DOUBLE_ESCAPE_SECONDS = 0.6
-# From the default, the first press goes to the safest.
-_NEXT_MODE: dict[Mode, Mode] = {"ask": "plan", "plan": "edit", "edit": "auto", "auto": "ask"}
 
 
 class MainScreen(MainHost, inherit_bindings=False):
@@ -50,6 +48,7 @@ class MainScreen(MainHost, inherit_bindings=False):
             show=False,
             priority=True,
         ),
+        Binding("f7", "view('changes')", "Review the changed files", id="changes", show=False),
         Binding("ctrl+o", "transcript('expand')", "Expand or fold tool output", id="expand", show=False),
         Binding("ctrl+f", "view('find')", "Find in the conversation", id="find", show=False),
         Binding("pageup", "page(-1)", "Scroll up", id="page_up", show=False, priority=True),
@@ -71,6 +70,7 @@ class MainScreen(MainHost, inherit_bindings=False):
         self.composer = Composer(app)
         self.actions = ActionRunner(app)
         self._escaped_at = 0.0
+        self._next_mode: dict[Mode, Mode] = {"ask": "edit", "edit": "plan", "plan": "ask", "auto": "ask"}
         self._listeners: list[Callable[[], None]] = []
 
     def compose(self) -> ComposeResult:
@@ -139,7 +139,9 @@ class MainScreen(MainHost, inherit_bindings=False):
 
         async def switch() -> None:
             bench = self.amos.bench
-            bench.set_mode(_NEXT_MODE[bench.permissions.mode])
+            if (mode := bench.permissions.mode) == "auto":  # it joins the cycle only once it has been chosen
+                self._next_mode["plan"] = "auto"
+            bench.set_mode(self._next_mode[mode])
 
         self.actions.start(switch)
 

@@ -29,6 +29,7 @@ from amos_tui.tools.permissions import Permissions
 from amos_tui.tools.tool import Tool
 from amos_tui.tools.toolbox import Toolbox
 from amos_tui.tools.workspace import Workspace
+from amos_tui.undo.tracker import Tracker
 from amos_tui.workbench.feature import ExternalAgent, Feature, Runner, RunRequest
 from amos_tui.workbench.runs import Runs
 from amos_tui.workbench.shared import Shared
@@ -50,6 +51,7 @@ class Workbench:
 
     session: Session
     workspace: Workspace
+    tracker: Tracker
 
     def __init__(
         self,
@@ -246,12 +248,16 @@ class Workbench:
         return session
 
     async def _enter(self, session: Session) -> None:
+        workspace = Workspace(Path(session.info.workspace), (self.folders.config, self.folders.data))
+        session.changes = tracker = Tracker(session, workspace)
+        await tracker.recover()
         await recover(session)
+        tracker.forget_recovered()
         await self._leave_session.aclose()
         self._leave_session.callback(session.lock.release)
+        self._leave_session.push_async_callback(tracker.shut)
         self._leave_session.callback(session.channel.subscribe(self.channel.publish))
-        self.session = session
-        self.workspace = Workspace(Path(session.info.workspace), (self.folders.config, self.folders.data))
+        self.session, self.workspace, self.tracker = session, workspace, tracker
         self.permissions.session_grants.clear()
 
     async def _announce_session(self) -> None:

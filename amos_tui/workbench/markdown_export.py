@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from amos_tui.evidence.citations import Citation, check, may_cite
 from amos_tui.evidence.reading import command_of
 from amos_tui.schema.events.conversation import ContextAdded, ModelReplied, RunEnded, TaskEdited, UserSaid
+from amos_tui.schema.events.restores import RestoreBegan
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.evidence import EvidenceRecord
@@ -78,7 +79,11 @@ def _conversation(db: Db, session: str, checked: Mapping[int, list[Citation]]) -
             case TaskEdited():
                 yield f"- Task: {_plain(event.summary)}"
             case WindowEdited() if event.rewound_to is not None:
-                yield f"*{_plain(event.summary)}. Actions above this line were not undone.*"
+                yield f"*{_plain(event.summary)}. The model no longer sees that part.*"
+            case WindowEdited() if event.redoes:
+                yield f"*{_plain(event.summary)}.*"
+            case RestoreBegan() if event.files:
+                yield f"- {_time(logged.at)} Files put back: {_plain(event.summary)}"
             case RunEnded():
                 facts = [event.model, cost_label(event.cost, event.unpriced), event.reason]
                 yield f"*{_plain(' · '.join(str(fact) for fact in facts if fact))}*"

@@ -58,7 +58,7 @@ async def test_other_agents_calls_are_understood(bench, server, monkeypatch, nam
     if not ripgrep:
         if name.lower() != "grep":
             pytest.skip("it searches nothing")
-        monkeypatch.setattr("shutil.which", lambda name: None)
+        monkeypatch.setattr("amos_tui.tools.builtin.grep.find_program", lambda *_: None)
     server.say(Say(calls=[(name, arguments)]))
     await send(bench)
     assert (await logged(bench, ToolFinished))[0].text.removesuffix("\n[End of file]") == f"[e1]\n{shown}"

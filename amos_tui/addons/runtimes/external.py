@@ -64,6 +64,7 @@ class External(Runtime):
         schema = self._schemas.schema if request.schema is None else request.schema
         session.channel.publish(Activity(label=f"starting {self.name}"))
         driver = await conversation.driver()
+        await bench.tracker.catch_up()  # it may report a command only once that is running
         turn = Turn(
             text=self._text_of(prompt, schema),
             images=tuple(attachment.image for attachment in prompt.attachments if attachment.image),

@@ -96,6 +96,7 @@ class Gatekeeper:
             needs=() if harmless else (as_tool,),
             preview=use.diff or use.command,
             syntax="diff" if use.diff else "bash",
+            remote=use.remote,
         )
         try:
             action = await asyncio.to_thread(self._in_detail, use, action)

@@ -1,6 +1,7 @@
 """A harness's tool calls: their approvals, intents and receipts."""
 
 import asyncio
+import time
 from functools import partial
 
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from amos_tui.tasks import edits
 from amos_tui.tools.tool import ToolResult
 
 PREVIEW_TOKENS = 4000  # in the transcript; the evidence has it all
+REPORT_DELAY_NS = 2 * 10**9  # a file that was written longer before a call is reported is not its work
 STOPPED = "The user stopped the run."
 
 
@@ -63,7 +65,7 @@ class ToolLog:
 
     async def began(self, use: ToolUse) -> None:
         if use.id not in self._open and use.id not in self._finished:
-            await self._begin(await self._gatekeeper.judge(use))
+            await self._begin(await self._gatekeeper.judge(use), under_way=True)
 
     async def ended(self, ended: ToolEnded) -> None:
         use, outcome = ended.use, ended.outcome
@@ -76,6 +78,9 @@ class ToolLog:
         judged = await self._gatekeeper.judge(use)
         if judged.action.effect == "read" and outcome.completion == "unknown":
             outcome = replace(outcome, completion="settled")
+        may_have_changed = judged.action.effect != "read" and outcome.completion != "not_started"
+        if may_have_changed and not (use.remote or use.id in self._open):
+            await self._begin(judged, under_way=True)
         unasked = (
             self._warn_unasked and judged.action.needs and not use.remote and use.id not in self._allowed
         )
@@ -114,7 +119,7 @@ class ToolLog:
             raise RefusedError(STOPPED)
         return asking.result()
 
-    async def _begin(self, judged: Judged, allowed_by: str = "") -> None:
+    async def _begin(self, judged: Judged, allowed_by: str = "", *, under_way: bool = False) -> None:
         if recorder := self._open.get(judged.use.id):
             recorder.intent, recorder.arguments = judged.intent, judged.call.arguments
         else:
@@ -122,13 +127,16 @@ class ToolLog:
             self._open[judged.use.id] = recorder = ActionRecorder(
                 self._session, intent, judged.call.arguments
             )
-            await recorder.begin()
+            earliest = time.time_ns() - REPORT_DELAY_NS
+            action = replace(judged.action, was_idle=lambda at: at < earliest)
+            await recorder.begin(action, under_way=under_way)
         self._session.channel.publish(Activity(label=f"running {judged.use.name}"))
 
     async def _refuse(self, judged: Judged, status: Status, reason: str) -> str:
         # A call allowed before has already run, and asks for more, such as a retry outside its sandbox.
         if judged.use.id not in self._allowed:
-            self._open.pop(judged.use.id, None)
+            if recorder := self._open.pop(judged.use.id, None):
+                await recorder.find_changes()
             await self._record(judged, never_started(status, reason))
         return self._session.clean_text(reason)
 
@@ -139,6 +147,7 @@ class ToolLog:
         return await self._commit(recorder)
 
     async def _commit(self, recorder: ActionRecorder) -> ToolFinished:
+        await recorder.find_changes()
         receipt = recorder.receipt(PREVIEW_TOKENS)
         self._finished[recorder.intent.call_id] = receipt.event
         await receipt.commit()

@@ -8,7 +8,7 @@ from amos_tui.addons.workers.sources.local import LocalSource
 from amos_tui.agent.spec import Hooks
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import ToolCall
-from amos_tui.schema.outcomes import FileChange
+from amos_tui.schema.outcomes import FileWrite
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
 from amos_tui.tools.tool import Action
@@ -25,7 +25,7 @@ class Writes(Hooks):
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> None:
         self._intended[call.id] = [
             _entry(name, root, change)
-            for change in action.changes
+            for change in action.writes
             for name, root in self._roots.items()
             if Path(change.path).is_relative_to(root)
         ]
@@ -38,7 +38,7 @@ class Writes(Hooks):
         self._receipt["writes"] += [entry | {"status": status} for entry in self._intended.pop(call.id, ())]
 
 
-def _entry(source: str, root: Path, change: FileChange) -> Json:
+def _entry(source: str, root: Path, change: FileWrite) -> Json:
     path, contents = Path(change.path), {"beforeHash": change.before, "afterHash": change.after}
     return {
         "sourceId": source,

@@ -1,20 +1,15 @@
-"""/rewind and /diff."""
+"""/rewind and /redo."""
 
-import asyncio
 from datetime import datetime
-from pathlib import Path
 
-from amos_tui.commands.intents import ReadText, ReturnPrompt
+from amos_tui.commands.intents import ReturnPrompt
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Choice, Option, Result, Text
-from amos_tui.schema.errors import ToolError, UsageError
+from amos_tui.schema.events.restores import RestoreBegan
 from amos_tui.schema.ports import Question
-from amos_tui.schema.text import one_line, plural
-from amos_tui.session.queries import changed_paths, original_content
-from amos_tui.tools.disk import read_bytes
-from amos_tui.tools.editing.diffs import unified_diff
-from amos_tui.workbench.bench import Workbench
-from amos_tui.workbench.window import rewind
+from amos_tui.schema.text import listed, one_line
+from amos_tui.undo.unwinding import Unwound
+from amos_tui.workbench.changes import conversation, restores, rewind, wording
 
 _SCOPES = {"both": "Conversation and files", "conversation": "Conversation only", "files": "Files only"}
 
@@ -50,13 +45,17 @@ async def go_back(call: Invocation) -> Result:
         raise call.misuse()
     bench.runs.require_idle("rewind")
     preview = await rewind.preview(bench.session, point)
+    before = f"before “{one_line(point.prompt, 50)}”"
     if not sure:
-        possible = list(_SCOPES) if preview.restored else ["conversation"]
-        offered = [scope] if scope else possible
-        detail = _describe(preview, bench)
+        offered = [scope] if scope else list(_SCOPES) if preview.files.writes else ["conversation"]
+        lists = wording.plan_lists(preview.files, bench.workspace) | {
+            "Ran with your rights; any effect beyond these files stays": preview.lasting,
+            "Pinned since then, and kept": preview.newer_pins,
+        }
+        detail = wording.in_sections(lists) or "No file was changed since then."
         answer = await bench.interaction.ask(
             Question(
-                text=f"Rewind to before “{one_line(point.prompt, 70)}”?",
+                text=f"Rewind to {before}?",
                 detail=detail,
                 options=(*(_SCOPES[name] for name in offered), "Cancel"),
                 free_text=False,
@@ -65,71 +64,55 @@ async def go_back(call: Invocation) -> Result:
         )
         if not (scope := next((name for name, label in _SCOPES.items() if label == answer), "")):
             return Text(text="Nothing changed.")
-    restored = preview.restored if scope != "conversation" else ()
-
-    async def apply() -> bool:
-        if restored:
-            await rewind.restore_files(bench.session, restored)
-        if scope != "files":
-            await rewind.rewind_conversation(bench.session, point)
-        return True
-
-    if not await bench.runs.operate("a rewind", apply):
-        raise UsageError("The rewind was stopped. /diff shows the state of the files.")
-    others = ", ".join(bench.workspace.show(Path(path)) for path in preview.kept)
-    kept = f" Edits that AMOS did not make stay in {others}." if others and scope != "conversation" else ""
-    done = Text(
-        text=f"Restored {plural(len(restored), 'file')}.{kept} Spend, receipts and pinned notes stay."
+    plan = Unwound() if scope == "conversation" else preview.files
+    began = RestoreBegan(
+        cause="rewind",
+        summary=f"rewound the files to {before}" if scope == "files" else f"rewound to {before}",
+        files=len(restores.files_in(plan.writes)),
+        rewinds_to=None if scope == "files" else point.seq,
     )
+    meanwhile = await restores.carry_out(bench, began, plan.writes)
+    report = (
+        "No file was touched."
+        if scope == "conversation"
+        else wording.report(plan, meanwhile, bench.workspace)
+    )
+    done = Text(text=f"{report} Spend, receipts and pinned notes stay. /redo reverses this.")
     return done if scope == "files" else ReturnPrompt(prompt=point.prompt, report=done, headless=done)
 
 
-def _describe(preview: rewind.Preview, bench: Workbench) -> str:
-    def shown(path: str) -> str:
-        return bench.workspace.show(Path(path))
-
-    lists = {
-        "Files to restore": [
-            shown(c.path) + (" (will be deleted)" if c.after is None else "") for c in preview.restored
-        ],
-        "Changed by someone else since; those edits stay": list(map(shown, preview.kept)),
-        "Cannot be undone": preview.lasting,
-        "Pinned since then, and kept": preview.newer_pins,
-    }
-    parts = [
-        f"{title}:\n" + "\n".join(f"  {line}" for line in lines) for title, lines in lists.items() if lines
-    ]
-    return "\n".join(parts) or "No file was changed since then."
+@command("rewind finish", "Complete a restore of files that was cut off")
+async def finish(call: Invocation) -> Result:
+    if not (cut_off := await restores.unfinished(call.bench.session)):
+        return Text(text="No restore was cut off.")
+    left = await restores.finish(call.bench, cut_off)
+    kept = f" Edits that AMOS did not make stay in {listed(left)}." * bool(left)
+    return Text(text=f"The restore is complete: you {cut_off.began.summary}.{kept}")
 
 
-@command("diff", "Show how the files that this session edited differ from before", group="Context & Session")
-async def diff(call: Invocation) -> Result:
-    bench, session, parts = call.bench, call.bench.session, []
-    for path in await changed_paths(bench.store, session.id):
-        before = await original_content(bench.store, session.id, path)
-        parts.append(await asyncio.to_thread(_file_diff, bench, Path(path), before))
-    if not (text := session.clean_text("\n".join(filter(None, parts)))):
-        return Text(
-            text="No file that this session edited differs from before. Shell commands are not tracked."
+@command("redo", "Reverse the last rewind or revert", "[--yes]", group="Context & Session")
+async def redo(call: Invocation) -> Result:
+    bench, session = call.bench, call.bench.session
+    call.split_yes()[0].words(0)
+    bench.runs.require_idle("redo")
+    if not (undone := await rewind.to_redo(session)):
+        return Text(text="There is no rewind or revert to reverse.")
+    last, plan = undone[-1], await rewind.redo_plan(session, undone)
+    talk = ""
+    if last.began.rewinds_to is not None and last.ended:
+        returns = await conversation.redoable(session, last.seq)
+        talk = (
+            "The conversation comes back too." if returns else "The conversation has moved on, so it stays."
         )
-    return ReadText(
-        title="Changes in this session",
-        text=text,
-        syntax="diff",
-        headless=Text(text=text, syntax="diff"),
+    lists = wording.in_sections(wording.plan_lists(plan, bench.workspace))
+    detail = "\n".join(filter(None, [f"You {last.began.summary}.", talk, lists]))
+    if not await call.confirm(f"Reverse the last {last.began.cause}?", detail):
+        return Text(text="Nothing changed.")
+    began = RestoreBegan(
+        cause="redo",
+        summary=f"reversed the last {last.began.cause}",
+        files=len(restores.files_in(plan.writes)),
+        reverses=tuple(each.seq for each in undone),
     )
-
-
-def _file_diff(bench: Workbench, path: Path, before: bytes | None) -> str:
-    name = bench.workspace.show(path)
-    try:
-        now = read_bytes(path)
-    except (ToolError, OSError) as error:
-        return f"{name} cannot be compared: {error}"
-    if now == before:
-        return ""
-    if bench.workspace.is_secret(path):
-        return f"{name} differs. It may hold secrets, so it is not shown."
-    old, new = ((content or b"").decode("utf-8-sig", "replace") for content in (before, now))
-    names = ("/dev/null" if before is None else f"a/{name}", "/dev/null" if now is None else f"b/{name}")
-    return f"--- {names[0]}\n+++ {names[1]}\n{unified_diff(old, new)}"
+    meanwhile = await restores.carry_out(bench, began, plan.writes)
+    return Text(text=f"{wording.report(plan, meanwhile, bench.workspace)} {talk}".strip())

@@ -24,6 +24,7 @@ class ToolStarted(Event):
     approval: str = ""  # what allowed it
     private: bool = False  # kept from the model
     sub_run: str = ""  # the session in which a delegate works
+    confined: bool = False  # it runs in the sandbox
 
     def shown(self) -> bool:
         return False
@@ -53,6 +54,9 @@ class ToolFinished(Event):
     starts_job: int | None = None  # the command goes on as this job
     ends_job: int | None = None  # no call was made: this is how that job ended
     reports_job: int | None = None  # the result tells the model how that job ended
+    confined: bool = False  # it ran in the sandbox
+    changed: tuple[str, ...] = ()  # the first of the files that it was found to have changed
+    more_changed: int = 0
 
     @property
     def share_shown(self) -> str:

@@ -15,3 +15,4 @@ class WindowEdited(Event):
     before: int = 0  # tokens in the request
     after: int = 0
     rewound_to: int | None = None  # the transcript hides the events from this seq up to this event
+    redoes: int | None = None  # the seq of the rewind that this reverses

@@ -12,9 +12,9 @@ from amos_tui.schema.errors import BadCallError, ToolError
 from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.outcomes import Completion, Outcome
 from amos_tui.schema.text import one_line
+from amos_tui.tools.git import GUARDED_GIT
 from amos_tui.tools.paths import locate
 from amos_tui.tools.shell.files_shown import LARGEST_FILE, files_shown
-from amos_tui.tools.shell.git_settings import GUARDED_GIT
 from amos_tui.tools.shell.jobs import Jobs, exit_outcome
 from amos_tui.tools.shell.judge import Judgement, judge
 from amos_tui.tools.shell.process import ShellProcess

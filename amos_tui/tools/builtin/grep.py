@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shutil
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from amos_tui.config.programs import find_program
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.jsontext import to_json
 from amos_tui.tools.listing import NEVER_LISTED, readings
@@ -151,7 +151,7 @@ def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
     """
     kinds = f"*.{{{_EXTENSIONS.get(arguments.type, arguments.type)}}}" if arguments.type else None
     globs = _globs(arguments, top, root)
-    if not (ripgrep := shutil.which("rg")):
+    if not (ripgrep := find_program("rg", root)):
         job = arguments.model_dump() | {"top": str(top), "root": str(root), "type": kinds, "globs": globs}
         return [
             sys.executable,

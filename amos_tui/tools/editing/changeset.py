@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from amos_tui.schema.errors import ToolError
-from amos_tui.schema.outcomes import FileChange, Outcome
+from amos_tui.schema.outcomes import FileWrite, Outcome
 from amos_tui.schema.text import short_size
 from amos_tui.schema.values import Json
 from amos_tui.state.files import NO_LINES
@@ -128,7 +128,7 @@ class Changeset:
             needs=tuple(need for file in files for need in to_write(workspace, file.place.path)),
             preview=diff or "(no line changes)",
             syntax="diff",
-            changes=tuple(FileChange(path=str(f.place.path), before=f.before, after=f.after) for f in files),
+            writes=tuple(FileWrite(path=str(f.place.path), before=f.before, after=f.after) for f in files),
             steps=tuple(steps),
             run=run,
         )

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.values import Value
+from amos_tui.tools.git import names_programs
 from amos_tui.tools.path_needs import to_read, to_write
-from amos_tui.tools.shell.git_settings import names_programs
 from amos_tui.tools.shell.grants import grant_for
 from amos_tui.tools.shell.parse import Script, Word, parse
 from amos_tui.tools.shell.read_only import TAKES_NO_PATHS, is_read_only, searched_paths, searches_folders
@@ -116,7 +116,7 @@ def _needs_of(words: list[Word], folders: list[Path], workspace: Workspace) -> l
         return [runs]
     if texts[0] == "uniq" and len(expanded) > 1:  # the second file would be its output
         return [runs]
-    if texts[0] == "git" and any(names_programs(folder) for folder in folders):
+    if texts[0] == "git" and any(names_programs(folder, workspace.root) for folder in folders):
         return [
             replace(runs, reason=f"runs {typed}, and with it programs that this repository's settings name")
         ]

@@ -55,6 +55,27 @@ def _lexer(name: str) -> "Lexer | None":
         return None
 
 
+def syntax_of(file_name: str) -> str | None:
+    """The name of the lexer for a file, going by its name."""
+    name = file_name.rpartition("/")[2]
+    return (
+        _syntax_for(name[name.rfind(".") :] if "." in name else name)
+        if name and _highlighting.get()
+        else None
+    )
+
+
+@lru_cache(maxsize=256)
+def _syntax_for(ending: str) -> str | None:
+    from pygments.lexers import get_all_lexers
+
+    wanted = {ending, f"*{ending}"}
+    known = [
+        names for _, names, patterns, _ in get_all_lexers(plugins=False) if names and wanted & {*patterns}
+    ]
+    return ending[1:] if any(ending[1:] in names for names in known) else known[0][0] if known else None
+
+
 @lru_cache(maxsize=512)
 def _role(token: object) -> str:
     return next((role for prefix, role in _ROLES.items() if str(token).startswith(prefix)), "")

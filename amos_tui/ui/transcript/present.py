@@ -225,7 +225,9 @@ def _tool(event: ToolFinished, look: Look) -> list[Line]:
     lines = [tool_line((outcome.mark, role), event.tool, event.summary, detail, right, look.width)]
     body = event.text.partition("\n")[2] if event.evidence or not outcome.ok else event.text
     if event.diff:
-        lines += _folded(diff_lines(displayable(event.diff), look.width), FOLDED_DIFF_LINES, look)
+        lines += _folded(
+            diff_lines(displayable(event.diff), look.width, event.summary), FOLDED_DIFF_LINES, look
+        )
     elif look.expanded:
         lines += output_lines(body, look.width)
     elif event.tool == USER_SHELL:
@@ -233,6 +235,8 @@ def _tool(event: ToolFinished, look: Look) -> list[Line]:
     elif not outcome.ok:
         ending = "\n".join(filter(str.strip, body[-2000:].split("\n")))
         lines += hang(paragraph(ending, "muted", look.width - 2)[-FOLDED_ERROR_LINES:], _GUTTER, _GUTTER)
+    if event.changed and not event.diff:
+        lines.append(_changed_files(event, look.width))
     if share := event.share_shown:
         lines.append(
             clip([(f"  showing the model {share}; e{event.evidence} has it all", "faint")], look.width)
@@ -245,6 +249,14 @@ def _tool(event: ToolFinished, look: Look) -> list[Line]:
     if event.notice and not (event.tool == USER_SHELL and event.notice in body):
         lines += hang(paragraph(event.notice, "muted", look.width - 2), ("  ", ""))
     return lines
+
+
+def _changed_files(event: ToolFinished, width: int) -> Line:
+    count = len(event.changed) + event.more_changed
+    names = one_line(", ".join(event.changed), 400) + ", …" * bool(event.more_changed)
+    return clip(
+        [(f"  changed {plural(count, 'file')}: " if count > 1 else "  changed ", "muted"), (names, "")], width
+    )
 
 
 def _run_end(event: RunEnded, seq: int) -> Iterator[Block]:
@@ -261,7 +273,7 @@ def _window_edit(event: WindowEdited, look: Look) -> list[Line]:
     sizes = (
         f" · {short_count(event.before)} → {short_count(event.after)}" if event.before != event.after else ""
     )
-    undo = " · /context undo" if event.after < event.before and event.cause != "purge" else ""
+    undo = " · /context undo" if event.after < event.before and event.cause not in ("purge", "redo") else ""
     summary = one_line(event.summary, max(20, look.width - len(f"── {sizes}{undo} ")))
     text = f"── {summary}{sizes}{undo} "
     return [clip([(text, "secondary"), ("─" * max(0, look.width - len(text)), "faint decor")], look.width)]

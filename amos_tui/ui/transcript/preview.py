@@ -26,10 +26,12 @@ async def preview(store_file: Path, launch: Launch) -> list[Block]:
 
 def _last_blocks(page: list[Logged]) -> list[Block]:
     blocks: list[Block] = []
-    hidden_from = END
+    hidden_from, redone = END, set[int | None]()
     for logged in reversed(page):
         if logged.seq < hidden_from and len(blocks) < ENOUGH_BLOCKS:
             blocks[:0] = event_blocks(logged)
-            if isinstance(logged.event, WindowEdited) and logged.event.rewound_to is not None:
-                hidden_from = logged.event.rewound_to
+            if isinstance(edit := logged.event, WindowEdited):
+                redone.add(edit.redoes)
+                if edit.rewound_to is not None and logged.seq not in redone:
+                    hidden_from = edit.rewound_to
     return blocks

@@ -248,7 +248,7 @@ class Transcript(Viewport, can_focus=True):
                 self.live.reset_reply()
             case ToolFinished():
                 self.live.tails.pop(event.call_id, None)
-            case WindowEdited() if event.rewound_to is not None:
+            case WindowEdited() if event.rewound_to is not None or event.redoes:
                 self._open_session()
                 return
         if event.shown():

@@ -10,6 +10,7 @@ BY_KEY: dict[str, Intent] = {
     "evidence": intents.OpenEvidence(),
     "task": intents.OpenTask(),
     "routing": intents.OpenRouting(),
+    "changes": intents.OpenChanges(),
     "palette": intents.OpenPalette(),
     "find": intents.OpenFind(),
     "keys": intents.OpenKeys(),
@@ -38,6 +39,10 @@ async def carry_out(app: AppHost, intent: Intent) -> None:
             from amos_tui.ui.views import routing
 
             await routing.open_view(app, intent.run)
+        case intents.OpenChanges():
+            from amos_tui.ui.views import changes
+
+            await changes.open_view(app, intent.scope)
         case intents.OpenSessions():
             from amos_tui.ui.views import sessions
 

@@ -15,7 +15,7 @@ from amos_tui.config.files import save_text
 from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.config.sections.workers import WorkerSettings
 from amos_tui.schema.errors import ToolError
-from amos_tui.schema.outcomes import FileChange
+from amos_tui.schema.outcomes import FileWrite
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import displayable
 from amos_tui.schema.values import Json
@@ -98,7 +98,7 @@ async def create_reminder(given: Reminder, worker_context: WorkerToolContext, co
         summary=f"{given.title} {given.due_date}",
         effect="write",
         needs=to_write(context.workspace, path),
-        changes=(FileChange(path=str(path), before=before, after=after.encode()),),
+        writes=(FileWrite(path=str(path), before=before, after=after.encode()),),
         run=lambda: asyncio.to_thread(write),
     )
 

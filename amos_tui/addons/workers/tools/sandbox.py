@@ -2,17 +2,19 @@
 
 import asyncio
 import json
-import shutil
 import sys
 import sysconfig
 from asyncio.subprocess import PIPE
 from pathlib import Path
 
 from amos_tui.addons.workers.format.file import read_json
+from amos_tui.sandbox.bubblewrap import Bubblewrap
+from amos_tui.sandbox.confinement import Confinement
+from amos_tui.sandbox.self_test import NoSandboxError, bubblewrap_program
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.text import one_line
 
-NAME = "bubblewrap"
+NAME = Bubblewrap.name
 SECONDS = 10
 MEMORY_BYTES = 512 * 2**20
 MOST_CHARACTERS = 64_000
@@ -51,11 +53,7 @@ async def run_sandboxed(source: str, payload: object) -> object:
 
     Raises ToolError. There is never a fallback that runs without the sandbox.
     """
-    if not (program := shutil.which("bwrap")):
-        raise ToolError("there is no sandbox to run it in. Install bubblewrap, which needs Linux.")
-    process = await asyncio.create_subprocess_exec(
-        *_command(program), stdin=PIPE, stdout=PIPE, stderr=PIPE, env={}
-    )
+    process = await asyncio.create_subprocess_exec(*_command(), stdin=PIPE, stdout=PIPE, stderr=PIPE, env={})
     assert process.stdin and process.stdout and process.stderr
     try:
         async with asyncio.timeout(SECONDS):
@@ -84,11 +82,14 @@ async def run_sandboxed(source: str, payload: object) -> object:
     return answer["output"]
 
 
-def _command(program: str) -> list[str]:
-    python = str(Path(getattr(sys, "_base_executable", sys.executable)).resolve())
-    visible = [*_LIBRARIES, str(Path(sysconfig.get_path("stdlib")).parent), python]
+def _command() -> list[str]:
+    python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+    visible = (*map(Path, _LIBRARIES), Path(sysconfig.get_path("stdlib")).parent, python)
+    try:
+        sandbox = Bubblewrap(bubblewrap_program(Path.cwd()))
+    except NoSandboxError as error:
+        raise ToolError(f"there is no sandbox to run it in: {error}") from None
     return [
-        *(program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
-        *(word for path in dict.fromkeys(visible) for word in ("--ro-bind-try", path, path)),
-        *("--remount-ro", "/", "--chdir", "/", python, "-I", "-S", "-B", "-c", _RUNNER),
+        *sandbox.command(Confinement(readable=visible)),
+        *("--die-with-parent", "--new-session", str(python), "-I", "-S", "-B", "-c", _RUNNER),
     ]

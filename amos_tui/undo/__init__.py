@@ -1,0 +1,1 @@
+"""Recording what each step changes in the workspace, and putting it back."""
