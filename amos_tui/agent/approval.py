@@ -6,16 +6,13 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunSpec
+from amos_tui.schema.errors import RefusedError
 from amos_tui.schema.live import Activity
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.ports import Approval
 from amos_tui.session.journal import Session
 from amos_tui.tools.permissions import Ruling
 from amos_tui.tools.tool import Action, Need, Tool
-
-
-class RefusedError(Exception):
-    """The call must not start. The message goes to the model."""
 
 
 def describe(call: ToolCall, action: Action) -> str:
@@ -39,7 +36,7 @@ def rule_on(session: Session, spec: RunSpec, tool: Tool, call: ToolCall, action:
             action = replace(
                 action, needs=(Need(kind="repeat", subject=earlier.id, reason=reason), *action.needs)
             )
-    ruling = spec.permissions.judge(tool, action)
+    ruling = spec.permissions.judge(tool, action, spec.workspace.root)
     if ruling.answer == "deny":
         raise RefusedError(ruling.why)
     return ruling
@@ -56,20 +53,40 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
             tool=spec.toolbox.label(call.name),
             summary=action.summary,
             folder=str(spec.workspace.root),
-            reasons=tuple(need.reason for need in ruling.needs),
+            reasons=tuple(map(session.clean_text, _reasons(action, ruling))),
             preview=session.secrets.mask(describe(call, action)),
             syntax=action.syntax if action.preview else "json",
             grants=ruling.grants,
             pins=tuple(note.text for note in session.task.pinned),
+            purpose=session.clean_text(action.purpose) or _said_with(session, call),
+            only_edits=all(need.kind == "edit" for need in ruling.needs),
+            may_repeat=any(need.kind == "repeat" for need in ruling.needs),
         )
     )
     match decision.answer:
         case "session":
             spec.permissions.session_grants.update(ruling.grants)
+        case "edits":
+            spec.permissions.session_grants.add(f"write:{spec.workspace.root}")
         case "always":
-            spec.permissions.remember("allowlist", ruling.grants)
+            spec.permissions.remember("project", ruling.grants, spec.workspace.root)
         case "block":
-            spec.permissions.remember("blocklist", ruling.grants)
+            spec.permissions.remember("blocklist", ruling.grants, spec.workspace.root)
     if decision.answer in ("deny", "block"):
         raise RefusedError("The user denied it" + (f": {decision.reason}" if decision.reason else "."))
     return f"the user ({decision.answer})"
+
+
+def _reasons(action: Action, ruling: Ruling) -> list[str]:
+    """Why the user is asked. Where the sandbox is the reason, what else the command needs goes without saying."""
+    needs = (need for need in ruling.needs if need.kind == "repeat" or not action.warnings)
+    outside = ["runs outside the sandbox, with your rights"] * bool(action.warnings)
+    return [*(need.reason for need in needs), *action.warnings, *outside]
+
+
+def _said_with(session: Session, call: ToolCall) -> str:
+    """The last paragraph of the reply that made the call."""
+    replies = (item.message for item in reversed(session.state.window.items.values()) if item.message.calls)
+    reply = next(replies, None)
+    made_it = reply and any(each.id == call.id for each in reply.calls)
+    return reply.text.strip().rpartition("\n\n")[2] if reply and made_it else ""

@@ -54,14 +54,14 @@ async def run_check(session: Session, command: str, folder: Path, seconds: float
         effect="unknown",
         approval="the setting loop.check",
     )
-    process = ShellProcess(command, folder, session.secrets.child_environment())
+    process = ShellProcess(command, folder)
 
     def result(outcome: Outcome) -> ToolResult:
         output, cut = process.output()
         return ToolResult(content=output, outcome=outcome, cut=cut)
 
     async def run() -> ToolResult:
-        await process.start()
+        await process.start(session.secrets.child_environment())
         try:
             exited = await process.wait(seconds)
         finally:
@@ -70,7 +70,13 @@ async def run_check(session: Session, command: str, folder: Path, seconds: float
         return result(exit_outcome(process.exit_code) if exited else late)
 
     session.channel.publish(Activity(label="running the completion check"))
-    action = Action(summary=intent.summary, effect=intent.effect, run=run, partial=lambda: result(Outcome()))
+    action = Action(
+        summary=intent.summary,
+        effect=intent.effect,
+        run=run,
+        was_idle=process.idle_times.was_idle,
+        partial=lambda: result(Outcome()),
+    )
     receipt = await ActionRecorder(session, intent, command).perform(action, limit)
     if receipt.event.outcome.status == "timed_out":
         raise CheckerError(f"The completion check took over {seconds:g} s. Raise loop.check_timeout_ms.")

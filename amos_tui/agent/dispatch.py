@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from amos_tui.agent.approval import RefusedError, ask_user, fingerprint, rule_on
+from amos_tui.agent.approval import ask_user, fingerprint, rule_on
 from amos_tui.agent.receipts import Receipt
 from amos_tui.agent.recorder import NOBODY_TO_ASK, ActionRecorder, never_started
 from amos_tui.agent.spec import RunSpec
 from amos_tui.context.budget import Budget, range_limit, result_limit, room_for_results
 from amos_tui.schema.cancellation import to_completion
-from amos_tui.schema.errors import BadCallError, BlockedError, StoreError, ToolError
+from amos_tui.schema.errors import BadCallError, BlockedError, RefusedError, StoreError, ToolError
 from amos_tui.schema.events.tools import ToolStarted
 from amos_tui.schema.live import Activity
 from amos_tui.schema.messages import ToolCall
@@ -98,6 +98,7 @@ class Dispatcher:
             range_tokens=self._limits[1],
             capacity=self._budget.capacity,
             by_model=call.id in session.state.awaited_calls,
+            permissions=spec.permissions,
         )
         action = await tool.prepare(arguments, context)
         if missing := {name for name, _ in action.steps} - spec.toolbox.tools.keys():

@@ -89,6 +89,7 @@ class Receipt:
             ends_job=result.ends_job,
             reports_job=result.reports_job,
             confined=intent.confined,
+            opened_git=intent.opens_git,
             changed=result.changed[:MAX_CHANGED_NAMES],
             more_changed=len(result.changed[MAX_CHANGED_NAMES:]),
         )

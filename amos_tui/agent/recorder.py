@@ -68,7 +68,8 @@ class ActionRecorder:
         def keep_files(db: Db, seq: int) -> None:
             file_changes.insert(db, root.id, (StepChange(seq=step_seq(seq), change=each) for each in planned))
 
-        self.intent = replace(self.intent, confined=action.guard is not None)
+        if action.guard:
+            self.intent = replace(self.intent, confined=True, opens_git=action.guard.opens_git)
         seq = await self.session.append(self.intent, also=keep_files, durable=may_change)
         if tracker and planned:
             tracker.expect(action.writes)

@@ -26,6 +26,7 @@ from amos_tui.api.plugins import ClientModels, ModelClient, RunStorage, Tool, Un
 from amos_tui.config.connectors import LAUNCH, ConnectorBook
 from amos_tui.config.folders import find_folders
 from amos_tui.config.secrets import Secrets
+from amos_tui.config.sections.permissions import PermissionRules
 from amos_tui.config.settings import Settings
 from amos_tui.providers.pool import ProviderPool
 from amos_tui.schema.cancellation import to_completion
@@ -77,7 +78,11 @@ class Runner:
         self._connectors = ConnectorBook(self._settings, folders, launch, self._secrets)
         self._pool = ProviderPool(self._connectors)
         self._own = None if self.model is None or isinstance(self.model, str) else ClientModels(self.model)
-        self._workspace = Workspace(self.workspace, (folders.config, folders.data))
+        self._workspace = Workspace(
+            self.workspace,
+            (folders.config, folders.data),
+            lambda: self._settings.get(PermissionRules).blocklist,
+        )
         self._secrets.add_environment()
         await asyncio.to_thread(self._secrets.add_env_tree, self._workspace.root)
         self._running: dict[asyncio.Task[WorkerResult], Translator] = {}

@@ -18,7 +18,14 @@ S = TypeVar("S", bound=Section)
 Key = tuple[str, ...]
 MOST_UNKNOWN = 100
 _ADDITIVE = ("blocklist", "allowlist", "disabled")  # a project adds to the user's, and never lifts one
-_GUARDS = ("permissions", "mode", "tools", "limits", "routing")  # a misspelling of one must not pass
+_GUARDS = (
+    "permissions",
+    "mode",
+    "sandbox",
+    "tools",
+    "limits",
+    "routing",
+)  # a misspelling of one must not pass
 
 
 class Settings:

@@ -173,10 +173,18 @@ async def _start_up(launch: Launch, said: set[str]) -> list[Finding]:
                     "start-up", f"{plural(len(bench.all_tools()), 'tool')} load in {bench.workspace.root}"
                 )
             )
-            found += await _model(bench)
+            found += [await _sandbox(bench), *await _model(bench)]
     except AmosError as error:
         found += [Finding("start-up", str(error), "failed")]
     return found
+
+
+async def _sandbox(bench: Workbench) -> Finding:
+    if not await bench.confiner.works(bench.workspace):
+        return Finding(
+            "sandbox", f"None, so commands ask before they run. {bench.confiner.problem}", "warning"
+        )
+    return Finding("sandbox", "It passed its self-test, so commands run unasked in edit mode.")
 
 
 def _terminal() -> Iterator[Finding]:

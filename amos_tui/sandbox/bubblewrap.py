@@ -35,6 +35,9 @@ class Bubblewrap:
                     mounts[path] = ("--perms", "000", "--tmpfs")
                 elif path.exists():
                     mounts[path] = ("--ro-bind", os.devnull)  # a device cannot be opened there
+        for path in confinement.blanked:
+            if path.is_file() and not any(map(path.is_relative_to, confinement.hidden)):
+                mounts[path] = ("--dev-bind", os.devnull)
         mounts = _pinned(mounts)
         words = [self._program, "--unshare-all", "--cap-drop", "ALL"]
         for point in sorted(mounts, key=lambda point: len(point.parts)):

@@ -18,13 +18,16 @@ class Confinement(Value):
     writable: tuple[Path, ...] = ()
     caches: tuple[Path, ...] = ()  # it may write to these, but the real ones never change
     hidden: tuple[Path, ...] = ()
+    blanked: tuple[Path, ...] = ()  # hidden files that a search passes over without an error
     scratch: Path | None = None  # its temporary folder
     folder: Path = Path("/")  # where it starts
 
     def shows(self, path: Path) -> bool:
         """Whether the program sees this path as it really is."""
         given = (*self.readable, *self.writable, *self.caches, *filter(None, [self.scratch]))
-        return any(map(path.is_relative_to, given)) and not any(map(path.is_relative_to, self.hidden))
+        return any(map(path.is_relative_to, given)) and not any(
+            map(path.is_relative_to, (*self.hidden, *self.blanked))
+        )
 
 
 class Sandbox(Protocol):

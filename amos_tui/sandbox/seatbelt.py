@@ -45,7 +45,9 @@ def seatbelt_command(confinement: Confinement, ports: set[int]) -> list[str]:
     rules = [
         (path, access[path]) for path in sorted(access, key=lambda path: len(path.parts))
     ]  # the last wins
-    rules += [(path, "(deny file-read* file-write* {0})") for path in confinement.hidden]
+    rules += [
+        (path, "(deny file-read* file-write* {0})") for path in (*confinement.hidden, *confinement.blanked)
+    ]
     if scratch := confinement.scratch:
         rules.append((scratch, "(allow network-bind network-outbound {0})"))
     profile = [*_BASE, *(f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(ports))]

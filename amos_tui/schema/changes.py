@@ -40,6 +40,7 @@ class Guard(Value):
 
     read_only: tuple[Path, ...]  # the sandbox held these
     absent: tuple[Path, ...]  # these did not exist, and a sandbox cannot hold what does not exist
+    opens_git: bool = False  # it may write to the repository, which undo does not follow
 
 
 class Step(Value):

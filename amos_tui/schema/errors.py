@@ -53,6 +53,10 @@ class BadCallError(ToolError):
     """The call itself is malformed."""
 
 
+class RefusedError(ToolError):
+    """The call must not start, because of a rule or the user's answer."""
+
+
 class ProviderError(AmosError):
     """A model call failed. Only an `outage` is worth retrying."""
 

@@ -19,12 +19,15 @@ class Approval(Value):
     syntax: str
     grants: tuple[str, ...]  # what a lasting yes would cover; empty if only this call can be allowed
     pins: tuple[str, ...] = ()
+    purpose: str = ""  # the model's own word on why
+    only_edits: bool = False  # all that it needs is to edit ordinary files in the workspace
+    may_repeat: bool = False  # it may have run already
 
 
 class Decision(Value):
     """The user's answer to an `Approval`."""
 
-    answer: Literal["once", "session", "always", "deny", "block"]
+    answer: Literal["once", "session", "edits", "always", "deny", "block"]
     reason: str = ""
 
 

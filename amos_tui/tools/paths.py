@@ -68,7 +68,7 @@ def locate_new(context: ToolContext, given: str) -> Located:
 
 def top_entries(workspace: Workspace, folder: Path) -> str:
     """A sentence that names what a folder holds."""
-    entries = list(islice(walk(folder, workspace.root, 1), MOST_LISTED + 1))
+    entries = list(islice(workspace.blocked().readable(walk(folder, workspace.root, 1)), MOST_LISTED + 1))
     names = [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries[:MOST_LISTED]]
     where = "The workspace" if folder == workspace.root else workspace.show(folder)
     more = " and more" * (len(entries) > MOST_LISTED)
@@ -135,7 +135,7 @@ def _likely(workspace: Workspace, path: Path) -> Sequence[str]:
     from rapidfuzz import fuzz, process
 
     start = len(str(workspace.root).rstrip("/")) + 1
-    entries = list(islice(walk(workspace.root, workspace.root), MOST_SEARCHED))
+    entries = list(islice(workspace.blocked().readable(walk(workspace.root, workspace.root)), MOST_SEARCHED))
     names = [entry.name.lower() for entry in entries]
     wanted = path.name.lower().rpartition("\\")[2]
     found = [n for n, name in enumerate(names) if name == wanted]

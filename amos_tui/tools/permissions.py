@@ -1,16 +1,20 @@
 """Whether an action runs, asks or is refused."""
 
 import shlex
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Literal
 
 from amos_tui.config.addresses import is_local
 from amos_tui.config.sections.permissions import PermissionRules
 from amos_tui.config.sections.routing import RoutingSettings
-from amos_tui.config.settings import Settings
+from amos_tui.config.settings import Key, Settings
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Mode
+from amos_tui.schema.text import well_formed
 from amos_tui.schema.values import Value
+from amos_tui.tools.path_rules import PathRule
+from amos_tui.tools.repository import repository_top
 from amos_tui.tools.shell.grants import is_whole_command
 from amos_tui.tools.tool import Action, Need, Tool
 
@@ -19,6 +23,7 @@ _PLAINLY_READING = (
     "Only what plainly reads runs, such as cat, ls, grep or git log. Put this step in the plan."
 )
 RuleList = Literal["allowlist", "blocklist"]
+Place = Literal["project", "allowlist", "blocklist"]  # the allowlist of one project, or a list for all
 
 
 class Ruling(Value):
@@ -52,52 +57,80 @@ class Permissions:
         """A copy with the same mode and blocklist, but without the session's grants or the allowlist."""
         return Permissions(self._settings, self.mode, use_allowlist=False)
 
-    def judge(self, tool: Tool, action: Action) -> Ruling:
-        rules = self._settings.get(PermissionRules)
-        subjects = [(_kind(need), need.subject) for need in action.needs]
-        subjects += [("command", command) for command in action.commands]
-        subjects += [("command", _by_program_name(command)) for command in action.commands]
+    def judge(self, tool: Tool, action: Action, root: Path) -> Ruling:
+        """Judge an action in the workspace at `root`."""
+        blocklist = self._settings.get(PermissionRules).blocklist
+        commands = [*action.commands, *map(_by_program_name, action.commands)]
+        needs = [*action.needs, *(Need(kind="command", subject=command, reason="") for command in commands)]
         names = {tool.name, *(name for name, _ in action.steps)}
-        for rule in rules.blocklist:
-            if rule.removeprefix("tool:") in names or any(_covers(rule, *subject) for subject in subjects):
+        for rule in blocklist:
+            if rule.removeprefix("tool:") in names or any(_covers(rule, need, root) for need in needs):
                 return Ruling(answer="deny", why=f"The user's blocklist has {rule}.")
         if (host := _other_machine(action)) and self._settings.get(RoutingSettings).local_only:
             return Ruling(answer="deny", why=f"Local-only is on, so nothing is sent to {host}.")
         if self.mode == "plan" and action.effect != "read":
             advice = _PLAINLY_READING if action.effect == "unknown" else "Describe the change instead."
-            return Ruling(answer="deny", why=f"Plan mode is read-only. {advice}")
-        granted = self.session_grants.union(rules.allowlist if self._use_allowlist else ())
-        needs = tuple(need for need in action.needs if not self._allows(need, granted))
-        if needs:
-            return Ruling(answer="ask", needs=needs)
-        by_mode = all(self._allows(need, set()) for need in action.needs)
+            why = "".join(f"It {warning}. " for warning in action.warnings[:1])
+            return Ruling(
+                answer="deny",
+                why=f"Plan mode is read-only. {why}{'Put this step in the plan.' if why else advice}",
+            )
+        if unmet := self.unmet(action.needs, root):
+            return Ruling(answer="ask", needs=unmet)
+        by_mode = all(map(self._mode_allows, action.needs))
         return Ruling(
             answer="allow", why="" if not action.needs else f"{self.mode} mode" if by_mode else "a grant"
         )
 
-    def remember(
-        self, rule_list: RuleList, added: tuple[str, ...] = (), removed: tuple[str, ...] = ()
-    ) -> None:
-        """Save rules. One that is added to a list leaves the other."""
-        for rule in added if rule_list == "allowlist" else ():
+    def unmet(self, needs: Iterable[Need], root: Path) -> tuple[Need, ...]:
+        """The needs that neither the mode nor a grant covers."""
+        granted = self.session_grants.union(self.in_force("allowlist", root) if self._use_allowlist else ())
+        return tuple(
+            need
+            for need in needs
+            if not self._mode_allows(need)
+            and (need.grant is None or not any(_covers(rule, need, root, granting=True) for rule in granted))
+        )
+
+    def in_force(self, rule_list: RuleList, root: Path) -> list[str]:
+        rules = self._settings.get(PermissionRules)
+        here = rules.projects.get(_project(root), []) if rule_list == "allowlist" else []
+        return list(dict.fromkeys([*here, *getattr(rules, rule_list)]))
+
+    def saved(self, root: Path) -> dict[Place, list[str]]:
+        """The rules in the user's own file that hold in this workspace."""
+        own = self._settings.own("permissions") or {}
+        here = own.get("projects", {}).get(_project(root), [])
+        return {"project": here, "allowlist": own.get("allowlist", []), "blocklist": own.get("blocklist", [])}
+
+    def remember(self, place: Place, rules: Sequence[str], root: Path) -> None:
+        """Save rules. One that is blocked is no longer granted, and the other way round."""
+        for rule in rules if place != "blocklist" else ():
             check_grant(rule)
-        changes: dict[str, object] = {}
-        for name in ("allowlist", "blocklist"):
-            saved: list[str] = self._settings.own(f"permissions.{name}") or []
-            mine = name == rule_list
-            rules = [rule for rule in saved if rule not in added and not (mine and rule in removed)]
-            if (rules := rules + list(added if mine else ())) != saved:
-                changes[f"permissions.{name}"] = rules
+        saved = self.saved(root)
+        others = ("project", "allowlist") if place == "blocklist" else ("blocklist",)
+        lists = {
+            name: [rule for rule in saved[name] if rule not in rules] for name in saved if name in others
+        }
+        self._save(lists | {place: list(dict.fromkeys([*saved[place], *rules]))}, root)
+
+    def forget(self, rule_list: RuleList, rules: Collection[str], root: Path) -> None:
+        """Take rules out of the user's own file."""
+        saved = self.saved(root)
+        places = (name for name in saved if (name == "blocklist") == (rule_list == "blocklist"))
+        self._save({name: [rule for rule in saved[name] if rule not in rules] for name in places}, root)
+
+    def _save(self, lists: Mapping[Place, list[str]], root: Path) -> None:
+        saved, changes = self.saved(root), dict[Key, object]()
+        for place, rules in lists.items():
+            if rules != saved[place] and place == "project":
+                changes["permissions", "projects", _project(root)] = rules or None
+            elif rules != saved[place]:
+                changes["permissions", place] = rules
         self._settings.save(changes)
 
-    def _allows(self, need: Need, granted: set[str]) -> bool:
-        if need.kind == "repeat":
-            return False
-        if self.mode == "auto" or (self.mode == "edit" and need.kind == "edit"):
-            return True
-        return need.grant is not None and any(
-            _covers(rule, _kind(need), need.subject, granting=True) for rule in granted
-        )
+    def _mode_allows(self, need: Need) -> bool:
+        return need.kind != "repeat" and (self.mode == "auto" or self.mode == need.kind == "edit")
 
 
 def check_grant(rule: str) -> None:
@@ -122,18 +155,26 @@ def _by_program_name(command: str) -> str:
     return PurePath(program).name + space + rest
 
 
-def _covers(rule: str, kind: str, subject: str, granting: bool = False) -> bool:
-    rule_kind, _, pattern = rule.partition(":")
-    if rule_kind != kind or not (pattern := pattern.strip()):
+def _project(root: Path) -> str:
+    """The folder under which a workspace's grants are saved: its repository, unless that is the whole home."""
+    top = repository_top(root)
+    return well_formed(str(top if top and not Path.home().resolve().is_relative_to(top) else root))
+
+
+def _covers(rule: str, need: Need, root: Path, *, granting: bool = False) -> bool:
+    kind, _, pattern = rule.partition(":")
+    if kind != _kind(need) or not (pattern := pattern.strip()):
         return False
     if kind in ("read", "write"):
-        return PurePath(subject).is_relative_to(Path(pattern).expanduser())
+        if granting and Path(pattern).is_absolute():  # as an approval saved it, so a `*` is part of a name
+            return Path(need.subject).is_relative_to(pattern)
+        return PathRule(rule, root).covers(Path(need.subject))
     if kind == "command":
         try:
             words = shlex.split(pattern)
         except ValueError:
             return False
-        if granting and is_whole_command(words):
-            return subject == shlex.join(words)
-        return f"{subject} ".startswith(f"{shlex.join(words)} ")
-    return subject.lower() == pattern.lower()
+        if granting and (need.exact or is_whole_command(words)):
+            return need.subject == shlex.join(words)
+        return f"{need.subject} ".startswith(f"{shlex.join(words)} ")
+    return need.subject.lower() == pattern.lower()

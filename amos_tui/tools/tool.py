@@ -7,7 +7,7 @@ it returns is what the user approves and what then runs.
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from msgspec import field
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -23,6 +23,9 @@ from amos_tui.schema.values import Json, Value
 from amos_tui.session.journal import Session
 from amos_tui.tools.workspace import Workspace
 
+if TYPE_CHECKING:
+    from amos_tui.tools.permissions import Permissions
+
 BRIEF_WORDS = 7
 
 
@@ -36,6 +39,7 @@ class Need(Value):
     subject: str  # a path, a command, a host or a tool
     reason: str
     grant: str | None = None  # the subject that a lasting yes would cover; None: it asks every time
+    exact: bool = False  # it destroys something, so no grant of a mere prefix covers it
 
 
 class ToolResult(Value):
@@ -69,6 +73,8 @@ class Action(Value):
     needs: tuple[Need, ...] = ()
     preview: str = ""  # for the approval; the arguments, if empty
     syntax: str = "text"
+    warnings: tuple[str, ...] = ()  # for the approval too: why it cannot run in the sandbox
+    purpose: str = ""  # the model's own word on why
     commands: tuple[str, ...] = ()  # every shell command in it, for the blocklist
     writes: tuple[FileWrite, ...] = ()  # all that it will change, if that is known beforehand
     remote: bool = False  # it runs on another machine, so undo need not watch it
@@ -92,6 +98,7 @@ class ToolContext(Value):
     capacity: int = 0  # of the window, in tokens
     by_model: bool = False  # if false, the call is taken literally, and its result is not paged
     private: bool = False  # the model must not learn of it
+    permissions: "Permissions | None" = None  # those that will judge the call
 
 
 Prepare = Callable[[Json, ToolContext], Awaitable[Action]]

@@ -2,10 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from amos_tui.sandbox.confinement import TMP
 from amos_tui.schema.errors import ToolError
+from amos_tui.tools.git_setup import git_setup
+from amos_tui.tools.path_rules import BlockedPaths
+from amos_tui.tools.protected import protected_part
 
 SECRET_NAME = re.compile(
     r"\.env(\.(?!(example|sample|template|dist)$).*)?|.*\.(env|pem|key|p12|pfx|jks|keystore|ppk)"
@@ -13,8 +17,6 @@ SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_FOLDERS = {".ssh", ".gnupg", ".aws"}
-# Writing one of these can make AMOS or git run code.
-_PROTECTED = {".amos", ".git", ".mcp.json"}
 
 
 def is_secret_name(path: str) -> bool:
@@ -25,10 +27,29 @@ def is_secret_name(path: str) -> bool:
 class Workspace:
     """The working folder, which resolves paths and tells whether they are private, secret or protected."""
 
-    def __init__(self, root: Path, private: Sequence[Path] = ()) -> None:
-        """`private` are the folders of AMOS's own keys and store."""
+    def __init__(
+        self,
+        root: Path,
+        private: Sequence[Path] = (),
+        blocklist: Callable[[], Sequence[str]] = tuple,
+        scratch: Path | None = None,
+    ) -> None:
+        """`private` are the folders of AMOS's own keys and store, and `scratch` is the session's temporary one."""
         self.root = root.resolve()
-        self.private = tuple(private)
+        self.private, self.scratch, self._blocklist = tuple(private), scratch, blocklist
+
+    def blocked(self) -> BlockedPaths:
+        return BlockedPaths(self._blocklist(), self.root)
+
+    def in_scratch(self, path: Path) -> bool:
+        return self.scratch is not None and path.is_relative_to(self.scratch)
+
+    def in_sandbox(self, path: Path) -> Path | None:
+        """Where a confined command has left what it calls `path`, if that is in its own /tmp."""
+        if self.scratch and path.is_relative_to(TMP) and not (self.holds(path) or path == TMP):
+            twin = self.scratch / path.relative_to(TMP)
+            return twin if os.path.lexists(twin) and not self.in_scratch(path) else None
+        return None
 
     def resolve(self, given: str, folder: Path | None = None) -> Path:
         """The absolute path for `given`, with links followed, since that is where a read or write lands."""
@@ -59,6 +80,6 @@ class Workspace:
         return is_secret_name(str(path))
 
     def is_protected(self, path: Path) -> bool:
-        """Whether writing this workspace path could make AMOS or git run code."""
-        parts = {part.lower() for part in path.relative_to(self.root).parts}
-        return self.root in self.private or not _PROTECTED.isdisjoint(parts)
+        """Whether what is written to this workspace path could run later by itself."""
+        by_name = self.root in self.private or protected_part(path, self.root) is not None
+        return by_name or any(map(path.is_relative_to, git_setup(self.root).protected))

@@ -12,8 +12,9 @@ from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.recovery import recover
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.sections.general import General
-from amos_tui.config.sections.permissions import ToolSettings
+from amos_tui.config.sections.permissions import PermissionRules, ToolSettings
 from amos_tui.config.sections.sharing import EvidenceSettings, TaskSettings
+from amos_tui.sandbox.scratch import scratch_path
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.launch import Launch
@@ -26,6 +27,7 @@ from amos_tui.session.opening import new_info, open_session
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
 from amos_tui.tools.permissions import Permissions
+from amos_tui.tools.shell.confining import Confiner
 from amos_tui.tools.tool import Tool
 from amos_tui.tools.toolbox import Toolbox
 from amos_tui.tools.workspace import Workspace
@@ -72,7 +74,9 @@ class Workbench:
 
         self.launch, self.interaction, self.channel = launch, interaction, channel
         self.caller = Caller(self.providers)  # with this session's caps and rules as its gates
-        self.permissions = Permissions(self.settings, launch.mode or self.settings.get(General).mode)
+        self.default_mode: Mode = "ask"
+        self.permissions = Permissions(self.settings, self.usual_mode)
+        self.confiner = Confiner(self.settings)
         self.runs = Runs(self)
         self.loaded_tools: set[str] = set()
         self.command_packages = command_packages
@@ -91,6 +95,13 @@ class Workbench:
             cleanup.callback(self.shared.channel.subscribe(self.channel.publish))
             cleanup.push_async_callback(self._leave_session.aclose)
             await self._enter(await self._first_session())
+            if (
+                self.launch.interactive
+                and await self.confiner.works(self.workspace)
+                and not self.tracker.problem
+            ):
+                self.default_mode = "edit"
+                self.permissions.mode = self.usual_mode
             for warning in self.settings.warnings:
                 self.channel.publish(Announcement(text=warning, level="warning"))
             for feature in self._features.values():
@@ -107,6 +118,11 @@ class Workbench:
     def feature(self, kind: type[F]) -> F:
         """The feature of that class, for a command or a view. Features are given the ones that they need."""
         return cast(F, self._features[kind])
+
+    @property
+    def usual_mode(self) -> Mode:
+        """The mode that the launch or the settings choose. Failing that, it is `edit` where that is safe."""
+        return self.launch.mode or self.settings.get(General).mode or self.default_mode
 
     def set_mode(self, mode: Mode) -> None:
         self.permissions.mode = mode
@@ -248,7 +264,12 @@ class Workbench:
         return session
 
     async def _enter(self, session: Session) -> None:
-        workspace = Workspace(Path(session.info.workspace), (self.folders.config, self.folders.data))
+        workspace = Workspace(
+            Path(session.info.workspace),
+            (self.folders.config, self.folders.data),
+            lambda: self.settings.get(PermissionRules).blocklist,
+            scratch_path(session.id),
+        )
         session.changes = tracker = Tracker(session, workspace)
         await tracker.recover()
         await recover(session)

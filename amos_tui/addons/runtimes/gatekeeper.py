@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from amos_tui.agent.approval import RefusedError, ask_user, fingerprint, rule_on
+from amos_tui.agent.approval import ask_user, fingerprint, rule_on
 from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.spec import RunSpec
 from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.harness.events import ToolUse
 from amos_tui.schema.effects import Effect
-from amos_tui.schema.errors import ToolError
+from amos_tui.schema.errors import RefusedError, ToolError
 from amos_tui.schema.events.tools import ToolStarted
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.models import Route, Target

@@ -7,10 +7,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from amos_tui.addons.runtimes.gatekeeper import Gatekeeper, Judged
-from amos_tui.agent.approval import RefusedError
 from amos_tui.agent.recorder import ActionRecorder, never_started
 from amos_tui.harness.events import ToolEnded, ToolUse
-from amos_tui.schema.errors import BlockedError
+from amos_tui.schema.errors import BlockedError, RefusedError
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.live import Activity
 from amos_tui.schema.outcomes import Outcome, Status

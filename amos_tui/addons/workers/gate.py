@@ -51,7 +51,7 @@ class Gate(Hooks):
                 f"Refused by this worker's side-effect gate: {WHY}. Tell the user what you would have done."
             )
         self._confirming = True
-        if spec.permissions.judge(spec.toolbox.find(call.name), action).answer != "ask":
+        if spec.permissions.judge(spec.toolbox.find(call.name), action, spec.workspace.root).answer != "ask":
             await ask_user(session, spec, call, action, Ruling(answer="ask"))  # raises if refused
         return None
 

@@ -10,7 +10,7 @@ from amos_tui.workbench.features.planning import Planning
 MEANINGS: dict[Mode, str] = {
     "plan": "read only",
     "ask": "ask before changes",
-    "edit": "edit the workspace freely, ask before commands",
+    "edit": "edit freely, run commands in the sandbox, ask to leave it",
     "auto": "run everything that isn't blocked",
 }
 
@@ -18,7 +18,9 @@ MEANINGS: dict[Mode, str] = {
 def _switch(call: Invocation, mode: Mode) -> Result:
     call.bench.set_mode(mode)
     lasting = "" if call.bench.launch.interactive else " It lasts for this launch: scripts pass --mode."
-    return Text(text=f"Mode: {mode} ({MEANINGS[mode]}).{lasting}", data={"mode": mode})
+    problem = call.bench.confiner.problem
+    asks = f" There is no sandbox, so commands ask. {problem}" if mode == "edit" and problem else ""
+    return Text(text=f"Mode: {mode} ({MEANINGS[mode]}).{lasting}{asks}", data={"mode": mode})
 
 
 @command(

@@ -49,7 +49,7 @@ async def go_back(call: Invocation) -> Result:
     if not sure:
         offered = [scope] if scope else list(_SCOPES) if preview.files.writes else ["conversation"]
         lists = wording.plan_lists(preview.files, bench.workspace) | {
-            "Ran with your rights; any effect beyond these files stays": preview.lasting,
+            "Not undone: whatever these did beyond the files, such as a commit": preview.lasting,
             "Pinned since then, and kept": preview.newer_pins,
         }
         detail = wording.in_sections(lists) or "No file was changed since then."

@@ -1,11 +1,12 @@
 """/tool: what runs without asking, and what never runs."""
 
+import re
+from dataclasses import replace
 from typing import cast
 
 from amos_tui.commands.families.tool import every_tool, find_tool, tool_names
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
-from amos_tui.config.sections.permissions import PermissionRules
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import Changed
 from amos_tui.tools.permissions import RuleList, check_grant
@@ -43,9 +44,8 @@ async def _rules(call: Invocation) -> tuple[str, str | None]:
     if not colon:
         return given, _grant_for(bench, await find_tool(bench, given))
     check_grant(given)
-    rule = (
-        f"{kind}:{bench.workspace.resolve(subject.strip()) if kind in ('read', 'write') else subject.strip()}"
-    )
+    is_path = kind in ("read", "write") and not re.search(r"[*?]", subject)
+    rule = f"{kind}:{bench.workspace.resolve(subject.strip()) if is_path else subject.strip()}"
     return rule, rule
 
 
@@ -67,7 +67,12 @@ def _saved(bench: Workbench, text: str) -> Result:
 
 
 def _in_force(bench: Workbench, name: RuleList) -> list[str]:
-    return list(dict.fromkeys(getattr(bench.settings.get(PermissionRules), name)))
+    return bench.permissions.in_force(name, bench.workspace.root)
+
+
+def _own(bench: Workbench, name: RuleList) -> list[str]:
+    saved = bench.permissions.saved(bench.workspace.root)
+    return saved[name] + saved["project"] * (name == "allowlist")
 
 
 def _list_of(call: Invocation) -> RuleList:
@@ -142,8 +147,9 @@ async def permissions(call: Invocation) -> Result:
 @command("tool blocklist list", "The same as /tool blocklist", aliases="ls")
 async def show_list(call: Invocation) -> Result:
     name = _list_of(call)
-    own = call.bench.settings.own(f"permissions.{name}") or []
-    rows = [(rule, "yours" if rule in own else "project") for rule in _in_force(call.bench, name)]
+    saved = call.bench.permissions.saved(call.bench.workspace.root)
+    sources = dict.fromkeys(saved["project"], "yours, in this project") | dict.fromkeys(saved[name], "yours")
+    rows = [(rule, sources.get(rule, "project")) for rule in _in_force(call.bench, name)]
     note = (
         ""
         if rows
@@ -152,21 +158,32 @@ async def show_list(call: Invocation) -> Result:
     return Table(title=name.title(), columns=("rule", "from"), rows=rows, note=note)
 
 
-@command("tool allowlist add", "Never ask about a tool or a grant", "NAME|GRANT", complete=tool_names)
+@command(
+    "tool allowlist add",
+    "Never ask about a tool or a grant in this project",
+    "[--everywhere] NAME|GRANT",
+    complete=tool_names,
+)
 async def allow(call: Invocation) -> Result:
-    bench, (named, grant) = call.bench, await _grant(call)
-    bench.permissions.remember("allowlist", (grant,))
-    bench.permissions.remember("blocklist", removed=(named,))
+    rest = call.text.removeprefix("--everywhere ")
+    bench, (named, grant) = call.bench, await _grant(replace(call, text=rest))
+    bench.permissions.remember(
+        "project" if rest == call.text else "allowlist", (grant,), bench.workspace.root
+    )
+    bench.permissions.forget("blocklist", (named,), bench.workspace.root)
     still = {named, grant} & {*_in_force(bench, "blocklist")}
     caveat = " The project still blocks it." if still else ""
-    return _saved(bench, f"Added {grant} to the allowlist.{caveat}")
+    return _saved(
+        bench,
+        f"Added {grant} to the allowlist, for {'this' if rest == call.text else 'every'} project.{caveat}",
+    )
 
 
 @command("tool blocklist add", "Always refuse a tool or a rule", "NAME|RULE", complete=tool_names)
 async def block(call: Invocation) -> Result:
     bench, (named, grant) = call.bench, await _rules(call)
-    bench.permissions.remember("blocklist", (named,))
-    bench.permissions.remember("allowlist", removed=(grant or named,))
+    bench.permissions.remember("blocklist", (named,), bench.workspace.root)
+    bench.permissions.forget("allowlist", (grant or named,), bench.workspace.root)
     return _saved(bench, f"Added {named} to the blocklist.")
 
 
@@ -186,12 +203,12 @@ async def block(call: Invocation) -> Result:
 )
 async def remove(call: Invocation) -> Result:
     bench, name, (_, given) = call.bench, _list_of(call), call.words_then_text(0)
-    own: list[str] = bench.settings.own(f"permissions.{name}") or []
+    own = _own(bench, name)
     known = given in own or (":" not in given and given not in await every_tool(bench))
     meant = (given,) if known else await _rules(call)
     if not (found := tuple(rule for rule in own if rule in meant)):
         raise UsageError(f"Your {name} does not have {given}. /tool {name} shows it.")
-    bench.permissions.remember(name, removed=found)
+    bench.permissions.forget(name, found, bench.workspace.root)
     return _saved(bench, f"Removed {', '.join(found)} from the {name}.")
 
 
@@ -199,6 +216,6 @@ async def remove(call: Invocation) -> Result:
 @command("tool blocklist clear", "Empty it")
 async def clear(call: Invocation) -> Result:
     bench, name = call.bench, _list_of(call)
-    own = tuple(bench.settings.own(f"permissions.{name}") or ())
-    bench.permissions.remember(name, removed=own)
+    own = _own(bench, name)
+    bench.permissions.forget(name, own, bench.workspace.root)
     return _saved(bench, f"Your {name} is empty." + (f" It had: {', '.join(own)}." if own else ""))

@@ -14,7 +14,10 @@ class General(Section):
         None, description="Reasoning effort. Sent only when set."
     )
     max_output_tokens: PositiveInt | None = Field(None, description="The cap on one reply.")
-    mode: Mode = Field("ask", description="The permission mode at launch.")
+    mode: Mode | None = Field(
+        None,
+        description="The permission mode at launch. Unset: `edit` in the workbench if the sandbox works, else `ask`.",
+    )
     prompt: str | None = Field(None, description="A prompt to add to the instructions.")
     max_steps: PositiveInt = Field(500, description="Model calls in a run before it wraps up.")
     preset: Literal["research", "workflow"] | None = Field(

@@ -6,7 +6,8 @@ from amos_tui.config.section import Section
 class PermissionRules(Section):
     KEY = "permissions"
     STRICT = True
-    allowlist: list[str] = Field([], description="Grants that never ask, such as `command:npm test`.")
+    allowlist: list[str] = Field([], description="Grants for every project, such as `command:npm test`.")
+    projects: dict[str, list[str]] = Field({}, description="Grants for one project, by its folder.")
     blocklist: list[str] = Field([], description="Tool names and grants that are refused in every mode.")
 
 

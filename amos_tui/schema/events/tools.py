@@ -25,6 +25,7 @@ class ToolStarted(Event):
     private: bool = False  # kept from the model
     sub_run: str = ""  # the session in which a delegate works
     confined: bool = False  # it runs in the sandbox
+    opens_git: bool = False
 
     def shown(self) -> bool:
         return False
@@ -55,6 +56,7 @@ class ToolFinished(Event):
     ends_job: int | None = None  # no call was made: this is how that job ended
     reports_job: int | None = None  # the result tells the model how that job ended
     confined: bool = False  # it ran in the sandbox
+    opened_git: bool = False  # even so, it could write to the repository
     changed: tuple[str, ...] = ()  # the first of the files that it was found to have changed
     more_changed: int = 0
 

@@ -8,22 +8,26 @@ from pathlib import Path
 from msgspec.structs import replace
 from pydantic import Field
 
+from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import BadCallError, ToolError
 from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.outcomes import Completion, Outcome
 from amos_tui.schema.text import one_line
 from amos_tui.tools.git import GUARDED_GIT
 from amos_tui.tools.paths import locate
+from amos_tui.tools.shell.confining import Confined, Confiner
 from amos_tui.tools.shell.files_shown import LARGEST_FILE, files_shown
 from amos_tui.tools.shell.jobs import Jobs, exit_outcome
 from amos_tui.tools.shell.judge import Judgement, judge
 from amos_tui.tools.shell.process import ShellProcess
-from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, Unlisted, tool
+from amos_tui.tools.shell.stopped_by_sandbox import why_stopped
+from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult, Unlisted, tool
 
 MAX_TIMEOUT_MS = 600_000
 TAIL_EVERY_SECONDS = 0.1
 PAGE_BYTES = 100_000
 _PATCH_PROGRAM = re.compile(r"apply_?patch( |$)")
+_WORKS_THROUGH_A_DAEMON = re.compile(r"docker.*|podman|gradlew?|bazel(isk)?|mvnd|sbt|nx|tmux|systemctl|ssh")
 
 
 class Bash(Arguments):
@@ -32,11 +36,13 @@ class Bash(Arguments):
         None, gt=0, description="Milliseconds, up to 600000. It then goes on as a job"
     )
     description: Unlisted[str] = ""
+    justification: Unlisted[str] = ""
     run_in_background: bool = False
+    outside_sandbox: bool = Field(False, description="Only after the sandbox stopped it. Asks the user")
     workdir: Unlisted[str] = ""
 
 
-def bash_tool(jobs: Jobs | None, default_timeout_ms: int) -> Tool:
+def bash_tool(jobs: Jobs | None, default_timeout_ms: int, confiner: Confiner | None = None) -> Tool:
     """Build the bash tool. Without `jobs`, no process of a command outlives its call."""
 
     @tool(
@@ -46,13 +52,25 @@ def bash_tool(jobs: Jobs | None, default_timeout_ms: int) -> Tool:
     )
     async def bash(arguments: Bash, context: ToolContext) -> Action:
         folder, judgement = await asyncio.to_thread(_judged, arguments, context)
-        command = _Command(arguments, folder, judgement, context, jobs)
+        placed = (
+            await confiner.place(judgement, folder, context, wants_out=arguments.outside_sandbox)
+            if confiner
+            else ()
+        )
+        confined, warnings = (placed, ()) if isinstance(placed, Confined) else (None, placed)
+        command = _Command(arguments, folder, judgement, context, jobs, confined)
+        effect, needs = _rights(judgement, confined)
         seconds = min(arguments.timeout or default_timeout_ms, MAX_TIMEOUT_MS) / 1000
         where = f"cd {context.workspace.show(folder)} && " * (folder != context.workspace.root)
         return Action(
             summary=one_line(context.session.clean_text(where + arguments.command), 200),  # masked, then cut
-            effect="read" if judgement.read_only else "unknown",
-            needs=judgement.needs,
+            effect=effect,
+            needs=needs,
+            alone=not judgement.read_only,
+            warnings=warnings,
+            purpose=arguments.justification or arguments.description,
+            guard=confined.guard if confined else None,
+            was_idle=command.was_idle,
             commands=judgement.commands,
             preview=where + arguments.command,
             syntax="bash",
@@ -61,6 +79,15 @@ def bash_tool(jobs: Jobs | None, default_timeout_ms: int) -> Tool:
         )
 
     return bash
+
+
+def _rights(judgement: Judgement, confined: Confined | None) -> tuple[Effect, tuple[Need, ...]]:
+    """What a command can do where it will run, and the permissions that it needs for that."""
+    if not confined:
+        return "read" if judgement.read_only else "unknown", judgement.needs
+    if confined.confinement.writable:
+        return "write", (Need(kind="edit", subject="", reason="runs a command in the sandbox"),)
+    return "read", ()
 
 
 def _judged(arguments: Bash, context: ToolContext) -> tuple[Path, Judgement]:
@@ -77,14 +104,20 @@ def _judged(arguments: Bash, context: ToolContext) -> tuple[Path, Judgement]:
 
 class _Command:
     def __init__(
-        self, arguments: Bash, folder: Path, judgement: Judgement, context: ToolContext, jobs: Jobs | None
+        self,
+        arguments: Bash,
+        folder: Path,
+        judgement: Judgement,
+        context: ToolContext,
+        jobs: Jobs | None,
+        confined: Confined | None,
     ) -> None:
         self._judgement, self._context, self._jobs = judgement, context, jobs
-        self._in_background = arguments.run_in_background
-        environment = context.session.secrets.child_environment() | (
+        self._in_background, self._confined = arguments.run_in_background, confined
+        self._environment = context.session.secrets.child_environment() | (
             GUARDED_GIT if judgement.read_only else {}
         )
-        self._process = process = ShellProcess(arguments.command, folder, environment)
+        self._process = process = ShellProcess(arguments.command, folder, context.workspace.root)
         for job in jobs.running if jobs and context.by_model else ():
             if (
                 job.overdue
@@ -101,16 +134,26 @@ class _Command:
         told = f"\n[{remark}]".encode() if remark else b""
         return ToolResult(content=output + told, outcome=outcome, cut=cut, notice=remark.partition(". ")[0])
 
+    def was_idle(self, at: int) -> bool:
+        programs = (Path(words[0]).name for words in self._judgement.reach.commands)
+        through_daemon = not self._confined and any(map(_WORKS_THROUGH_A_DAEMON.fullmatch, programs))
+        return not through_daemon and self._process.idle_times.was_idle(at)
+
     async def run(self, seconds: float) -> ToolResult:
         process, context = self._process, self._context
-        await process.start()
+        sandbox, environment = (
+            self._confined.launch(self._environment) if self._confined else ([], self._environment)
+        )
+        await process.start(environment, sandbox)
         if self._in_background and self._jobs:
             return self._as_job("Started in the background as job {}. You will be told when it ends")
         if not await follow(process, seconds, context):
             if self._jobs and context.by_model:
                 return self._as_job(f"It outlasted its {seconds:g} s, and goes on as job {{}}", overdue=True)
             await process.stop()
-            completion: Completion = "settled" if self._judgement.read_only else "unknown"
+            completion: Completion = (
+                "settled" if _rights(self._judgement, self._confined)[0] == "read" else "unknown"
+            )
             return self.result(
                 Outcome(status="timed_out", completion=completion, detail=f"killed after {seconds:g} s")
             )
@@ -118,7 +161,18 @@ class _Command:
         if process.active and self._jobs:
             return replace(self._as_job("It left something running, now job {}"), outcome=outcome)
         await process.stop()
-        return await self._with_files_shown(self.result(outcome))
+        return await self._with_files_shown(self.result(outcome, self._about_the_sandbox(outcome)))
+
+    def _about_the_sandbox(self, outcome: Outcome) -> str:
+        confined, workspace = self._confined, self._context.workspace
+        if not confined or (outcome.ok and self._judgement.read_only):
+            return ""
+        if stopped := why_stopped(self._process.output()[0], confined.confinement, workspace):
+            return stopped
+        written = self._judgement.reach.written
+        if confined.sandbox.own_tmp and any(map(workspace.in_sandbox, written)):
+            return f"In the sandbox, /tmp is {workspace.scratch}"
+        return ""
 
     def _as_job(self, remark: str, *, overdue: bool = False) -> ToolResult:
         assert self._jobs
@@ -128,6 +182,8 @@ class _Command:
         job.read = self._process.received
         outcome = Outcome(status="running", completion="running", detail=f"job {job.number}")
         remark = remark.format(job.number) + f". {_how_to_wait(job.number)}" * overdue
+        if self._confined and self._confined.sandbox.own_tmp and not overdue:
+            remark += ". It is in the sandbox, so no other command or browser reaches a port that it opens"
         return replace(self.result(outcome, remark), starts_job=job.number)
 
     async def _with_files_shown(self, result: ToolResult) -> ToolResult:

@@ -102,7 +102,7 @@ def _listing(
     def run() -> ToolResult:
         if not top.path.is_dir():
             raise ToolError(f"{top.name} is a file, not a folder. read_file shows it.")
-        entries = list(islice(found(), most + 1))
+        entries = list(islice(context.workspace.blocked().readable(found()), most + 1))
         lines = [context.workspace.show(Path(e.path)) + "/" * is_folder(e) for e in entries[:most]]
         if len(entries) > most:
             lines.append(f"[… stopped at {most} paths. Narrow the search]")
@@ -125,13 +125,14 @@ def _what_might_match(pattern: str, top: Path, workspace: Workspace) -> str:
     name = pattern.rpartition("/")[2].lower()
     stem = name.rpartition(".")[0].strip("*")
     wider = {"In other folders or letter case": name, "With a similar name": f"*{stem or name.strip('*')}*"}
-    files = list(islice(walk(top, workspace.root), MOST_SEARCHED))
+    readable = workspace.blocked().readable
+    files = list(islice(readable(walk(top, workspace.root)), MOST_SEARCHED))
     searches = [
         (what, _matching(files, top, _in_any_case(other)))
         for what, other in wider.items()
         if other.strip("*!")
     ]
-    everything = islice(walk(top, workspace.root, ignored_too=True), MOST_SEARCHED)
+    everything = islice(readable(walk(top, workspace.root, ignored_too=True)), MOST_SEARCHED)
     searches.insert(1, ("Among ignored files", _matching(everything, top, matcher(pattern))))
     if word := re.fullmatch(r"[*/]*([\w -]+)[*.]*", pattern):  # it may have been meant for grep
         searches.append(

@@ -196,12 +196,14 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
     assert process.stdout and process.stderr
     workspace, secrets = context.workspace, context.session.secrets
     found: dict[bytes, list[bytes]] = {}
-    matches = -arguments.offset
+    matches, blocked = -arguments.offset, workspace.blocked()
     try:
         while matches <= arguments.limit and (line := await process.stdout.readline()):
             raw_path, separator, rest = line.rstrip(b"\r\n").partition(b"\0")
             path = Path(os.fsdecode(raw_path))
             if not separator or (path != top and (workspace.is_secret(path) or workspace.is_private(path))):
+                continue
+            if blocked.rule_against("read", path):
                 continue
             matches += rest.lstrip(b"0123456789")[:1] != b"-"  # a dash marks a line of context
             if bool(arguments.offset) <= matches <= arguments.limit:

@@ -81,8 +81,6 @@ class Child:
         Path(exchange, "request.json").write_text(json.dumps(whole))
         # With -P, a file in the workspace cannot stand in for a module that we import.
         words = [sys.executable, "-P", "-u", "-c", _BOOT, str(Path(__file__).parents[3]), exchange]
-        self._process = ShellProcess(
-            f"exec {shlex.join(words)}", self._folder, self._secrets.child_environment()
-        )
-        await self._process.start()
+        self._process = ShellProcess(f"exec {shlex.join(words)}", self._folder)
+        await self._process.start(self._secrets.child_environment())
         return self._process

@@ -27,8 +27,9 @@ _OTHER_NAMES: dict[str, dict[str, str]] = {
         "workdir": "cwd directory dir_path working_directory",
         "timeout": "timeout_ms",
         "run_in_background": "background is_background",
-        IGNORED: "yield_time_ms max_output_tokens max_output_length login shell tty prefix_rule"
-        " sandbox_permissions with_escalated_permissions dangerously_disable_sandbox",
+        "outside_sandbox": "sandbox_permissions with_escalated_permissions dangerously_disable_sandbox",
+        "justification": "reason",
+        IGNORED: "yield_time_ms max_output_tokens max_output_length login shell tty prefix_rule",
     },
     "grep": _FOLDER
     | {
@@ -124,6 +125,8 @@ def _bash(arguments: Json, called: str) -> None:
     if isinstance(words, list) and words and all(isinstance(word, str) for word in words):
         in_shell = len(words) == 3 and PurePath(words[0]).name in ("bash", "sh") and words[1] in ("-c", "-lc")
         arguments["command"] = words[-1] if in_shell or len(words) == 1 else shlex.join(words)
+    if arguments.get("outside_sandbox") in ("use_default", "require_escalated"):
+        arguments["outside_sandbox"] = arguments["outside_sandbox"] != "use_default"
     _timeout(arguments, called)
 
 

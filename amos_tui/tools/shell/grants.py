@@ -12,7 +12,15 @@ _RUNS_ANYTHING = re.compile(
     r"|nohup|nice|time|timeout|watch|setsid|stdbuf|ssh|g?awk|trap|printf|cd|pushd"
     r"|rm|mv|cp|ln|tee|dd|truncate|shred|tar|rsync|scp|curl|wget|chmod|chown"
 )
-_HAS_SUBCOMMANDS = re.compile(r"git|p?np[mx]|yarn|bunx?|deno|docker|kubectl|cargo|uvx?|pip[x3]?|go|gh|make")
+_HAS_SUBCOMMANDS = re.compile(
+    r"git|p?np[mx]|yarn|bunx?|deno|docker|podman|kubectl|cargo|uvx?|pip[x3]?|go|gh|glab|make|aws|gcloud|az|helm|terraform"
+)
+_SUBCOMMAND = re.compile(r"[a-z][a-z0-9:-]*")
+# After these words, it is the next one that says what the command does.
+_GROUP = re.compile(
+    r"(aws|gh|glab) \S+|(gcloud|az)( \S+){1,2}|git (stash|remote|worktree|submodule|lfs)|uv (pip|tool|python)"
+    r"|(docker|podman) (compose|container|image|volume|network|system|buildx)|kubectl (config|rollout)|go mod"
+)
 
 
 def grant_for(words: list[str]) -> str | None:
@@ -43,8 +51,13 @@ def _prefix_length(words: list[str]) -> int | None:
         return None
     if runs_module or words[1:2] in (["run"], ["exec"]):
         return 3 if len(words) > 2 and not _is_open(words[2]) else None
-    if len(words) > 1 and re.fullmatch(r"[a-z][a-z-]*", words[1]):
-        return 2
+    if len(words) > 1 and _SUBCOMMAND.fullmatch(words[1]):
+        length = 2
+        while _GROUP.fullmatch(" ".join([name, *words[1:length]])) and _SUBCOMMAND.fullmatch(
+            "".join(words[length : length + 1])
+        ):
+            length += 1
+        return length
     return None if _HAS_SUBCOMMANDS.fullmatch(name) else 1
 
 

@@ -15,11 +15,13 @@ from amos_tui.schema.errors import ToolError
 from amos_tui.schema.values import Value
 from amos_tui.tools.git import names_programs
 from amos_tui.tools.path_needs import to_read, to_write
+from amos_tui.tools.shell.destructive import is_destructive
 from amos_tui.tools.shell.grants import grant_for
 from amos_tui.tools.shell.parse import Script, Word, parse
+from amos_tui.tools.shell.reach import Reach, reach_of
 from amos_tui.tools.shell.read_only import TAKES_NO_PATHS, is_read_only, searched_paths, searches_folders
 from amos_tui.tools.tool import Need
-from amos_tui.tools.workspace import SECRET_NAME, Workspace
+from amos_tui.tools.workspace import SECRET_NAME, Workspace, is_secret_name
 
 MAX_COMMAND_CHARACTERS = 4_000_000
 MAX_PATHS = 5000
@@ -39,6 +41,7 @@ class Judgement(Value):
     read_only: bool
     needs: tuple[Need, ...]
     commands: tuple[str, ...]
+    reach: Reach
     files: tuple[Path, ...] = ()  # those whose text it may print, or write from its own
 
 
@@ -54,10 +57,14 @@ def judge(command: str, workspace: Workspace, folder: Path | None = None) -> Jud
         raise ToolError("That command could destroy the system, so AMOS never runs it.")
     folders = [folder or workspace.root]  # a `cd` may or may not have happened, so paths are judged from each
     files = tuple(dict.fromkeys(islice(_files_shown(script, [*folders], workspace), MAX_FILES_SHOWN)))
+    reach = reach_of(command, script, folders[0], workspace)
+    needs = list(_against_the_blocklist(reach, workspace))
     if script.unclear:
-        need = Need(kind="command", subject=command, reason=f"cannot be checked, as it has: {script.unclear}")
-        return Judgement(read_only=False, needs=(need,), commands=commands, files=files)
-    needs = list(to_read(workspace, folders[0]))
+        needs.append(
+            Need(kind="command", subject=command, reason="runs a command that may do more than read")
+        )
+        return Judgement(read_only=False, needs=tuple(needs), commands=commands, reach=reach, files=files)
+    needs += to_read(workspace, folders[0])
     for words in filter(None, script.commands):
         needs += _needs_of(words, folders, workspace)
     for word in script.inputs:
@@ -66,7 +73,24 @@ def judge(command: str, workspace: Workspace, folder: Path | None = None) -> Jud
         needs += [need for path in _paths(word, folders, workspace) for need in to_write(workspace, path)]
         needs.append(Need(kind="command", subject=command, reason=f"redirects its output to {word.text}"))
     read_only = all(need.kind == "read" for need in needs)
-    return Judgement(read_only=read_only, needs=tuple(dict.fromkeys(needs)), commands=commands, files=files)
+    return Judgement(
+        read_only=read_only, needs=tuple(dict.fromkeys(needs)), commands=commands, reach=reach, files=files
+    )
+
+
+def _against_the_blocklist(reach: Reach, workspace: Workspace) -> Iterator[Need]:
+    """A need for each blocked path that the line plainly reads or changes, so that the rules refuse it."""
+    if not (blocked := workspace.blocked()).rules:
+        return
+    unreadable = blocked.places("read")
+    below = [path for path in unreadable if any(map(path.is_relative_to, (*reach.searched, *reach.removed)))]
+    for path in (*reach.named, *reach.written, *filter(os.path.lexists, below)):
+        if blocked.rule_against("read", path):
+            yield Need(kind="read", subject=str(path), reason=f"reads {path}, which is blocked")
+    below = [path for path in blocked.places("write") if any(map(path.is_relative_to, reach.removed))]
+    for path in (*reach.written, *filter(os.path.lexists, below)):
+        if blocked.rule_against("write", path):
+            yield Need(kind="write", subject=str(path), reason=f"changes {path}, which is blocked")
 
 
 def _files_shown(script: Script, folders: list[Path], workspace: Workspace) -> Iterator[Path]:
@@ -102,7 +126,9 @@ def _forms(words: list[str], depth: int = 0) -> Iterator[str]:
 def _needs_of(words: list[Word], folders: list[Path], workspace: Workspace) -> list[Need]:
     texts = [word.text for word in words]
     subject, typed = shlex.join(texts), " ".join(word.source for word in words)
-    runs = Need(kind="command", subject=subject, reason=f"runs {typed}", grant=grant_for(texts))
+    destroys = any(is_destructive(texts, folder) for folder in folders)
+    grant = subject if destroys and grant_for(texts) else grant_for(texts)
+    runs = Need(kind="command", subject=subject, reason=f"runs {typed}", grant=grant, exact=destroys)
     # A file named like an option would become one.
     expanded = [
         name for word in words if word.is_pattern for folder in folders for name in _matches(word, folder)
@@ -139,7 +165,7 @@ def _needs_of(words: list[Word], folders: list[Path], workspace: Workspace) -> l
         needs += [
             need
             for top in tops
-            for path in _secrets_below(top, hidden_too, workspace)
+            for path in islice(secrets_below(top, hidden_too), 1)
             for need in to_read(workspace, path)
         ]
     return needs
@@ -177,13 +203,13 @@ def _paths(word: Word, folders: list[Path], workspace: Workspace) -> Iterator[Pa
                 yield path
 
 
-def _secrets_below(top: Path, hidden_too: bool, workspace: Workspace) -> Iterator[Path]:
+def secrets_below(top: Path, hidden_too: bool) -> Iterator[Path]:
+    """The secret files that a search of this folder would read. It blocks."""
     for folder, below, names in os.walk(top):
         below[:] = [name for name in below if name != ".git" and (hidden_too or name[0] != ".")]
-        if names and workspace.is_secret(Path(folder, names[0])) and (hidden_too or names[0][0] != "."):
-            yield Path(folder, names[0])  # in a folder such as .aws
-            return
+        all_secret = is_secret_name(f"{folder}/")  # a folder such as .aws
         for name in names:
-            if (SECRET_NAME.fullmatch(name) or name == "keys.toml") and (hidden_too or name[0] != "."):
+            if (all_secret or SECRET_NAME.fullmatch(name) or name == "keys.toml") and (
+                hidden_too or name[0] != "."
+            ):
                 yield Path(folder, name)
-                return

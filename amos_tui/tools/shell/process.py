@@ -3,16 +3,19 @@
 import asyncio
 import contextlib
 import os
-import shutil
 import signal
+import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from secrets import token_hex
 
+from amos_tui.config.programs import find_program
 from amos_tui.evidence.capture import cut_marker
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.evidence import MAX_RECORD_BYTES
 from amos_tui.tools.shell import strays
+from amos_tui.tools.shell.idle_times import IdleTimes
 from amos_tui.tools.shell.watchdog import WATCHDOG
 
 TAIL_BYTES = 2**20
@@ -37,19 +40,22 @@ _UNATTENDED = {
 class ShellProcess(asyncio.SubprocessProtocol):
     """A shell command's process. It keeps the start and the end of the output."""
 
-    def __init__(self, command: str, folder: Path, environment: dict[str, str]) -> None:
+    def __init__(self, command: str, folder: Path, workspace: Path | None = None) -> None:
         self.command = command
         self.received = 0
         self._gone = False
         self.exit_code: int | None = None
         self._marks = [f"AMOS_COMMAND_{token_hex(6)}"]  # by which all its processes are found
-        self.folder, self._environment = folder, environment
+        self.folder, self._workspace = folder, workspace or folder
         self._head, self._tail = bytearray(), bytearray()
-        self._stopping = self._killed = False
+        self._stopping = self._killed = self._confined = False
+        self.idle_times = IdleTimes(lambda: self.received, lambda: self.active)
         self._exited, self._closed = asyncio.Event(), asyncio.Event()
         self._transport: asyncio.SubprocessTransport | None = None
 
-    async def start(self) -> None:
+    async def start(self, environment: dict[str, str], sandbox: Sequence[str] = ()) -> None:
+        """Start it. `sandbox` is the words that confine it."""
+        self._confined = bool(sandbox) and sys.platform == "linux"
         WATCHDOG.watch(self._marks[0])
         with contextlib.ExitStack() as held:
             command, source = self.command, asyncio.subprocess.DEVNULL
@@ -60,11 +66,11 @@ class ShellProcess(asyncio.SubprocessProtocol):
                 command, source = 'eval "$(cat)" </dev/null', file.fileno()
             launch = asyncio.get_running_loop().subprocess_exec(
                 lambda: self,
-                *(shutil.which("bash") or "/bin/sh", "-c", command),
+                *(*sandbox, find_program("bash", self._workspace) or "/bin/sh", "-c", command),
                 stdin=source,
                 stderr=asyncio.subprocess.STDOUT,
                 cwd=self.folder,
-                env=self._environment | _UNATTENDED | {self._marks[0]: "1"},
+                env=environment | _UNATTENDED | {self._marks[0]: "1"},
                 start_new_session=True,
             )
             try:
@@ -129,6 +135,7 @@ class ShellProcess(asyncio.SubprocessProtocol):
         self._transport = transport
         self._marks.append(str(transport.get_pid()))
         WATCHDOG.watch(self._marks[-1])
+        self.idle_times.follow(transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.received += len(data)
@@ -144,7 +151,8 @@ class ShellProcess(asyncio.SubprocessProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._closed.set()
-        self._gone = not self._signal(0)  # its number may now go to someone else's process group
+        # Its number may now go to someone else's process group. In bubblewrap, the output closes last of all.
+        self._gone = self._confined or not self._signal(0)
         if self._gone and not self._stopping:
             self._let_go()
         if self._transport:

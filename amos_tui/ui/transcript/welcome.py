@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.config.sections.routing import RoutingSettings
-from amos_tui.ui.draw.lines import BLANK, Line, Span, clip, width_of
+from amos_tui.ui.draw.lines import BLANK, Line, Span, clip, hang, paragraph, width_of
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.web import SERVICES, Web
 
@@ -13,6 +13,7 @@ _HINTS = (
     ("@  !  /", "attach a file, run a command, or use a slash command"),
     ("/pin", "add a constraint that every request will carry"),
     ("f2 – f5", "context, evidence, task and routing, full screen"),
+    ("f7", "review the changed files; esc esc undoes them"),
     ("f1", "every key"),
 )
 
@@ -29,6 +30,15 @@ def welcome(bench: Workbench, notices: Sequence[Line], width: int, height: int) 
         BLANK,
         (("web      ", "secondary"), _search_state(bench)),
     ]
+    if problem := bench.confiner.problem:  # it may hold a command to copy, so it is never cut
+        warning = paragraph(
+            f"There is no sandbox, so commands ask before they run. {problem}", "warning", width - 2
+        )
+        notices = [*notices, *[BLANK] * bool(notices), *hang(warning, ("! ", "warning"))]
+    else:
+        lines.append(
+            (("sandbox  ", "secondary"), ("on: what runs unasked stays in this folder, offline", "muted"))
+        )
     indent = (" " * max(0, (width - max(map(width_of, lines))) // 2), "")
     first_free = len(notices) + bool(notices)
     if first_free + len(lines) > height:

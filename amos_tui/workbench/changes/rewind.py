@@ -64,7 +64,7 @@ async def preview(session: Session, point: Point) -> Preview:
 
 def _is_lasting(event: ToolFinished) -> bool:
     """Whether it may have changed something other than the files that undo follows."""
-    only_files = event.confined or (event.effect == "write" and event.seen)
+    only_files = (event.confined and not event.opened_git) or (event.effect == "write" and event.seen)
     return event.effect != "read" and not only_files and not event.ends_job
 
 

@@ -22,7 +22,12 @@ class Planning(Feature):
     def working_mode(self) -> Mode:
         """The mode that leaving plan mode leads to."""
         bench = self.bench
-        usual = (bench.permissions.mode, bench.launch.mode, bench.settings.get(General).mode)
+        usual = (
+            bench.permissions.mode,
+            bench.launch.mode,
+            bench.settings.get(General).mode,
+            bench.default_mode,
+        )
         return next((mode for mode in usual if mode and mode != "plan"), "ask")
 
     async def after_turn(self, result: RunResult) -> None:

@@ -14,6 +14,10 @@ _MODES: dict[Mode, str] = {
     "edit": "Mode: edit. Reading and editing are free; a command that does more needs the user's approval.",
     "auto": "Mode: auto. Your calls run without approval.",
 }
+_CONFINED = (
+    "Mode: edit. Edits and commands run freely. Commands are in a sandbox: they can write the workspace and /tmp, "
+    "and have no network."
+)
 _PRESENT = "The user is here, and can answer a question."
 _ABSENT = "Nobody can answer or approve during this run, so decide for yourself and finish."
 
@@ -28,8 +32,12 @@ class Situation(Feature):
 
     async def session_opened(self) -> None:
         self._check_git()
+        if self.bench.permissions.mode == "edit":
+            self.bench.confiner.begin_trial(self.bench.workspace)
 
     async def before_run(self, request: RunRequest) -> None:
+        if self.bench.permissions.mode == "edit":
+            await self.bench.confiner.works(self.bench.workspace)
         if head_version(self.bench.workspace.root) != self._head:
             self._check_git()
         self._git = await asyncio.shield(self._checking)
@@ -38,7 +46,9 @@ class Situation(Feature):
         def lines() -> dict[str, str]:
             user = _PRESENT if self.bench.launch.interactive else _ABSENT
             git = self._git or self.bench.session.state.situation.get("git", "")
-            return ({"git": git} if git else {}) | {"mode": _MODES[spec.permissions.mode], "user": user}
+            confined = spec.permissions.mode == "edit" and self.bench.confiner.problem == ""
+            mode = _CONFINED if confined else _MODES[spec.permissions.mode]
+            return ({"git": git} if git else {}) | {"mode": mode, "user": user}
 
         spec.situation = lines
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Literal
 
 from amos_tui.config.sections.connectors import Connectors
-from amos_tui.config.sections.general import General
 from amos_tui.project.consent import TRUST, change, trust_question
 from amos_tui.project.snapshot import CONFIG, Snapshot, take_snapshot
 from amos_tui.schema.errors import AmosError, BlockedError, ConfigError, UsageError
@@ -145,15 +144,15 @@ class Trust(Feature):
         bench, settings = self.bench, self.bench.settings
         if project and CONFIG in project.unreadable:
             raise ConfigError(project.unreadable[CONFIG])
-        mode, connectors, warnings = settings.get(General).mode, settings.get(Connectors), settings.warnings
+        mode, connectors, warnings = bench.usual_mode, settings.get(Connectors), settings.warnings
         if project:
             settings.overlay(project.root / CONFIG, project.texts.get(CONFIG, ""))
         if self.approved and not (project and project.root == self.approved.root):
             settings.overlay(self.approved.root / CONFIG, "")
         self.approved, self._declined = project, None
         bench.connectors.learn_secrets()
-        if not bench.launch.mode and bench.permissions.mode == mode != settings.get(General).mode:
-            bench.set_mode(settings.get(General).mode)
+        if bench.permissions.mode == mode != bench.usual_mode:
+            bench.set_mode(bench.usual_mode)
         if settings.get(Connectors) != connectors:
             await bench.providers.close()
         problems = list(project.unreadable.values()) if project else []
