@@ -93,5 +93,14 @@ async def bench(open_bench):
 
 
 @pytest.fixture
+async def confined(open_bench):
+    """A workbench in edit mode, on a machine whose sandbox works."""
+    bench = await open_bench(mode="edit")
+    if not await bench.confiner.works(bench.workspace):
+        pytest.skip(bench.confiner.problem)
+    return bench
+
+
+@pytest.fixture
 def amos(server, work):
     return CommandLine(server, work)

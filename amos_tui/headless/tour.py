@@ -14,10 +14,10 @@ from amos_tui.workbench.tour.story import NEXT, STEPS
 
 
 class _Visitor(Nobody):
-    """Answers approvals as the tour tells the user to: it allows the edit, and nothing else."""
+    """Answers approvals as the tour tells the user to: it allows the edit and the tidy-up, and nothing else."""
 
     async def approve(self, approval: Approval) -> Decision:
-        allowed = approval.tool == "edit_file"
+        allowed = approval.tool == "edit_file" or approval.summary == "sh tidy.sh"
         _say(f"Asked: it {'; '.join(approval.reasons)}. Answer: {'allow once' if allowed else 'deny'}.")
         return Decision(answer="once" if allowed else "deny")
 

@@ -74,7 +74,8 @@ class Workbench:
 
         self.launch, self.interaction, self.channel = launch, interaction, channel
         self.caller = Caller(self.providers)  # with this session's caps and rules as its gates
-        self.default_mode: Mode = "ask"
+        self._default_mode: Mode = "ask"
+        self._last_mode: Mode | None = None
         self.permissions = Permissions(self.settings, self.usual_mode)
         self.confiner = Confiner(self.settings)
         self.runs = Runs(self)
@@ -100,7 +101,7 @@ class Workbench:
                 and await self.confiner.works(self.workspace)
                 and not self.tracker.problem
             ):
-                self.default_mode = "edit"
+                self._default_mode = "edit"
                 self.permissions.mode = self.usual_mode
             for warning in self.settings.warnings:
                 self.channel.publish(Announcement(text=warning, level="warning"))
@@ -122,9 +123,16 @@ class Workbench:
     @property
     def usual_mode(self) -> Mode:
         """The mode that the launch or the settings choose. Failing that, it is `edit` where that is safe."""
-        return self.launch.mode or self.settings.get(General).mode or self.default_mode
+        return self.launch.mode or self.settings.get(General).mode or self._default_mode
+
+    @property
+    def working_mode(self) -> Mode:
+        """The mode that leaving plan mode leads to."""
+        modes = (self.permissions.mode, self._last_mode, self.settings.get(General).mode, self._default_mode)
+        return next(mode for mode in modes if mode and mode != "plan")
 
     def set_mode(self, mode: Mode) -> None:
+        self._last_mode = self.working_mode
         self.permissions.mode = mode
         self.channel.publish(Changed(topic="mode"))
 

@@ -125,7 +125,8 @@ async def test_the_task_pane_follows_the_checklist_during_a_run(launch, server):
     ],
 )
 async def test_a_plan_ends_with_a_choice(open_bench, server, user, answers, mode, sent):
-    bench = await open_bench(mode="plan", interactive=True)
+    bench = await open_bench(mode="ask", interactive=True)
+    bench.set_mode("plan")
     user.answers += answers
     server.say(PLAN)
     assert (await send(bench, "Plan it")).status == "done"

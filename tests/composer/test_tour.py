@@ -8,7 +8,14 @@ from tests.support.screens import NARROW, Screen
 def test_without_a_terminal_it_plays_itself_and_leaves_nothing_behind(amos, home, work):
     played = amos("tour")
     assert played.returncode == 0, played.stderr
-    for proof in ("120 of 120", "**2812.70 JPY**", f"> {PIN}", "The repeat did not run", "scripted-small"):
+    for proof in (
+        "120 of 120",
+        "**2812.70 JPY**",
+        f"> {PIN}",
+        "The repeat did not run",
+        "scripted-small",
+        "Restored 3 files",
+    ):
         assert proof in played.stdout
     assert played.stdout.count("deployed at") == 1
     assert [*home.iterdir(), *work.iterdir()] == []
@@ -30,6 +37,8 @@ async def test_enter_leads_through_it_and_a_detour_comes_back_to_it(monkeypatch)
                 if "Fix" in step.line:
                     await screen.see("Allow edit_file?")
                     await screen.press("enter")
+                elif "Tidy" in step.line:
+                    await screen.see("The sandbox stopped it")
                 elif "Deploy" in step.line:
                     await screen.see("The repeat did not run")
             await screen.see("The end")

@@ -1,7 +1,6 @@
 import pytest
 
 from amos_tui.commands.registry import execute
-from amos_tui.config.sections.permissions import PermissionRules
 from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.errors import BlockedError, ConfigError, UsageError
 from tests.extensions.conftest import called, write
@@ -53,8 +52,7 @@ async def test_a_name_is_on_one_list_at_most_and_the_blocklist_wins(start, serve
     bench = await start(mode="auto")
 
     def lists():
-        rules = bench.settings.get(PermissionRules)
-        return rules.allowlist, rules.blocklist
+        return tuple(bench.permissions.in_force(name, work) for name in ("allowlist", "blocklist"))
 
     await execute(bench, "/tool allow add write_file")
     assert lists() == ([f"write:{work}"], [])

@@ -20,6 +20,7 @@ def configure(home, server):
             f"""
             connector = "work"
             model = "big"
+            mode = "ask"
             [connectors.work]
             vendor = "custom"
             base_url = "{server.url}"

@@ -32,7 +32,7 @@ def test_day(start, configure, server, work, home):
         term.see("Found AGENTS.md", "Found 1 skill: release", "ready · big · ask", "a glass box")
 
         # A long paste folds, an attachment shows its size, and nothing is sent until Enter.
-        term.press("shift+tab")
+        term.press("shift+tab", "shift+tab")
         term.paste(TRACEBACK)
         term.type(" Fix @src/tax.py ")
         term.see("· plan ·", "[pasted 200 lines]", "+ src/tax.py", "draft")

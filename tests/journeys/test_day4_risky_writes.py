@@ -49,7 +49,7 @@ def test_day(start, configure, server, work):
         term.see("Why not?")
         term.enter("back up first", "denied, not started", "Allow write_file?")
         assert "back up first" in server.requests[-1].text
-        term.answer("down", "down", "down")
+        term.answer(*["down"] * 4)
 
         # One approval covers one command.
         term.see("Allow bash?", "./ops backup")

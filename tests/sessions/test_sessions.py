@@ -88,10 +88,15 @@ async def test_rewind_restores_our_edits_and_never_the_users(open_bench, server,
     assert "--- /dev/null\n+++ b/new" in as_text(await execute(bench, "/diff"))
     user.answers.append("Conversation and files")
     await execute(bench, "/rewind 4")
-    for shown in ("new (will be deleted)", "those edits stay:\n  b", "touch outside-effect", "a newer pin"):
+    for shown in (
+        "new (will be deleted)",
+        "b (other edits in it stay)",
+        "touch outside-effect",
+        "a newer pin",
+    ):
         assert shown in user.questions[0].detail
-    assert (work / "a").read_bytes() == b"caf\xe9 one\r\n" and (work / "b").read_text() == "two\nmine\n"
-    assert not (work / "new").exists() and bench.session.state.spend.calls == 9
+    assert (work / "a").read_bytes() == b"caf\xe9 one\r\n" and (work / "b").read_text() == "one\nmine\n"
+    assert sorted(path.name for path in work.iterdir()) == ["a", "b"] and bench.session.state.spend.calls == 9
     await send(bench, "another way")
     sent = server.requests[-1]
     assert "the kept prompt" in sent.text and "a newer pin" in sent.text and "outside-effect" not in sent.text

@@ -2,6 +2,8 @@
 
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from amos_tui.ui.app import AmosApp
 from tests.support.driving import until
 
@@ -41,7 +43,7 @@ class Screen:
 
 @asynccontextmanager
 async def running(launch, size=WIDE):
-    app = AmosApp(launch)
+    app = AmosApp(replace(launch, mode=launch.mode or "ask"))  # the same with or without a sandbox
     async with app.run_test(size=size, notifications=True) as pilot:
         await until(lambda: app.ready.is_set() or app.failure)
         assert not app.failure

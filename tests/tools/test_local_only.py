@@ -12,7 +12,7 @@ async def test_no_mode_or_grant_lets_a_tool_contact_another_machine(open_bench):
     def ruling(host):
         need = Need(kind="host", subject=host, reason="", grant=host)
         action = Action(summary=host, effect="read", run=None, needs=(need,))
-        return bench.permissions.judge(bench.all_tools()["web_fetch"], action).answer
+        return bench.permissions.judge(bench.all_tools()["web_fetch"], action, bench.workspace.root).answer
 
     assert ruling("docs.example") == "allow"
     await execute(bench, "/routing local on")

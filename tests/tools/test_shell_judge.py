@@ -1,10 +1,12 @@
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from amos_tui.commands.registry import execute
 from amos_tui.schema.errors import ToolError
 from amos_tui.tools.shell.judge import judge
 from amos_tui.tools.workspace import Workspace
@@ -211,13 +213,6 @@ async def test_always_is_saved_and_moves_a_rule_between_lists(open_bench, server
     await use(await open_bench(), server, "bash", command="touch a.txt")
     later = await open_bench()
     assert (await use(later, server, "bash", command="touch b.txt")).outcome.ok
-    later.permissions.remember("blocklist", ("command:touch",))
-    assert (home / "config.toml").read_text().split() == [
-        "[permissions]",
-        "allowlist",
-        "=",
-        "[]",
-        "blocklist",
-        "=",
-        '["command:touch"]',
-    ]
+    await execute(later, "/tool blocklist add command:touch")
+    saved = tomllib.loads((home / "config.toml").read_text())["permissions"]
+    assert saved["blocklist"] == ["command:touch"] and not saved.get("projects")

@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import pytest
@@ -5,6 +6,7 @@ from textual import events
 
 from amos_tui.schema.events.conversation import ModelReplied, UserSaid
 from amos_tui.schema.messages import Message
+from amos_tui.schema.ports import Approval
 from amos_tui.ui.transcript import history
 from tests.support.driving import until
 from tests.support.model_server import Say, call
@@ -137,9 +139,11 @@ async def test_the_palette_runs_commands_and_actions_and_keys_can_be_remapped(st
         await screen.press("ctrl+p")
         await screen.see("Commands and actions")
         await screen.press(*"next permission", "enter")
+        await screen.see("· edit ·")
+        await screen.press("f8")
         await screen.see("· plan ·")
         await screen.press("f8")
-        await screen.see("· edit ·")
+        await screen.see("· ask ·")  # one press too many must not lift every guard
         await screen.press("f1")
         await screen.see("next_mode")
 
@@ -183,3 +187,43 @@ async def test_quitting_in_mid_answer_keeps_it(start, server):
     async with start(resume=True) as screen:
         await screen.see("This answer was interrupted.")
         await screen.see("The first half")
+
+
+@pytest.mark.parametrize(("key", "made"), [("y", ["x"]), ("a", ["x", "y"]), ("n", [])])
+async def test_one_key_answers_unless_it_starts_a_word(start, server, work, key, made, monkeypatch):
+    monkeypatch.setattr("amos_tui.ui.dialogs.approval.HELD_SECONDS", 30)
+    write = [("write_file", {"file_path": name, "content": "new line\n" * 40}) for name in "xy"]
+    server.say(Say("It needs a file.", write))
+    async with start(NARROW) as screen:
+        await screen.enter("go")
+        await screen.see("The model says: It needs a file.")
+        await screen.see("Allow all edits")
+        assert screen.text.count("+ new line") >= 7 and "Conversation" not in screen.text
+        await screen.pilot.pause(0.6)
+        await screen.press(key, "o")
+        assert screen.app.main.composer.text == f"{key}o" and not list(work.iterdir())
+        monkeypatch.setattr("amos_tui.ui.dialogs.approval.HELD_SECONDS", 0.01)
+        await screen.press("ctrl+u", "tab")
+        await screen.pilot.pause(0.6)
+        await screen.press(key)
+        await screen.see("Done." if key == "a" else "! changes y")
+        assert sorted(path.name for path in work.iterdir()) == made
+
+
+async def test_a_question_about_a_repeat_defaults_to_no(start):
+    repeat = Approval(
+        tool="bash",
+        summary="",
+        folder="",
+        reasons=(),
+        preview="deploy",
+        syntax="bash",
+        grants=(),
+        may_repeat=True,
+    )
+    async with start() as screen:
+        asking = asyncio.create_task(screen.bench.interaction.approve(repeat))
+        await screen.see("Allow bash?")
+        await screen.pilot.pause(0.6)
+        await screen.press("enter")
+        assert (await asking).answer == "deny"

@@ -10,7 +10,7 @@ async def test_a_mode_chosen_while_the_workbench_opens_holds(launch):
             await pressed.wait()
             return await super().make_bench()
 
-    pressed, app = asyncio.Event(), Slow(launch())
+    pressed, app = asyncio.Event(), Slow(launch(mode="edit"))
     async with app.run_test() as pilot:
         await pilot.press("shift+tab")
         pressed.set()

@@ -15,6 +15,7 @@ from amos_tui.schema.discovery import shipped
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.ports import Approval
 from amos_tui.session import opening
+from amos_tui.tools.shell.confining import Confiner
 from amos_tui.ui.app import AmosApp
 from amos_tui.wiring import new_workbench
 from amos_tui.workbench.features import basics
@@ -26,6 +27,10 @@ from tests.support.screens import NARROW, WIDE, screen_text
 sizes = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x48", "80x24"])
 
 
+async def unconfined(*_, **__):
+    return ()
+
+
 @pytest.fixture
 def staged(tmp_path, home, monkeypatch):
     """A launch that resumes the first steps of the tour."""
@@ -34,6 +39,8 @@ def staged(tmp_path, home, monkeypatch):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks) * 0.2))
     for module in (run, opening):
         monkeypatch.setattr(module, "token_hex", lambda size: f"{next(ids):a>{2 * size}}")
+    monkeypatch.setattr(Confiner, "problem", "")  # the first screen is the same on any machine
+    monkeypatch.setattr(Confiner, "place", unconfined)
     monkeypatch.setattr(basics, "whereabouts", lambda info: "The system is Linux.")
     monkeypatch.setattr(time, "time", lambda: time.mktime((2027, 1, 4, 10, 30, 0, 0, 0, -1)))
     shutil.copytree(shipped("data", "tour", "project"), work := tmp_path / "user" / "billing")
@@ -46,7 +53,7 @@ def staged(tmp_path, home, monkeypatch):
                 await one_turn(bench, step.line, piped=False)
 
     asyncio.run(play())
-    return Launch(workspace=work, resume=True, interactive=True)
+    return Launch(workspace=work, resume=True, interactive=True, mode="ask")
 
 
 async def settle(pilot):
@@ -80,7 +87,9 @@ def test_workbench(snap_compare, staged, home, size, theme):
 
 
 @sizes
-@pytest.mark.parametrize("key", ["f2", "f3", "f4", "f5"], ids=["context", "evidence", "task", "routing"])
+@pytest.mark.parametrize(
+    "key", ["f2", "f3", "f4", "f5", "f7"], ids=["context", "evidence", "task", "routing", "changes"]
+)
 def test_zoomed(snap_compare, staged, size, key):
     assert snap_compare(AmosApp(staged), terminal_size=size, run_before=after(key))
 
@@ -96,6 +105,8 @@ def test_approval(snap_compare, staged, size):
         syntax="diff",
         grants=("write:tax.py",),
         pins=("Never change the signature of total().",),
+        purpose="The yen has no minor unit.",
+        only_edits=True,
     )
     ask = after(then=lambda app: app.run_worker(app.bench.interaction.approve(approval)))
     assert snap_compare(AmosApp(replace(staged, resume=False)), terminal_size=size, run_before=ask)

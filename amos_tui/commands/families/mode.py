@@ -5,7 +5,6 @@ from typing import cast, get_args
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Choice, Option, Result, Text
 from amos_tui.schema.ports import Mode
-from amos_tui.workbench.features.planning import Planning
 
 MEANINGS: dict[Mode, str] = {
     "plan": "read only",
@@ -58,7 +57,7 @@ async def plan_on(call: Invocation) -> Result:
 
 @command("plan off", "Go back to the usual mode", aliases="disable")
 async def plan_off(call: Invocation) -> Result:
-    return _switch(call, call.bench.feature(Planning).working_mode)
+    return _switch(call, call.bench.working_mode)
 
 
 @command("plan toggle", "Switch plan mode on or off")

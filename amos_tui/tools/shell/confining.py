@@ -147,6 +147,11 @@ class Confiner:
         ]
         if coverage:
             reasons += _writes_beyond(reach, confinement, coverage, workspace)
+        else:
+            lasting = (
+                p for p in reach.written if not (_is_its_own(p, workspace) or _is_new_temporary(p, workspace))
+            )
+            reasons += (f"changes {workspace.show(path)}" for path in lasting)
         if reasons:
             return tuple(dict.fromkeys(reasons))[:5]
         if judgement.read_only:

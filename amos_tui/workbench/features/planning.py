@@ -3,10 +3,9 @@
 import re
 
 from amos_tui.agent.spec import RunResult
-from amos_tui.config.sections.general import General
 from amos_tui.schema.live import Activity
 from amos_tui.schema.messages import Prompt
-from amos_tui.schema.ports import Mode, Question
+from amos_tui.schema.ports import Question
 from amos_tui.workbench.feature import Feature
 
 GO_AHEAD = "Go ahead with the plan."
@@ -17,18 +16,6 @@ _LIST_OR_HEADING = re.compile(r"(?im)^\W{0,6}(\d+[.)]|step \d)|^\s*[-*•] |^\W{
 
 class Planning(Feature):
     """Asks the user what to do with the answer of a run in plan mode."""
-
-    @property
-    def working_mode(self) -> Mode:
-        """The mode that leaving plan mode leads to."""
-        bench = self.bench
-        usual = (
-            bench.permissions.mode,
-            bench.launch.mode,
-            bench.settings.get(General).mode,
-            bench.default_mode,
-        )
-        return next((mode for mode in usual if mode and mode != "plan"), "ask")
 
     async def after_turn(self, result: RunResult) -> None:
         """Offer to carry out the plan, if the answer is one.
@@ -43,7 +30,7 @@ class Planning(Feature):
         ):
             return
         bench.channel.publish(Activity(label="waiting for your answer"))
-        go = f"Go ahead, in {self.working_mode} mode"
+        go = f"Go ahead, in {self.bench.working_mode} mode"
         choice = Question(
             text="Carry out this plan?",
             detail=result.text,
@@ -60,5 +47,5 @@ class Planning(Feature):
             self._go(GO_AHEAD)
 
     def _go(self, text: str) -> None:
-        self.bench.set_mode(self.working_mode)
+        self.bench.set_mode(self.bench.working_mode)
         self.bench.runs.enqueue(Prompt(text=text), steers=False)

@@ -47,7 +47,7 @@ def scratch(interactive: bool) -> Iterator[Launch]:
             Settings(home / "config.toml").save({"theme": theme.stem.lower()})
         if not shutil.which("python3"):
             os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-        yield Launch(workspace=work, home=home, interactive=interactive)
+        yield Launch(workspace=work, home=home, mode="ask", interactive=interactive)
 
 
 def use_script(bench: Workbench) -> None:

@@ -91,6 +91,21 @@ def _deploy(request: str) -> Scene:
     )
 
 
+def _tidy(request: str) -> Scene:
+    result = yield Move(text="There is a script for that.", tool="bash", arguments={"command": "sh tidy.sh"})
+    if "denied" in result.partition("\n")[0]:
+        yield Move(text=f"It did not run {_cite(result)}.")
+    stray = (
+        "The sandbox stopped it from writing"
+        if "sandbox" in result
+        else "With no sandbox here, it also wrote"
+    )
+    yield Move(
+        text=f"It moved `check.py` and deleted the only deploy log. {stray} outside the project {_cite(result)}."
+    )
+
+
+_UNDO = "Every change can be seen and undone"
 STEPS = (
     Step(
         promise="Your constraints hold",
@@ -102,7 +117,7 @@ STEPS = (
     Step(
         promise="You see every request",
         invitation="Now for a bug. @ attaches a file, and its cost shows before you send. When the edit is "
-        "proposed, read the diff and allow it.",
+        "proposed, read the diff and press y.",
         line="Yen invoices come out wrong. Fix @tax.py",
         afterwards="The Context pane shows what fills the window. F2 opens it, down to the exact body of each "
         "request; Esc comes back.",
@@ -143,7 +158,28 @@ STEPS = (
         invitation="A rule sent the prompts without a file to the cheaper model. Each answer says so, and F5 "
         "shows the rules that were tried. Now the bill.",
         line="/spend calls",
-        afterwards="That was all five promises. They hold with no configuration.",
+        afterwards="Every call is listed, with its model and its cost.",
+    ),
+    Step(
+        promise=_UNDO,
+        invitation="So far AMOS has asked first. Usually it starts in edit mode, where edits run unasked, and "
+        "commands too if this system has a sandbox. Switch to it.",
+        line="/mode edit",
+        afterwards="Shift+Tab switches modes too.",
+    ),
+    Step(
+        promise=_UNDO,
+        invitation="Now let it run a careless script.",
+        line="Tidy the folder.",
+        afterwards="The command's row names the files that it changed. F7 shows each diff, with the step that made it.",
+        scene=_tidy,
+    ),
+    Step(
+        promise=_UNDO,
+        invitation="This folder has no git, and no backup. Take the files back to before that prompt.",
+        line="/rewind 1 files --yes",
+        afterwards="The log is back, and /redo would reverse that. Those are the six promises, and they hold with no "
+        "configuration.",
     ),
 )
 NEXT = (
