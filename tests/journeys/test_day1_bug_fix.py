@@ -107,7 +107,7 @@ def test_day(start, configure, server, work, home):
         # Rewinding restores what AMOS wrote, and keeps what I did.
         term.press("esc", "esc")
         term.see("Rewind to before")
-        term.enter("Carry out", "Files to restore", "src/tax.py", "Cannot be undone", "sleep 100")
+        term.enter("Carry out", "Files to restore", "src/tax.py", "cannot be undone", "sleep 100")
         term.enter("", "Restored 1 file", "› Carry out the plan")
         assert tax.read_bytes() == TAX + b"# mine\r\n"
 

@@ -78,7 +78,7 @@ def test_day(start, configure, server, work):
         # A repeat is flagged. My own check settles it.
         server.say(call("bash", command="./ops restart"), "I will wait.")
         term.enter("Go on", "repeats e6, whose outcome is unknown")
-        term.answer("down")
+        term.answer()
         term.see("I will wait.", "ready ·")
         term.turn("!./ops status", "active since a minute")
         term.press("f4")

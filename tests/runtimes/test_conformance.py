@@ -54,6 +54,19 @@ async def test_a_tool_runs_once_and_leaves_evidence(subject, start, server, work
     assert not bench.session.task.unresolved
 
 
+async def test_what_a_command_did_here_is_undone(subject, start, server, work):
+    if subject.service:
+        pytest.skip("its commands run on another machine")
+    (work / "only-copy").write_text("kept\n")
+    bench = await start(mode="auto")
+    server.say(subject.shell("mv only-copy moved; echo more >> moved"), "Finished.")
+    await send(bench)
+    await execute(bench, "/rewind 1 files --yes")
+    assert (work / "only-copy").read_text() == "kept\n" and not (work / "moved").exists()
+    await send(bench)
+    assert "That changed: moved, only-copy" in server.requests[-1].text
+
+
 async def test_approvals_come_to_the_user(subject, start, server, work, user):
     bench = await start()
     await needs(bench, "approvals")

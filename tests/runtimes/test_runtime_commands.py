@@ -65,7 +65,6 @@ async def test_what_a_harness_cannot_honour_is_refused_with_the_reason(acp, star
         "/model": "chooses its own model",
         "/routing": "chooses its own model",
         "/helpers": "its own model calls",
-        "/rewind": "cannot rewind",
         "/tool disable bash": "has its own tools",
         "/runtime detach": "cannot work on while AMOS is away",
         "/runtime upload x": "cannot upload and download",

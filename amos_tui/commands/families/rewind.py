@@ -5,6 +5,7 @@ from datetime import datetime
 from amos_tui.commands.intents import ReturnPrompt
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Choice, Option, Result, Text
+from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.restores import RestoreBegan
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import listed, one_line
@@ -44,12 +45,18 @@ async def go_back(call: Invocation) -> Result:
     if scope not in ("", *_SCOPES) or (sure and not scope):
         raise call.misuse()
     bench.runs.require_idle("rewind")
+    if agent := bench.external_agent:
+        if scope not in ("", "files"):
+            raise UsageError(
+                f"{agent.name} keeps its own history, which AMOS cannot rewind. Use /rewind {words[0]} files."
+            )
+        scope = "files"
     preview = await rewind.preview(bench.session, point)
     before = f"before “{one_line(point.prompt, 50)}”"
     if not sure:
         offered = [scope] if scope else list(_SCOPES) if preview.files.writes else ["conversation"]
         lists = wording.plan_lists(preview.files, bench.workspace) | {
-            "Not undone: whatever these did beyond the files, such as a commit": preview.lasting,
+            "Whatever else these did, such as a commit, cannot be undone": preview.lasting,
             "Pinned since then, and kept": preview.newer_pins,
         }
         detail = wording.in_sections(lists) or "No file was changed since then."

@@ -15,6 +15,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.restores import RestoreBegan, RestoreEnded
 from amos_tui.schema.live import Changed
+from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.schema.text import listed
 from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
@@ -93,7 +94,9 @@ async def _complete(bench: Workbench, this: Restore, writes: Sequence[FileChange
     ending = await _conversation_part(bench.session, this)
     names = [shown(write.path) for write in files_in(writes) if write.path not in done.changed_meanwhile]
     if names and not ending:  # otherwise the conversation agrees with the files
-        ending.append(feedback(f"The user {this.began.summary}. That changed: {listed(names)}."))
+        ending.append(feedback(told := f"The user {this.began.summary}. That changed: {listed(names)}."))
+        if bench.external_agent:  # it sees only what goes with a prompt
+            bench.runs.enqueue(Prompt(text="", attachments=(Attachment(name="files put back", text=told),)))
     await bench.session.append(*ending, RestoreEnded(began=this.seq))
     return list(map(shown, done.changed_meanwhile))
 

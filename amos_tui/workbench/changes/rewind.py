@@ -13,6 +13,7 @@ from amos_tui.undo.unwinding import Unwound, unwind
 from amos_tui.workbench.changes.restores import Restore, restores_of
 
 MOST_POINTS = 200
+_FILE_TOOLS = ("write_file", "edit_file", "apply_patch")
 
 
 class Point(Value):
@@ -64,7 +65,7 @@ async def preview(session: Session, point: Point) -> Preview:
 
 def _is_lasting(event: ToolFinished) -> bool:
     """Whether it may have changed something other than the files that undo follows."""
-    only_files = (event.confined and not event.opened_git) or (event.effect == "write" and event.seen)
+    only_files = (event.confined and not event.opened_git) or event.tool in _FILE_TOOLS
     return event.effect != "read" and not only_files and not event.ends_job
 
 

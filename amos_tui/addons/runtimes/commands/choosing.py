@@ -14,8 +14,6 @@ _REFUSALS: dict[tuple[str, ...], str | None] = {
     ("context", "task"): None,
     ("context", "evidence"): None,
     ("compact",): _ITS_WINDOW,
-    ("rewind",): "keeps its own history, which AMOS cannot rewind",
-    ("diff",): "edits files by itself, so AMOS has no copies to compare: use !git diff",
     ("model",): _ITS_MODEL,
     ("connector", "use"): "takes the `connector` in its [runtimes] table",
     ("routing",): _ITS_MODEL,
