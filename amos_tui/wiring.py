@@ -29,6 +29,7 @@ from amos_tui.workbench.features.live_tool_switch import LiveToolSwitch
 from amos_tui.workbench.features.loop import Loop
 from amos_tui.workbench.features.mcp import Mcp
 from amos_tui.workbench.features.memory import Memory
+from amos_tui.workbench.features.own_model import OwnModel
 from amos_tui.workbench.features.planning import Planning
 from amos_tui.workbench.features.presets import Presets
 from amos_tui.workbench.features.result_schema import ResultSchema
@@ -91,6 +92,7 @@ def features(bench: Workbench) -> list[Feature]:
         Evidence(bench),
         Web(bench),
         presets,
+        OwnModel(bench),
         # The route is chosen before whatever depends on the model. Its gate comes before that of the caps,
         # so a request that local-only refuses reserves nothing.
         Routing(bench),

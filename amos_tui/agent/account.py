@@ -23,7 +23,7 @@ from amos_tui.schema.models import Target
 from amos_tui.schema.ports import Interaction, Question
 from amos_tui.schema.text import plural
 from amos_tui.session.journal import Session
-from amos_tui.state.spend import Spend, output_allowance
+from amos_tui.state.spend import Spend
 from amos_tui.store import events
 
 Amounts = dict[tuple[Scope, Measure], float | None]
@@ -127,7 +127,7 @@ class Account:
             while True:
                 cap_usage = await self.cap_usage()
                 output, fitted = affordable_output(intent, cap_usage, self._price), intent
-                if output < output_allowance(intent.target):
+                if any(each.cap.kind in ("cost", "tokens") for each in cap_usage):  # or the reply has no end
                     fitted = replace(intent, target=replace(intent.target, output_cap=output))
                 if await self._fits(fitted, cap_usage):
                     return fitted

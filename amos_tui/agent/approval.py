@@ -1,15 +1,17 @@
 """Getting permission for a tool call, from the rules or from the user."""
 
 import json
+import shlex
 from hashlib import sha256
 
 from msgspec.structs import replace
 
+from amos_tui.agent.masks_in_calls import refuse_masks
 from amos_tui.agent.spec import RunSpec
-from amos_tui.schema.errors import RefusedError
+from amos_tui.schema.errors import BlockedError, RefusedError
 from amos_tui.schema.live import Activity
 from amos_tui.schema.messages import ToolCall
-from amos_tui.schema.ports import Approval
+from amos_tui.schema.ports import Approval, Mode
 from amos_tui.session.journal import Session
 from amos_tui.tools.permissions import Ruling
 from amos_tui.tools.tool import Action, Need, Tool
@@ -27,9 +29,8 @@ def fingerprint(call: ToolCall, action: Action) -> str:
 
 def rule_on(session: Session, spec: RunSpec, tool: Tool, call: ToolCall, action: Action) -> Ruling:
     """Judge a call against the permissions. Raises RefusedError if it is denied."""
+    refuse_masks(tool, call, action)
     if action.effect != "read":
-        if mask := session.secrets.mask_in(call.arguments):
-            raise RefusedError(f"The call holds {mask}, a stand-in for a secret. Leave that part untouched.")
         same = fingerprint(call, action)
         if earlier := next((a for a in session.task.unresolved if a.fingerprint == same), None):
             reason = f"repeats {earlier.id}, whose outcome is unknown: it may run twice"
@@ -38,7 +39,7 @@ def rule_on(session: Session, spec: RunSpec, tool: Tool, call: ToolCall, action:
             )
     ruling = spec.permissions.judge(tool, action, spec.workspace.root)
     if ruling.answer == "deny":
-        raise RefusedError(ruling.why)
+        raise RefusedError(ruling.why, ruling.advice)
     return ruling
 
 
@@ -48,21 +49,23 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
     Raises RefusedError if they deny it, or BlockedError if nobody is there.
     """
     session.channel.publish(Activity(label="waiting for your approval"))
-    decision = await spec.interaction.approve(
-        Approval(
-            tool=spec.toolbox.label(call.name),
-            summary=action.summary,
-            folder=str(spec.workspace.root),
-            reasons=tuple(map(session.clean_text, _reasons(action, ruling))),
-            preview=session.secrets.mask(describe(call, action)),
-            syntax=action.syntax if action.preview else "json",
-            grants=ruling.grants,
-            pins=tuple(note.text for note in session.task.pinned),
-            purpose=session.clean_text(action.purpose) or _said_with(session, call),
-            only_edits=all(need.kind == "edit" for need in ruling.needs),
-            may_repeat=any(need.kind == "repeat" for need in ruling.needs),
-        )
+    approval = Approval(
+        tool=spec.toolbox.label(call.name),
+        summary=action.summary,
+        folder=str(spec.workspace.root),
+        reasons=tuple(map(session.clean_text, _reasons(action, ruling))),
+        preview=session.secrets.mask(describe(call, action)),
+        syntax=action.syntax if action.preview else "json",
+        grants=ruling.grants,
+        pins=tuple(note.text for note in session.task.pinned),
+        purpose=session.clean_text(action.purpose) or _said_with(session, call),
+        only_edits=all(need.kind == "edit" for need in ruling.needs),
+        may_repeat=any(need.kind == "repeat" for need in ruling.needs),
     )
+    try:
+        decision = await spec.interaction.approve(approval)
+    except BlockedError as error:
+        raise BlockedError(str(error), _how_to_allow(approval, spec.permissions.mode)) from None
     match decision.answer:
         case "session":
             spec.permissions.session_grants.update(ruling.grants)
@@ -82,6 +85,21 @@ def _reasons(action: Action, ruling: Ruling) -> list[str]:
     needs = (need for need in ruling.needs if need.kind == "repeat" or not action.warnings)
     outside = ["runs outside the sandbox, with your rights"] * bool(action.warnings)
     return [*(need.reason for need in needs), *action.warnings, *outside]
+
+
+def _how_to_allow(approval: Approval, mode: Mode) -> str:
+    if approval.may_repeat:
+        return "Check what the first try did, and record that with /context task confirm."
+    ways = [
+        f"/tool allowlist add {shlex.quote(grant)}"
+        for grant in approval.grants[:1]
+        if len(approval.grants) == 1
+    ]
+    ways += ["--mode edit"] * (mode == "ask" and approval.only_edits)
+    ways += ["--mode auto"] * (mode != "auto")
+    if mode == "ask" and approval.tool == "bash":
+        ways.insert(0, "--mode edit, which runs commands in the sandbox")
+    return f"To allow it beforehand, use {', or '.join(ways)}." if ways else "Only a person can approve it."
 
 
 def _said_with(session: Session, call: ToolCall) -> str:

@@ -141,11 +141,9 @@ async def _wait_to_retry(session: Session, error: ProviderError, attempt: int) -
 
 
 def _masked(wire: WireRequest, session: Session) -> WireRequest:
-    """Mask secrets in an encoded request.
+    """Mask known credentials in an encoded request's messages.
 
     This is the last line of defence: the window can hold text from before a secret became known.
     """
-    body, mask = wire.body, session.secrets.mask_bytes
-    if mask(body) == body:
-        return wire
-    return replace(wire, opening=mask(wire.opening), parts=[mask(part) for part in wire.parts])
+    body, mask = wire.body, session.secrets.mask_known
+    return wire if mask(body) is body else replace(wire, parts=[mask(part) for part in wire.parts])

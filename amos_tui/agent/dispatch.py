@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from amos_tui.agent.approval import ask_user, fingerprint, rule_on
+from amos_tui.agent.masks_in_calls import advice_on, mask_in
 from amos_tui.agent.receipts import Receipt
 from amos_tui.agent.recorder import NOBODY_TO_ASK, ActionRecorder, never_started
 from amos_tui.agent.spec import RunSpec
@@ -38,9 +39,9 @@ class Dispatcher:
     If it is cancelled, the calls that had started get their results here, and the rest from `settle`.
     """
 
-    def __init__(self, session: Session, spec: RunSpec, budget: Budget, blocked: list[str]) -> None:
+    def __init__(self, session: Session, spec: RunSpec, budget: Budget, blocked: dict[str, str]) -> None:
         self.session, self.spec = session, spec
-        self.blocked = blocked  # gathers the calls that needed a person, when there was none
+        self.blocked = blocked  # as in `Envelope`
         self._budget, self._limits = budget, (result_limit(spec.route.target), range_limit(budget))
         self._open: list[_OpenCall] = []
 
@@ -65,14 +66,17 @@ class Dispatcher:
         try:
             action = await self._authorize(call, recorder)
         except RefusedError as refusal:
+            if refusal.advice and self.spec.unattended:
+                self.blocked[f"{name} {recorder.intent.summary}"] = refusal.advice
             recorder.result = never_started("denied", str(refusal))
         except BlockedError as error:
-            self.blocked.append(f"{name} {recorder.intent.summary}")
+            self.blocked[f"{name} {recorder.intent.summary}"] = error.advice
             recorder.result = never_started("denied", str(error))
         except BadCallError as error:
             recorder.result = never_started("failed", str(error), BAD_CALL)
         except (ToolError, OSError) as error:
-            recorder.result = never_started("failed", str(error))
+            mask = mask_in(call)
+            recorder.result = never_started("failed", str(error) + (f"\n{advice_on(mask)}" if mask else ""))
         self._open.append(opened)  # from here on, a cancellation knows that it has not started
         if action:
             await recorder.begin(action)
@@ -85,6 +89,7 @@ class Dispatcher:
         """Prepare the call and get it allowed, filling in its intent as that becomes known."""
         session, spec = self.session, self.spec
         tool = spec.toolbox.find(call.name)
+        spec.workspace.require_present()
         if (arguments := call.parsed()) is None:
             raise BadCallError(
                 "The arguments are not a complete JSON object, so nothing ran. Send the call again."
@@ -115,10 +120,11 @@ class Dispatcher:
         ruling = rule_on(session, spec, tool, call, action)
         for hooks in spec.hooks:
             if reason := await hooks.before_tool(session, call, action):
-                raise RefusedError(reason)
+                raise RefusedError(reason, hooks.refusal_advice)
         allowed_by = (
             ruling.why if ruling.answer == "allow" else await ask_user(session, spec, call, action, ruling)
         )
+        spec.workspace.require_present()
         recorder.intent = replace(recorder.intent, approval=allowed_by)
         return action
 
@@ -144,7 +150,7 @@ class Dispatcher:
 
     def _receipt(self, recorder: ActionRecorder) -> Receipt:
         if recorder.result.outcome.detail == NOBODY_TO_ASK:
-            self.blocked.append(f"{recorder.intent.tool} {recorder.intent.summary}")
+            self.blocked[f"{recorder.intent.tool} {recorder.intent.summary}"] = recorder.advice
         return recorder.receipt(self._limits[recorder.result.requested_range])
 
     async def _store(self, receipt: Receipt) -> None:

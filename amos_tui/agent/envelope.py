@@ -19,7 +19,6 @@ from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.conversation import RunEnded
 from amos_tui.session.journal import Session
 
-HOW_TO_ALLOW = "To allow calls beforehand, use --mode edit, --mode auto or /tool allowlist add."
 STOPPED = RunResult(status="cancelled", reason="Stopped.")
 
 
@@ -32,7 +31,9 @@ class Envelope(ABC):
     def __init__(self, session: Session, hooks: Sequence[Hooks]) -> None:
         self.session, self.hooks = session, hooks
         self.result = RunResult(status="failed", reason=INTERNAL_ERROR)
-        self.blocked: list[str] = []  # the calls that needed a person, when there was none
+        self.blocked: dict[
+            str, str
+        ] = {}  # the calls that nobody could approve or a rule refused, with advice
 
     @abstractmethod
     async def start(self) -> None:
@@ -96,8 +97,10 @@ class Envelope(ABC):
         session = self.session
         await self.wind_down()
         if self.blocked and self.result.status in ("done", "limit"):
-            listed = "; ".join(dict.fromkeys(self.blocked))
-            reason = f"Not done, for want of an approval or answer: {listed}\n{HOW_TO_ALLOW}"
+            advice = filter(None, dict.fromkeys(self.blocked.values()))
+            reason = "\n".join(
+                [f"Not done, for want of permission or an answer: {'; '.join(self.blocked)}", *advice]
+            )
             self.result = replace(self.result, status="blocked", reason=reason)
         self.result = result = self._masked(self.result)
         await settle(session)

@@ -1,13 +1,13 @@
 """Committing what became of a tool call: its outcome, its evidence and any doubt, together."""
 
 from functools import partial
-from pathlib import Path
 
 from amos_tui.evidence.capture import capture, preview, whole_text
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.tasks import UnknownAction
+from amos_tui.schema.text import well_formed
 from amos_tui.session.journal import Session
 from amos_tui.state.files import NO_LINES
 from amos_tui.store import evidence
@@ -43,7 +43,6 @@ class Receipt:
         self._session, self._intent, self._recorded = session, intent, result.recorded
         self._also_ends = also_ends
         outcome = result.outcome
-        session.secrets.add_after_action(Path(session.info.workspace), arguments, result.content)
         self.captured = capture(
             session,
             intent.tool,
@@ -67,7 +66,7 @@ class Receipt:
             body, in_part = preview(self.captured, limit), dict.fromkeys(result.seen, NO_LINES)
         tag = f"[{record.id}] " if result.recorded else ""
         lines = [tag + _status_line(outcome), body.rstrip() or "(no output)"]
-        diff = session.clean_text(result.diff)
+        diff = session.secrets.mask_quoted(well_formed(result.diff))
         if len(diff) > MAX_DIFF_CHARACTERS:
             diff = diff[:MAX_DIFF_CHARACTERS] + "\n… the rest is in /diff"
         self.event = ToolFinished(

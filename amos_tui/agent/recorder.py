@@ -35,6 +35,7 @@ class ActionRecorder:
     def __init__(self, session: Session, intent: ToolStarted, arguments: str) -> None:
         self.session, self.intent, self.arguments = session, intent, arguments
         self.result = never_started("cancelled", STOPPED_FIRST)  # always the truth so far
+        self.advice = ""  # from a BlockedError
         self._began: float | None = None
         self._seconds: float | None = None
         self._report: StepReport | None = None
@@ -66,7 +67,12 @@ class ActionRecorder:
             return root.state.seq if self.session.parent else own
 
         def keep_files(db: Db, seq: int) -> None:
-            file_changes.insert(db, root.id, (StepChange(seq=step_seq(seq), change=each) for each in planned))
+            file_changes.insert(
+                db,
+                root.id,
+                (StepChange(seq=step_seq(seq), change=each) for each in planned),
+                root.secrets.are_in,
+            )
 
         if action.guard:
             self.intent = replace(self.intent, confined=True, opens_git=action.guard.opens_git)
@@ -75,7 +81,15 @@ class ActionRecorder:
             tracker.expect(action.writes)
         elif tracker:
             call = self._step_name(self.intent.call_id)
-            tracker.open(Step(call=call, seq=step_seq(seq), was_idle=action.was_idle, guard=action.guard))
+            tracker.open(
+                Step(
+                    call=call,
+                    seq=step_seq(seq),
+                    was_idle=action.was_idle,
+                    guard=action.guard,
+                    only_serves=action.only_serves,
+                )
+            )
         self._began = time.monotonic()
 
     async def run(self, action: Action) -> None:
@@ -84,7 +98,9 @@ class ActionRecorder:
         try:
             self.result = await action.run()
         except (AmosError, OSError) as error:
-            detail = NOBODY_TO_ASK if isinstance(error, BlockedError) else ""
+            detail, self.advice = (
+                (NOBODY_TO_ASK, error.advice) if isinstance(error, BlockedError) else ("", "")
+            )
             self.result = ToolResult(content=str(error), outcome=Outcome(status="failed", detail=detail))
         except asyncio.CancelledError:
             self.cut_off(action.partial() if action.partial else ToolResult(content=""))

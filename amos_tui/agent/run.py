@@ -13,7 +13,7 @@ from amos_tui.agent.news import news
 from amos_tui.agent.refused_images import leave_out_images, refuses_images
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.agent.stream import ReplyStream
-from amos_tui.context.budget import Budget, range_limit
+from amos_tui.context.budget import Budget
 from amos_tui.context.timing import Trigger
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import ProviderError
@@ -53,8 +53,8 @@ class Run(Envelope):
 
     async def _take_in(self, prompt: Prompt, started: RunStarted | None = None) -> None:
         session = self.session
-        limit = range_limit(self.spec.budget(session)) if prompt.attachments else 0
-        said, captures = take_in(session, prompt, limit, steering=started is None)
+        room = self.spec.budget(session) if prompt.attachments else 0
+        said, captures = take_in(session, prompt, room, steering=started is None)
         opening: list[Event] = [started, *news(session.state, self.spec.workspace)] if started else []
         await session.append(*opening, *self.spec.due_state_messages(session), *said, captures=captures)
 
@@ -168,6 +168,7 @@ class Run(Envelope):
                 "the same figure to --context-window. The request is in the Context view (F2)."
             )
             events.append(Noticed(text=text, level="warning"))
+        self.session.note_written_by_model(message)
         await self.session.append(*events)
         self._text = self.session.clean_text(message.text)
 

@@ -39,6 +39,8 @@ class RunResult(Value):
 class Hooks:
     """Points at which a feature can steer a run. Raising an AmosError ends the run with its status."""
 
+    refusal_advice = ""  # given if a script must be told when `before_tool` refuses a call
+
     def around_run(self, session: Session) -> AbstractAsyncContextManager[None]:
         """Held around all the steps of a run: for state that lasts one run, or a deadline."""
         return nullcontext()
@@ -91,6 +93,7 @@ class RunSpec(Struct, kw_only=True):
     )  # topic to current view
     situation: Callable[[], dict[str, str]] = dict  # by topic, a line on how things stand now
     take_steering: Callable[[], list[Prompt]] = list
+    unattended: bool = False  # nobody is watching, so a call that a rule refuses makes the run "blocked"
     runner: str = "amos"
 
     def instructions_for(self, session: Session) -> list[Instruction]:

@@ -1,6 +1,7 @@
 """Running, aborting and resuming workers, without the workbench."""
 
 import asyncio
+import os
 from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,9 +26,10 @@ from amos_tui.api.limits import Limits
 from amos_tui.api.plugins import ClientModels, ModelClient, RunStorage, Tool, Unattended
 from amos_tui.config.connectors import LAUNCH, ConnectorBook
 from amos_tui.config.folders import find_folders
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.permissions import PermissionRules
 from amos_tui.config.settings import Settings
+from amos_tui.masking.secret_files import find_secret_files
+from amos_tui.masking.secrets import Secrets
 from amos_tui.providers.pool import ProviderPool
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import AmosError, UsageError
@@ -83,8 +85,9 @@ class Runner:
             (folders.config, folders.data),
             lambda: self._settings.get(PermissionRules).blocklist,
         )
-        self._secrets.add_environment()
-        await asyncio.to_thread(self._secrets.add_env_tree, self._workspace.root)
+        self._secrets.add_settings(os.environ.items())
+        for path in await asyncio.to_thread(find_secret_files, self._workspace.root):
+            self._secrets.files.add(path)
         self._running: dict[asyncio.Task[WorkerResult], Translator] = {}
         self._saving = asyncio.Lock()
         if isinstance(storage, Path):

@@ -107,4 +107,7 @@ def price(target: Target, usage: Usage, given: Rates | None = None) -> float | N
             max(0, usage.input - read - written) * given.input + cached + usage.output * given.output
         ) / 1e6
     found = _calculate(target.vendor, target.model, usage)
-    return float(found.total_price) if found else None
+    listed_without_price = (
+        found and not found.total_price and usage.output and not target.model.endswith(":free")
+    )
+    return float(found.total_price) if found and not listed_without_price else None

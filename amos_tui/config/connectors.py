@@ -7,11 +7,11 @@ from amos_tui.config import keys
 from amos_tui.config.addresses import address_of, checked_url, is_local
 from amos_tui.config.catalogue import Rates, known_window
 from amos_tui.config.folders import Folders
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.connectors import Connector, Connectors
 from amos_tui.config.sections.general import General
 from amos_tui.config.settings import Key, Settings
 from amos_tui.config.vendors import CUSTOM, family_of, find_vendor, origin, vendor_at, vendor_named, vendors
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.models import Target

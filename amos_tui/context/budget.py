@@ -1,6 +1,6 @@
 """The size of the next request. The loop and the Context pane both read it here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from amos_tui.context.prefix import RequestPrefix
@@ -10,6 +10,7 @@ from amos_tui.state.window import Window
 
 FOLD_AT = 0.9  # of the capacity; the rest absorbs the error of the estimate
 LEAST_RESULT, PAGE_TOKENS = 200, 25_000
+_FRAMING = 30  # tokens around an attachment
 _WORKING_SHARE = 0.12  # of the capacity: what a page leaves free for the steps that follow it
 COMPONENTS = {
     "user": "conversation",
@@ -91,11 +92,33 @@ def result_limit(target: Target) -> int:
 
 
 def range_limit(budget: Budget) -> int:
-    """The token limit for an attachment, or a range that the model asked for.
+    """The token limit for a range that the model asked for, or for attachments that cannot all go whole.
 
     It goes in whole if it can stay in the window, and otherwise as a preview.
     """
     return budget.capacity * 2 // 5
+
+
+def attachment_shares(budget: Budget, words: int, sizes: Sequence[int], ratio: float) -> list[int]:
+    """The token limit for each attachment of a prompt of `words` tokens. All figures but the budget's are unscaled.
+
+    They go whole if they fit together, once older results have been folded. Otherwise the small ones still
+    do, and the large ones share what is left of the usual limit.
+    """
+    movable = sum(budget.rows.get(name, 0) for name in ("tool results", "attachments"))
+    if (
+        sum(sizes) + words + _FRAMING * len(sizes)
+    ) * ratio * budget.scale <= budget.threshold - budget.total + movable:
+        return list(sizes)
+    return shared_out(range_limit(budget), sizes)
+
+
+def shared_out(room: int, sizes: Sequence[int]) -> list[int]:
+    shares = [0] * len(sizes)
+    for done, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], room // (len(sizes) - done))
+        room -= shares[index]
+    return shares
 
 
 def room_for_results(window: Window, budget: Budget, usual: int, calls: int) -> tuple[int, int]:

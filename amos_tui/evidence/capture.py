@@ -2,6 +2,7 @@
 
 import time
 from hashlib import sha256
+from pathlib import Path
 
 from amos_tui.schema.effects import Effect
 from amos_tui.schema.evidence import MAX_RECORD_BYTES, Capture, EvidenceRecord
@@ -31,9 +32,9 @@ def capture(
 ) -> Capture:
     """Build a masked, numbered evidence record. Commit it with `Session.append(captures=…)`."""
     raw = well_formed(content).encode() if isinstance(content, str) else content
-    body = session.secrets.mask_bytes(raw)
+    body = session.secrets.mask_output(raw, Path(session.info.workspace), f"{summary} {arguments}")
     # Some tools mask before they cut their output, so look for the masks themselves.
-    masked = b"[masked:" in body and session.secrets.mask_in(body.decode(errors="replace")) is not None
+    masked = b"[masked:" in body
     if len(body) > MAX_RECORD_BYTES:
         head = MAX_RECORD_BYTES - _TAIL_BYTES - 100
         missing = len(body) - head - _TAIL_BYTES

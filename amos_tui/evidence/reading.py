@@ -2,7 +2,7 @@
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.tools import USER_SHELL
-from amos_tui.schema.evidence import EvidenceRecord
+from amos_tui.schema.evidence import EvidenceRecord, call_text
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.text import short_size
 from amos_tui.store import evidence
@@ -19,6 +19,11 @@ async def read_bytes(store: Store, record: EvidenceRecord) -> bytes:
 async def read_text(store: Store, record: EvidenceRecord) -> str:
     """A record's content as text. Offsets into a record count the characters of this text."""
     return (await read_bytes(store, record)).decode(errors="replace")
+
+
+def with_call(record: EvidenceRecord, text: str) -> str:
+    """A record's text, followed by what its call wrote or ran."""
+    return f"{text}\n[What the call wrote or ran:]\n{written}" if (written := call_text(record)) else text
 
 
 def check_offset(record: EvidenceRecord, text: str, offset: int) -> None:

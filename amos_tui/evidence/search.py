@@ -1,6 +1,5 @@
 """Searching evidence. A query is literal text: nothing in it is an operator, and quotes keep words together."""
 
-import math
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from functools import cached_property
@@ -9,6 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from amos_tui.evidence.indexing import catch_up
+from amos_tui.evidence.reading import with_call
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import one_line, well_formed
 from amos_tui.store import evidence, evidence_search
@@ -22,8 +22,7 @@ from amos_tui.store.words import is_binary
 __all__ = ["Hit", "is_binary", "literal"]
 MAX_QUERY = 2000
 PAGE = 60
-MOST_READ = 2800  # the newest passages, about 11 MB, in which a search looks inside words
-MOST_TITLES = 1000  # the same, for the calls
+MOST_READ = 2800  # the newest passages, about 11 MB, in which a search that has matches looks inside words
 PASSAGES_PER_RECORD = 4
 _TERM = re.compile(r'(?<!\S)"([^"]*)(?:"(?!\S)|$)|(\S+)')
 
@@ -96,29 +95,31 @@ async def browse(
     async for hits in _in_content(store, query.terms, scope, 1):
         yield unseen(hits)
     near = replace(scope, sessions=(session,)) if scope.sessions is None else scope
-    yield unseen(
-        (await store.read(evidence_search.in_titles, query.terms, near, END, MOST_TITLES, inside=True)).hits
-    )
+    yield unseen(await store.read(evidence_search.in_calls, query.terms, near, PAGE))
+    async for hits in _inside_titles(store, query.terms, near):
+        yield unseen(hits)
     async for hits in _in_content(store, query.terms, near, 1, inside=True):
         yield unseen(hits)
+
+
+async def _inside_titles(store: Store, terms: tuple[str, ...], scope: Scope) -> AsyncIterator[list[Hit]]:
+    before: int | None = END
+    while before is not None:
+        page = await store.read(evidence_search.in_titles, terms, scope, before, 1000, inside=True)
+        before = page.before
+        yield page.hits
 
 
 async def _in_content(
     store: Store, terms: tuple[str, ...], scope: Scope, per_record: int, *, inside: bool = False
 ) -> AsyncIterator[list[Hit]]:
-    """Yield pages of content hits, newest first.
-
-    A search inside words has no index, so it gives up after MOST_READ passages.
-    """
+    """Yield pages of content hits, newest first. A search inside words has no index, and reads every passage."""
     before: int | None = END
-    reads_left = MOST_READ // evidence_search.MOST_CHECKED if inside else math.inf
-    while before is not None and reads_left:
+    while before is not None:
         page = await store.read(
             evidence_search.in_content, terms, scope, before, PAGE, per_record, inside=inside
         )
         before = page.before
-        if len(page.hits) < PAGE:  # a full page is worth another
-            reads_left -= 1
         yield page.hits
 
 
@@ -126,24 +127,35 @@ async def best(store: Store, query: Query, scope: Scope) -> tuple[list[Hit], boo
     """The passages that match best, and whether they hold every term. If none does, those that hold some."""
     await catch_up(store, scope.sessions)
     hits: list[Hit] = []
-    searches = [(terms, False) for terms in dict.fromkeys([(query.text,), query.terms])]
-    if scope.sessions is not None:
-        searches.append((query.terms, True))
-    for terms, inside in searches:
-        pages = _in_content(store, terms, scope, PASSAGES_PER_RECORD, inside=inside)
+    for terms in dict.fromkeys([(query.text,), query.terms]):
+        pages = _in_content(store, terms, scope, PASSAGES_PER_RECORD)
         while len(hits) < PAGE and (page := await anext(pages, None)) is not None:
             hits += page
+    hits += await store.read(evidence_search.in_calls, query.terms, scope, PAGE)
+    pages, read = _in_content(store, query.terms, scope, PASSAGES_PER_RECORD, inside=True), 0
+    while (
+        len(hits) < PAGE
+        and not (hits and read >= MOST_READ)
+        and (page := await anext(pages, None)) is not None
+    ):
+        hits, read = hits + page, read + evidence_search.MOST_CHECKED
     hits.sort(key=lambda hit: -query.locate(hit.passage)[0])
     found = {hit.key for hit in hits}
     titled = await store.read(evidence_search.in_titles, query.terms, scope, END, PAGE)
     if hits := hits + [hit for hit in titled.hits if hit.key not in found]:
         return hits, True
+    async for hits in _inside_titles(store, query.terms, scope):
+        if hits:
+            return hits, True
     return await store.read(evidence_search.closest, query.terms, scope, PAGE // 4), False
 
 
 def locate_in_content(query: Query, hit: Hit, body: bytes) -> tuple[str, int]:
     """The record's text, and the offset of the hit in it, in characters."""
     text = body.decode(errors="replace")
+    if hit.in_call:
+        whole = with_call(hit.record, text)
+        return whole, len(whole) - len(hit.passage) + query.locate(hit.passage)[1]
     if not hit.passage:
         return text, 0
     start = max(0, len(body[: hit.start].decode(errors="replace")) - 1)

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from amos_tui import __version__
 from amos_tui.config.connectors import ConnectorBook
 from amos_tui.config.folders import Folders, find_folders
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.general import General
 from amos_tui.config.settings import Settings
 from amos_tui.config.themes import read_palette, theme_files
 from amos_tui.headless.nobody import Nobody
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.live import Announcement

@@ -3,6 +3,8 @@
 from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.ports import Approval, Decision, Question
 
+_ANSWER_IT = "Put the answer in the prompt, or use the workbench."
+
 
 class Nobody:
     """Raises BlockedError for every approval and question."""
@@ -15,4 +17,6 @@ class Nobody:
 
     async def ask(self, question: Question) -> str | None:
         hint = question.headless_hint or "Run it in the workbench, where you can answer."
-        raise BlockedError(f"Nobody is here to answer: {question.text} {hint}")
+        raise BlockedError(
+            f"Nobody is here to answer: {question.text} {hint}", question.headless_hint or _ANSWER_IT
+        )

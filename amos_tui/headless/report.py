@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TextIO
 
 import msgspec
+from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.results import Result
@@ -17,7 +18,7 @@ from amos_tui.schema.events.calls import CallEnded, RequestSent
 from amos_tui.schema.events.conversation import ModelReplied, Noticed, Rerouted
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.events.window import WindowEdited
-from amos_tui.schema.live import Announcement
+from amos_tui.schema.live import Announcement, TextDelta
 from amos_tui.schema.text import displayable, short_count, well_formed
 from amos_tui.schema.values import Json
 from amos_tui.state.spend import Spend
@@ -35,10 +36,16 @@ class Report:
         self.output_lost = False  # its reader is still there, and has only part of it
         self.mask: Callable[[str], str] = str
         self._spend = Spend()
+        self._unsaved: list[str] = []  # what has streamed since the last commit
         self._models: dict[str, None] = {}
 
     def follow(self, signal: object) -> None:
-        match event := signal.event if isinstance(signal, Logged) else signal:
+        event = signal.event if isinstance(signal, Logged) else signal
+        if isinstance(event, RequestSent | ModelReplied):
+            self._unsaved.clear()
+        match event:
+            case TextDelta():
+                self._unsaved.append(event.text)
             case RequestSent():
                 self._emit(
                     "request",
@@ -85,6 +92,8 @@ class Report:
 
     def done(self, result: RunResult, session: str | None) -> None:
         spend = self._spend
+        if self._unsaved and result.status == "failed":
+            result = replace(result, text="".join(self._unsaved))
         counted = {name: getattr(spend, name) for name in ("input", "output", "cache_read", "cache_write")}
         self._emit(
             "done",

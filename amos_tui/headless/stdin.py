@@ -16,6 +16,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.evidence import MAX_RECORD_BYTES
 from amos_tui.schema.live import Announcement, Channel
 from amos_tui.schema.text import short_size
+from amos_tui.tools.editing.text import HOW_TO_CONVERT
 
 SILENT_SECONDS = 3.0
 
@@ -36,11 +37,27 @@ async def piped_text(channel: Channel) -> str:
     while len(data) <= MAX_RECORD_BYTES:
         if await _ready():
             if not (chunk := os.read(0, 2**20)):
-                return data.decode("utf-8-sig", "replace")
+                return _as_text(bytes(data), channel)
             data += chunk
     raise UsageError(
         f"Over {short_size(MAX_RECORD_BYTES)} came on stdin. Pipe less, or name the file in the prompt."
     )
+
+
+def _as_text(data: bytes, channel: Channel) -> str:
+    """A stray byte in a log or a diff is kept as an escape. A table's would be in its data, so that is refused."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        rows = data[:100_000].splitlines()[:3]
+    is_table = len(rows) > 1 and any(
+        len({row.count(mark) for row in rows}) == 1 and mark in rows[0] for mark in b",;\t"
+    )
+    if is_table or b"\0" in data[:100_000]:
+        raise UsageError(f"What came on stdin is not UTF-8 text. {HOW_TO_CONVERT}")
+    text = "Some of stdin is not UTF-8. The model gets those bytes as escapes, such as \\xe9."
+    channel.publish(Announcement(text=text, level="warning"))
+    return data.decode("utf-8-sig", "backslashreplace")
 
 
 async def _ready() -> bool:

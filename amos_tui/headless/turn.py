@@ -6,7 +6,7 @@ from amos_tui.agent.intake import take_in
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.registry import execute
 from amos_tui.commands.results import Result
-from amos_tui.commands.submission import kind_of
+from amos_tui.commands.submission import kind_of_argument
 from amos_tui.headless.stdin import piped_text
 from amos_tui.schema.drafts import typed
 from amos_tui.schema.errors import UsageError
@@ -18,7 +18,7 @@ from amos_tui.workbench.features.user_shell import SHOWN_TOKENS, UserShell
 
 async def one_turn(bench: Workbench, text: str, *, piped: bool = True) -> Result:
     draft = typed(text)
-    if (kind := kind_of(draft)) != "prompt":
+    if (kind := kind_of_argument(text)) != "prompt":
         return await (execute if kind == "command" else _shell)(bench, text)
     if not text.strip():
         raise UsageError("The prompt is empty. Usage: amos run PROMPT")

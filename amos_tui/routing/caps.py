@@ -8,7 +8,7 @@ from amos_tui.schema.events.calls import RequestSent
 from amos_tui.schema.events.limits import Measure, Scope
 from amos_tui.schema.models import Target, Usage
 from amos_tui.schema.values import Value
-from amos_tui.state.spend import Spend, output_allowance
+from amos_tui.state.spend import Spend, cost_label, output_allowance
 
 Price = Callable[[Target, Usage], float | None]
 MARGIN = 1.15  # on the estimate of the input
@@ -34,6 +34,7 @@ class CapUsage(Value):
     cap: Cap
     spent: float
     held: float = 0.0  # for calls under way, and those whose usage never came
+    unknown: bool = False  # some calls have no known price, so more than `spent` may be
 
     @property
     def left(self) -> float:
@@ -42,7 +43,9 @@ class CapUsage(Value):
     @property
     def label(self) -> str:
         held = f", {amount_label(self.cap.kind, self.held)} held for calls with no usage reported"
-        used = f"{amount_label(self.cap.kind, self.spent)} used"
+        used = (
+            f"{cost_label(self.spent, 1) if self.unknown else amount_label(self.cap.kind, self.spent)} used"
+        )
         return used + held if self.held else used
 
 
@@ -68,7 +71,10 @@ def usage_of_cap(cap: Cap, spend: Spend, under_way: Iterable[RequestSent], price
         tokens = gap.input + (gap.unpriced_input if cap.kind == "cost" else 0)
         held += reservation(cap.kind, gap.target, tokens, gap.output, price) or 0
     return CapUsage(
-        cap=cap, spent=spend.cost if cap.kind == "cost" else spend.input + spend.output, held=held
+        cap=cap,
+        spent=spend.cost if cap.kind == "cost" else spend.input + spend.output,
+        held=held,
+        unknown=cap.kind == "cost" and spend.unpriced > spend.uncounted,
     )
 
 

@@ -50,6 +50,7 @@ class Step(Value):
     seq: int
     was_idle: Callable[[int], bool] | None = None  # whether it surely wrote nothing at a time in ns
     guard: Guard | None = None
+    only_serves: bool = False  # as a job it reacts to the edits of others, so none is put down to it
 
 
 class StepReport(Value):

@@ -38,6 +38,10 @@ class BlockedError(AmosError):
 
     status = "blocked"
 
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.advice = advice  # how a script gets past it
+
 
 class LimitError(AmosError):
     """A cap on steps, size, time or spend was reached."""
@@ -55,6 +59,10 @@ class BadCallError(ToolError):
 
 class RefusedError(ToolError):
     """The call must not start, because of a rule or the user's answer."""
+
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.advice = advice  # given if a rule of the user's refused it, so that a script must be told
 
 
 class ProviderError(AmosError):

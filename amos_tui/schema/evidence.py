@@ -1,6 +1,9 @@
 """Evidence records: everything that was ever read, run or folded away."""
 
+from collections.abc import Iterator
+
 from amos_tui.schema.effects import Effect
+from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.values import Value
 
@@ -39,6 +42,19 @@ class Capture(Value):
     record: EvidenceRecord
     body: bytes
     digest: bytes
+
+
+def call_text(record: EvidenceRecord) -> str:
+    """The text that a call wrote or ran, if it could change something and its summary does not hold it all."""
+
+    def strings(value: object) -> Iterator[str]:
+        if isinstance(value, str):
+            yield value
+        for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+            yield from strings(inner)
+
+    given = ToolCall(id="", name="", arguments=record.arguments).parsed() if record.effect != "read" else None
+    return "\n".join(text for text in strings(given) if text not in record.summary)
 
 
 def title(record: EvidenceRecord) -> str:

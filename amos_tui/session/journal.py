@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from amos_tui.config.secrets import Secrets
+from amos_tui.masking.notices import masking_notice
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.changes import ChangeTracker
 from amos_tui.schema.errors import SessionBusyError
@@ -16,6 +17,7 @@ from amos_tui.schema.events.checklist import ChecklistSet
 from amos_tui.schema.events.conversation import ModelReplied, RunStarted, TaskEdited, UserSaid
 from amos_tui.schema.evidence import Capture
 from amos_tui.schema.live import Changed, Channel
+from amos_tui.schema.messages import Message
 from amos_tui.schema.tasks import TaskState
 from amos_tui.schema.text import one_line, well_formed
 from amos_tui.session.lock import WriterLock
@@ -29,6 +31,10 @@ from amos_tui.tasks import edits
 T = TypeVar("T")
 CHECKPOINT_EVERY = 256
 TITLE_LENGTH = 60
+# Fields that hold ids, paths, schemas or encoded bytes. A mask there would break what refers to them.
+_NOT_CONTENT = frozenset(
+    {"id", "call_id", "seen", "seen_in_part", "reads", "fingerprint", "manifest", "model", "image", "images"}
+)
 
 
 class Session:
@@ -118,8 +124,10 @@ class Session:
         """
 
         def revise(db: Db) -> list[Event]:
-            revision = self.store_task_edit(db, edit, summary, expected_revision).revision
-            return [TaskEdited(revision=revision, summary=summary)]
+            given = edits.apply(tasks.current(db, self.task_id), edit, expected_revision)
+            state = self.store_task_edit(db, lambda _: given, summary)
+            told = masking_notice(encode(given).decode(), encode(state).decode(), "your note")
+            return [TaskEdited(revision=state.revision, summary=summary), *told]
 
         await to_completion(self.root._commit(revise, (), None, False))
         return await self.refresh_task()
@@ -138,7 +146,8 @@ class Session:
         return self.task
 
     async def save_partial_reply(self, text: str) -> None:
-        await self.store.write(sessions.save_partial_reply, self.id, self.clean_text(text))
+        masked = self.secrets.mask(well_formed(text), learning=False)  # the whole reply may exempt it
+        await self.store.write(sessions.save_partial_reply, self.id, masked)
 
     async def update_info(self, *, title: str | None = None, workspace: str | None = None) -> None:
         async with self._turnstile:
@@ -162,12 +171,21 @@ class Session:
             await self.store.write(sessions.save_checkpoint, self.id, FOLD_VERSION, encode(self.state))
 
     def clean(self, value: T) -> tuple[T, bytes]:
-        """`value` with secrets masked and text well formed, and its stored form."""
+        """`value` with credentials masked in its text and that text well formed, and its stored form."""
         payload = encode(value)
-        if b"\xef\xbf\xbd" not in payload and self.secrets.mask_bytes(payload) == payload:
+        if b"\xef\xbf\xbd" not in payload and not self.secrets.may_mask(payload):
             return value, payload
-        payload = encode(map_strings(value, self.clean_text))
-        return decode(type(value), payload), payload
+        cleaned = encode(map_strings(value, self.clean_text, _NOT_CONTENT))
+        return (
+            (value, payload)
+            if cleaned == payload and b"\xef\xbf\xbd" not in payload
+            else (decode(type(value), cleaned), cleaned)
+        )
+
+    def note_written_by_model(self, message: Message) -> None:
+        """Keep what our own loop's model has made up from being taken for a credential."""
+        if self.secrets.may_mask(encode(message)):
+            map_strings([message, *(call.parsed() for call in message.calls)], self.secrets.note_made_up)
 
     def clean_text(self, text: str) -> str:
         return self.secrets.mask(well_formed(text))

@@ -3,7 +3,7 @@
 import time
 from secrets import token_hex
 
-from amos_tui.config.secrets import Secrets
+from amos_tui.masking.secrets import Secrets
 from amos_tui.session.journal import Session
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo

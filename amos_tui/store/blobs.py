@@ -1,19 +1,17 @@
 """Content-addressed bytes."""
 
 from hashlib import sha256
-from typing import Literal, cast
+from typing import cast
 
 from amos_tui.store import evidence_index, source_index
 from amos_tui.store.database import Db
 
 
-def put(
-    db: Db, body: bytes, digest: bytes | None = None, table: Literal["blobs", "file_copies"] = "blobs"
-) -> int:
+def put(db: Db, body: bytes, digest: bytes | None = None) -> int:
     """Store bytes unless they are there already, and return their row id."""
     digest = digest or sha256(body).digest()
-    row = db.execute(f"SELECT id FROM {table} WHERE digest = ?", (digest,)).fetchone()
-    insert = f"INSERT INTO {table} (digest, body) VALUES (?, ?)"
+    row = db.execute("SELECT id FROM blobs WHERE digest = ?", (digest,)).fetchone()
+    insert = "INSERT INTO blobs (digest, body) VALUES (?, ?)"
     return cast(int, row[0] if row else db.execute(insert, (digest, body)).lastrowid)
 
 

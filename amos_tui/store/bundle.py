@@ -1,6 +1,6 @@
 """One session as a file that another AMOS imports: a ZIP of JSON lines and blobs.
 
-It holds no settings, grants, keys or copies of files.
+It holds no settings, grants, keys, copies of files or `!!` commands.
 """
 
 import sqlite3
@@ -16,11 +16,13 @@ from msgspec.structs import replace
 
 from amos_tui.schema.errors import StoreError, UsageError
 from amos_tui.schema.events.base import Logged
+from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.evidence import MAX_RECORD_BYTES, Capture, EvidenceRecord
 from amos_tui.schema.jsontext import from_json
 from amos_tui.schema.memory import Entry
 from amos_tui.schema.tasks import TaskState
 from amos_tui.schema.text import short_size
+from amos_tui.schema.values import Json
 from amos_tui.store import blobs, events, evidence, memory, sessions, tasks
 from amos_tui.store.codec import decode, decode_event, encode
 from amos_tui.store.database import Db
@@ -34,6 +36,7 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, sqlite3.IntegrityError, StoreError),
     *(KeyError, ValueError, TypeError, EOFError, OverflowError, RuntimeError),
 )
+_KEPT_OF_PRIVATE = ("call_id", "tool", "effect", "outcome", "private", "starts_job", "ends_job")
 Mask = Callable[[bytes], bytes]
 
 
@@ -50,9 +53,14 @@ def write(db: Db, info: SessionInfo, task: TaskState, file: IO[bytes], mask: Mas
 
         lines("session.json", [{"amos_session": FORMAT, "info": info, "task": task}])
         stored = select("SELECT at, kind, version, payload FROM events WHERE session = :id ORDER BY seq")
-        lines("events.jsonl", ([at, kind, version, msgspec.Raw(body)] for at, kind, version, body in stored))
+        private = evidence.private_numbers(db, info.id)
+        lines(
+            "events.jsonl",
+            ([at, kind, version, _public(kind, body, private)] for at, kind, version, body in stored),
+        )
         records = select(
-            f"SELECT blob, {evidence.COLUMNS} FROM evidence WHERE session = :id AND blob ORDER BY number"
+            f"SELECT blob, {evidence.COLUMNS} FROM evidence WHERE session = :id AND blob AND NOT private"
+            " ORDER BY number"
         )
         lines("evidence.jsonl", ([row[0], evidence.from_row(row[1:])] for row in records))
         lines(
@@ -61,10 +69,20 @@ def write(db: Db, info: SessionInfo, task: TaskState, file: IO[bytes], mask: Mas
         )
         lines("memory.jsonl", (entry for entry in memory.visible(db, info) if entry.scope != "persistent"))
         for blob, body in select(
-            "SELECT id, body FROM blobs WHERE id IN (SELECT blob FROM evidence WHERE session = :id"
+            "SELECT id, body FROM blobs WHERE id IN (SELECT blob FROM evidence WHERE session = :id AND NOT private"
             " UNION SELECT blob FROM request_parts WHERE session = :id)"
         ):
             archive.writestr(f"blobs/{blob}", mask(body))
+
+
+def _public(kind: str, payload: bytes, private: set[int]) -> object:
+    """An event's fields. One of a `!!` command keeps its place in the log, and nothing of what it was."""
+    if kind in (ToolStarted.KIND, ToolFinished.KIND) and (private or b'"private":true' in payload):
+        fields = decode(Json, payload)
+        if fields.get("private") or fields.get("evidence") in private:
+            kept = {name: fields[name] for name in _KEPT_OF_PRIVATE if name in fields}
+            return kept | {"summary": "a private command", "text": ""}
+    return msgspec.Raw(payload)
 
 
 def read(db: Db, path: Path, place: SessionInfo, mask: Mask, check: Callable[[Logged], None]) -> SessionInfo:

@@ -1,6 +1,6 @@
 """Values to JSON and back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, is_dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -56,16 +56,22 @@ def decode_event(kind: str, version: int, payload: bytes) -> Event:
     return decode(shape, payload)
 
 
-def map_strings(value: Any, change: Callable[[str], str]) -> Any:
-    """`value` as plain JSON data, with every string passed through `change`."""
+def map_strings(value: Any, change: Callable[[str], str], kept: Collection[str] = ()) -> Any:
+    """`value` as plain JSON data, with every string passed through `change`.
+
+    The fields of our own values that are named in `kept` are only made well formed.
+    """
     if isinstance(value, Value):
-        value = msgspec.structs.asdict(value)
-    elif is_dataclass(value) and not isinstance(value, type):
+        fields = msgspec.structs.asdict(value).items()
+        return {
+            name: map_strings(inner, well_formed if name in kept else change, kept) for name, inner in fields
+        }
+    if is_dataclass(value) and not isinstance(value, type):
         value = asdict(value)
     if isinstance(value, dict):
-        return {map_strings(key, change): map_strings(inner, change) for key, inner in value.items()}
+        return {map_strings(key, change): map_strings(inner, change, kept) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [map_strings(inner, change) for inner in value]
+        return [map_strings(inner, change, kept) for inner in value]
     return change(value) if isinstance(value, str) else value
 
 

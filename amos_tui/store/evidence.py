@@ -104,6 +104,12 @@ def content(db: Db, session: str, number: int) -> bytes | None:
     return row[0] if row else None
 
 
+def unchecked_content(db: Db, session: str, number: int) -> bytes:
+    query = "SELECT CAST(body AS BLOB) FROM evidence JOIN blobs ON blobs.id = blob WHERE session = ? AND number = ?"
+    row = db.execute(query, (session, number)).fetchone()
+    return bytes(row[0]) if row else b""
+
+
 def page(db: Db, scope: Scope, limit: int, after: EvidenceRecord | None = None) -> list[EvidenceRecord]:
     """A page of the records in scope, newest first, continuing from `after`."""
     where, values = scope.sql()
@@ -127,6 +133,11 @@ def named(db: Db, scope: Scope, session_prefix: str, number: int) -> list[Eviden
 
 def purged_numbers(db: Db, session: str) -> set[int]:
     query = "SELECT number FROM evidence WHERE session = ? AND blob IS NULL"
+    return {number for (number,) in db.execute(query, (session,))}
+
+
+def private_numbers(db: Db, session: str) -> set[int]:
+    query = "SELECT number FROM evidence WHERE session = ? AND private"
     return {number for (number,) in db.execute(query, (session,))}
 
 

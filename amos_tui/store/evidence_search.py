@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
+from itertools import islice
 
-from amos_tui.schema.evidence import EvidenceRecord, title
+from amos_tui.schema.evidence import EvidenceRecord, call_text, title
 from amos_tui.schema.values import Value
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
@@ -24,6 +25,7 @@ class Hit(Value):
     record: EvidenceRecord
     passage: str = ""  # empty if only its title matched
     start: int = 0  # the passage's offset in the content, in bytes
+    in_call: bool = False  # the passage is what the call wrote or ran, and no part of its result
 
     @property
     def key(self) -> tuple[str, int]:
@@ -88,6 +90,19 @@ def in_content(
             if len(hits) == limit or checked == MOST_CHECKED:
                 return Page(hits=hits, before=rowid - number if found[blob] == per_record else rowid)
     return Page(hits=hits, before=None)
+
+
+def in_calls(db: Db, terms: tuple[str, ...], scope: Scope, limit: int) -> list[Hit]:
+    """The newest calls that wrote or ran text with every term. There is no index, but SQLite sifts them first."""
+    where, values = scope.sql()
+    word = max(re.findall(r"[a-z0-9]+", " ".join(terms).lower()), key=len, default="")
+    query = (
+        f"SELECT {COLUMNS} FROM evidence WHERE effect != 'read' AND {where} AND instr(lower(arguments), :word)"
+        " ORDER BY id DESC"
+    )
+    with closing(db.execute(query, values | {"word": word})) as rows:
+        hits = (Hit(record=record, passage=call_text(record), in_call=True) for record in map(from_row, rows))
+        return list(islice((hit for hit in hits if _holds(hit.passage, terms)), limit))
 
 
 def closest(db: Db, terms: tuple[str, ...], scope: Scope, limit: int) -> list[Hit]:

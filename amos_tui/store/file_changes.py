@@ -2,28 +2,33 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from amos_tui.schema.changes import FileChange, Kind, StepChange, Version
-from amos_tui.store import blobs
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
+from amos_tui.store.file_copies import FileCopies
 
-_BODY = "(SELECT body FROM file_copies WHERE id = {})"
 _FORMATS: dict[Kind, int] = {"file": stat.S_IFREG, "link": stat.S_IFLNK, "folder": stat.S_IFDIR}
 _KINDS = {format_: kind for kind, format_ in _FORMATS.items()}
 _UNKNOWN_PERMISSIONS = 1 << 20  # above every bit of st_mode
 
 
-def insert(db: Db, session: str, made: Iterable[StepChange]) -> None:
+def insert(db: Db, session: str, made: Iterable[StepChange], is_secret: Callable[[str, bytes], bool]) -> None:
     """Record changes. A file tool's and a restore's are stored first, so they may never have happened."""
     query = (
         "INSERT INTO file_changes (session, seq, path, before, before_mode, after, after_mode, outside)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
     )
+    copies = FileCopies(db)
     for each in made:
         change = each.change
-        versions = (*_columns(db, change.before), *_columns(db, change.after))
+        versions = [
+            column
+            for version in (change.before, change.after)
+            for column in _columns(copies, version, partial(is_secret, change.path))
+        ]
         db.execute(query, (session, each.seq, os.fsencode(change.path), *versions, each.outside))
 
 
@@ -36,35 +41,58 @@ def of_path(db: Db, session: str, path: str) -> list[StepChange]:
     return _select(db, "session = ? AND path = ?", session, os.fsencode(path))
 
 
+def copies_in(db: Db, session: str) -> list[int]:
+    query = "SELECT before FROM file_changes WHERE session = ?1 UNION SELECT after FROM file_changes WHERE session = ?1"
+    return [copy for (copy,) in db.execute(query, (session,)) if copy]
+
+
+def forget_copy(db: Db, session: str, copy: int) -> None:
+    """Unlink a copy wherever the session holds it. Undo then counts that version as lost."""
+    for side in ("before", "after"):
+        query = (
+            f"UPDATE file_changes SET {side} = NULL, {side}_mode = coalesce({side}_mode, ?)"
+            f" WHERE {side} = ? AND session = ?"
+        )
+        db.execute(query, (stat.S_IFREG | _UNKNOWN_PERMISSIONS, copy, session))
+
+
+def last_step(db: Db, session: str, before: int) -> list[StepChange]:
+    """The changes of the latest step that made any, up to the seq `before`."""
+    latest = "(SELECT max(seq) FROM file_changes WHERE session = ?1 AND seq <= ?2)"
+    return _select(db, f"session = ?1 AND seq = {latest}", session, before)
+
+
 def _select(db: Db, condition: str, *values: object) -> list[StepChange]:
     query = (
-        f"SELECT seq, path, {_BODY.format('before')}, before_mode, {_BODY.format('after')}, after_mode, outside"
+        "SELECT seq, path, before, before_mode, after, after_mode, outside"
         f" FROM file_changes WHERE {condition} ORDER BY rowid"
     )
+    read = cache(FileCopies(db).get)  # one step's result is the next one's start
+
+    def version(copy: int | None, mode: int | None) -> Version | None:
+        body = None if copy is None else read(copy)
+        if mode is None:
+            return None if copy is None else Version(content=body)
+        permissions = None if mode & _UNKNOWN_PERMISSIONS else mode & 0o7777
+        return Version(kind=_KINDS[mode & 0o170000], content=body, permissions=permissions)
+
     return [
         StepChange(
             seq=seq,
-            change=FileChange(path=os.fsdecode(path), before=_version(*rest[:2]), after=_version(*rest[2:])),
+            change=FileChange(path=os.fsdecode(path), before=version(*rest[:2]), after=version(*rest[2:])),
             outside=bool(outside),
         )
-        for seq, path, *rest, outside in db.execute(query, values)
+        for seq, path, *rest, outside in db.execute(query, values).fetchall()
     ]
 
 
-def _columns(db: Db, version: Version | None) -> tuple[int | None, int | None]:
+def _columns(
+    copies: FileCopies, version: Version | None, is_secret: Callable[[bytes], bool]
+) -> tuple[int | None, int | None]:
     if version is None:
         return None, None
     mode = _FORMATS[version.kind] | (
         _UNKNOWN_PERMISSIONS if version.permissions is None else version.permissions
     )
-    if version.content is None:
-        return None, mode
-    return blobs.put(db, version.content, table="file_copies"), mode
-
-
-def _version(body: bytes | None, mode: int | None) -> Version | None:
-    if mode is None:
-        return None if body is None else Version(content=body)
-    kind = _KINDS[mode & 0o170000]
-    permissions = None if mode & _UNKNOWN_PERMISSIONS else mode & 0o7777
-    return Version(kind=kind, content=body, permissions=permissions)
+    body = version.content
+    return None if body is None else copies.put(body, secret=bool(body) and is_secret(body)), mode

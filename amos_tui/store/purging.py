@@ -1,17 +1,21 @@
 """Removing a record from everywhere that AMOS copied it."""
 
+import re
 from collections.abc import Collection
 from typing import Literal
 
+from amos_tui.schema.events.tools import FILE_TOOLS, USER_SHELL
 from amos_tui.schema.evidence import EvidenceRecord, passage_name, reference, title
 from amos_tui.schema.values import Value
 from amos_tui.store import blobs, evidence, sessions
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
 from amos_tui.store.evidence import COLUMNS, from_row
-from amos_tui.store.scrubbing import PROBE_LENGTH, PURGED, Scrubber
+from amos_tui.store.purged_files import forget_copies_of
+from amos_tui.store.scrubbing import PROBE_LENGTH, PURGED, Scrubber, replacer
 
 SHORTEST_PROBE = 24  # a shorter start could be anyone's words
+_CITED = re.compile(rb"\[([0-9a-f]+:e\d+)\]")
 _RECORD = "session = :session AND number = :number"
 
 
@@ -29,27 +33,26 @@ def plan(db: Db, record: EvidenceRecord) -> Purge:
     them.
     """
     record = next(iter(_relayed(db, record, "source")), record)
+    # Two writes can report the same words, and two refusals do. Only the same call is then a copy.
+    reports_only = record.tool in FILE_TOOLS or record.outcome.completion == "not_started"
     same_content = f"blob = (SELECT blob FROM evidence WHERE {_RECORD}) AND size > 0"
-    twins = _select(
-        db, f"({same_content}) OR (number = :number AND at = :at)", _key(record) | {"at": record.at}
-    )
+    same_content += " AND arguments = :arguments" * reports_only
+    given = _key(record) | {"at": record.at, "arguments": record.arguments}
+    twins = _select(db, f"({same_content}) OR (number = :number AND at = :at)", given)
     records = {twin: title(twin) == title(record) for twin in twins}
-    for twin in twins:
-        names = {"here": passage_name(twin, twin.session), "elsewhere": passage_name(twin, "")}
-        attached = (
-            "tool = 'attachment' AND (summary = :elsewhere OR (summary = :here AND session = :session))"
-        )
-        records |= dict.fromkeys(_select(db, attached, _key(twin) | names), False)
+    passages = {(passage_name(twin, viewer), viewer) for twin in twins for viewer in (twin.session, "")}
+    for attached in _select(db, "tool = 'attachment'", {}):
+        if not passages.isdisjoint([(attached.summary, attached.session), (attached.summary, "")]):
+            records[attached] = False
+    for twin in (twin for twin in twins if twin.tool == USER_SHELL):
         records |= dict.fromkeys(_relayed(db, twin, "relay"), records[twin])
     holders = {twin.session for twin in records}
-    for twin in records:  # a namespace lets other sessions quote it
-        quoting = db.execute(
-            "SELECT coalesce(parent, id) FROM sessions s WHERE EXISTS (SELECT 1 FROM events"
-            " WHERE session = s.id AND kind = 'tool_finished' AND instr(payload, ?))"
-            " AND coalesce(parent, id) IN (SELECT id FROM sessions WHERE namespace != '')",
-            (f"[{reference(twin, '')}]".encode(),),
-        )
-        holders.update(session for (session,) in quoting)
+    names = {reference(twin, "").encode() for twin in records}
+    quoting = db.execute(  # a namespace lets other sessions quote it
+        "SELECT coalesce(parent, s.id), payload FROM sessions s JOIN events ON session = s.id"
+        " WHERE kind = 'tool_finished' AND coalesce(parent, s.id) IN (SELECT id FROM sessions WHERE namespace != '')"
+    )
+    holders.update(session for session, payload in quoting if not names.isdisjoint(_CITED.findall(payload)))
     return Purge(records=records, sessions=sorted(holders))
 
 
@@ -58,17 +61,24 @@ def carry_out(db: Db, purge: Purge) -> None:
     query = (
         f"SELECT CAST(substr(body, 1, {PROBE_LENGTH}) AS BLOB) FROM evidence JOIN blobs ON blobs.id = blob"
     )
-    rows = (row for record in purge.records for row in db.execute(f"{query} WHERE {_RECORD}", _key(record)))
+    rows = (
+        row
+        for record in purge.records
+        if record.tool not in FILE_TOOLS
+        for row in db.execute(f"{query} WHERE {_RECORD}", _key(record))
+    )
     starts = {start.decode(errors="ignore") for (start,) in rows if len(start or b"") >= SHORTEST_PROBE}
     for session in purge.sessions:
         _scrub_session(db, session, purge, starts)
+        forget_copies_of(db, session, [record for record in purge.records if record.session == session])
     for record, with_call in purge.records.items():
         evidence.drop_content(db, _RECORD, _key(record))
         if with_call:
             db.execute(
                 f"UPDATE evidence SET summary = :text WHERE {_RECORD}", _key(record) | {"text": PURGED}
             )
-            _scrub_tasks(db, record)
+            if record.outcome.completion == "unknown":
+                _scrub_tasks(db, record)
     blobs.collect_garbage(db)
 
 
@@ -107,15 +117,13 @@ def _rewrite_archives(db: Db, session: str, copies: dict[str, str], purged: Coll
 
     Returns the ids of those that changed.
     """
-    changed = set()
+    changed, without_copies = set(), replacer({old.encode(): new.encode() for old, new in copies.items()})
     for record in _select(
         db, "session = :session AND tool = 'context' AND blob IS NOT NULL", {"session": session}
     ):
         if record.number in purged:
             continue
-        before = body = evidence.content(db, session, record.number) or b""
-        for text in sorted(copies, key=len, reverse=True):
-            body = body.replace(text.encode(), copies[text].encode())
+        body = without_copies(before := evidence.content(db, session, record.number) or b"")
         if body != before:
             evidence.drop_content(db, _RECORD, _key(record))
             update = f"UPDATE evidence SET blob = :blob, size = :size WHERE {_RECORD}"

@@ -1,7 +1,7 @@
 """Taking purged records out of one session's log, and out of the requests that were built from it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -65,15 +65,12 @@ class Scrubber:
     def rewrite_events(self) -> None:
         query = "SELECT id, seq, kind, version, payload FROM events WHERE session = ?"
         changed = []
+        without_receipts = replacer({_in_json(old): _in_json(new) for old, new in self._receipts.items()})
         for key, seq, kind, version, payload in self._db.execute(query, (self._log,)):
             event = decode_event(kind, version, payload)
             scrubbed = self._scrubbed(seq, event)
             stored = payload if scrubbed == event else encode(scrubbed)
-            for (
-                receipt,
-                without,
-            ) in self._receipts.items():  # these turn up in indexes, summaries and state messages
-                stored = stored.replace(_in_json(receipt), _in_json(without))
+            stored = without_receipts(stored)  # they turn up in indexes, summaries and state messages
             if stored != payload:
                 changed.append((version if scrubbed == event else event.VERSION, stored, key))
         self._db.executemany("UPDATE events SET version = ?, payload = ? WHERE id = ?", changed)
@@ -89,7 +86,8 @@ class Scrubber:
         probes += [_in_json(_in_json(text).decode()) for text in texts]  # a worker's chunks are JSON in JSON
         query = "SELECT blob, body FROM request_parts JOIN blobs ON blobs.id = blob WHERE session = ?"
         rows = self._db.execute(query, (self._log,))
-        holding = [(self._log, blob) for blob, body in rows if any(probe in body for probe in probes)]
+        without_probes = replacer(dict.fromkeys(probes, b""))
+        holding = [(self._log, blob) for blob, body in rows if without_probes(body) != body]
         self._db.executemany("UPDATE request_parts SET blob = NULL WHERE session = ? AND blob = ?", holding)
 
     def _mark_result(self, seq: int, text: str, stand_in: str) -> None:
@@ -157,6 +155,31 @@ class Scrubber:
         """
         calls = (replace(c, arguments="{}") if c.id in self._calls[seq] else c for c in message.calls)
         return replace(message, calls=tuple(calls), native=None)
+
+
+def replacer(replacements: Mapping[bytes, bytes]) -> Callable[[bytes], bytes]:
+    """A function that makes all these replacements in one pass, however many they are."""
+    import re2
+
+    options = re2.Options()
+    options.encoding, options.max_mem, options.log_errors = re2.Options.Encoding.LATIN1, 2**28, False
+    by_start: dict[bytes, list[bytes]] = {}
+    for old in sorted(filter(None, replacements), key=len, reverse=True):
+        by_start.setdefault(old[:PROBE_LENGTH], []).append(old)
+    if not by_start:
+        return lambda data: data
+    starts = re2.compile(b"|".join(map(re2.escape, by_start)), options)
+
+    def replace_all(data: bytes) -> bytes:
+        pieces, done, at = [], 0, 0
+        while found := starts.search(data, at):
+            at = found.start() + 1
+            if old := next((old for old in by_start[found[0]] if data.startswith(old, found.start())), None):
+                pieces += [data[done : found.start()], replacements[old]]
+                done = at = found.start() + len(old)
+        return b"".join([*pieces, data[done:]])
+
+    return replace_all
 
 
 def _in_json(text: str) -> bytes:

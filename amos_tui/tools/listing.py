@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from amos_tui.schema.errors import ToolError
 from amos_tui.tools.repository import exclude_files, repository_top
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MAX_ALTERNATIVES, MOST_BRACKETS = 256, 5
 MAX_IGNORE_BYTES, MOST_IGNORE_LINES, LONGEST_PATTERN = 1_000_000, 20_000, 4096
 NEVER_LISTED = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv"}
+_ENGINE: Final = "simple"  # it would choose RE2, which cannot take a name that is not UTF-8
 _Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]  # each with the length of its folder's path, innermost first
 
 
@@ -67,7 +68,9 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(["*"] * pattern.startswith("!") + readings(pattern)).match_file
+        return GitIgnoreSpec.from_lines(
+            ["*"] * pattern.startswith("!") + readings(pattern), backend=_ENGINE
+        ).match_file
     except (ValueError, re.error) as error:
         raise ToolError(f"{pattern!r} is not a valid glob.") from error
 
@@ -117,8 +120,10 @@ def _with_rules(path: Path, folder: str, rules: _Rules) -> _Rules:
     patterns: list[Any] = []
     for line in lines:
         with suppress(ValueError, re.error):  # like git, pass over only the line that is wrong
-            patterns += GitIgnoreSpec.from_lines([line] if len(line) <= LONGEST_PATTERN else []).patterns
-    return ((len(folder.rstrip("/")) + 1, GitIgnoreSpec(patterns)), *rules)
+            patterns += GitIgnoreSpec.from_lines(
+                [line] if len(line) <= LONGEST_PATTERN else [], backend=_ENGINE
+            ).patterns
+    return ((len(folder.rstrip("/")) + 1, GitIgnoreSpec(patterns, backend=_ENGINE)), *rules)
 
 
 def _ignored(path: str, rules: _Rules) -> bool:

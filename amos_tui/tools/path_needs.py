@@ -4,6 +4,7 @@ import stat
 from pathlib import Path
 
 from amos_tui.schema.errors import RefusedError, ToolError
+from amos_tui.tools.path_rules import unblocking
 from amos_tui.tools.tool import Need
 from amos_tui.tools.workspace import Workspace
 
@@ -16,7 +17,7 @@ def file_path(workspace: Workspace, given: str) -> Path:
     ):
         path = workspace.resolve(str(twin))
     if rule := workspace.blocked().rule_against("read", path):
-        raise RefusedError(f"The user's blocklist has {rule}.")
+        raise RefusedError(f"The user's blocklist has {rule}.", unblocking(rule))
     if workspace.is_private(path):
         raise ToolError(
             f"{given} is among AMOS's own keys, settings and store, which are off limits to file tools."

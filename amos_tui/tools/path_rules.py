@@ -11,6 +11,10 @@ from typing import Literal
 Access = Literal["read", "write"]
 
 
+def unblocking(rule: str) -> str:
+    return f"No mode lifts the blocklist. To allow it, run /tool blocklist remove {rule}"
+
+
 class PathRule:
     """A rule's path, with all below it. It may be relative to the workspace, and may hold `*` or `?`."""
 

@@ -13,7 +13,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Mode
 from amos_tui.schema.text import well_formed
 from amos_tui.schema.values import Value
-from amos_tui.tools.path_rules import PathRule
+from amos_tui.tools.path_rules import PathRule, unblocking
 from amos_tui.tools.repository import repository_top
 from amos_tui.tools.shell.grants import is_whole_command
 from amos_tui.tools.tool import Action, Need, Tool
@@ -31,6 +31,7 @@ class Ruling(Value):
 
     answer: Literal["allow", "ask", "deny"]
     why: str = ""
+    advice: str = ""  # for a denial by one of the user's rules: how to lift that
     needs: tuple[Need, ...] = ()  # those that nothing covers
 
     @property
@@ -65,9 +66,13 @@ class Permissions:
         names = {tool.name, *(name for name, _ in action.steps)}
         for rule in blocklist:
             if rule.removeprefix("tool:") in names or any(_covers(rule, need, root) for need in needs):
-                return Ruling(answer="deny", why=f"The user's blocklist has {rule}.")
+                return Ruling(answer="deny", why=f"The user's blocklist has {rule}.", advice=unblocking(rule))
         if (host := _other_machine(action)) and self._settings.get(RoutingSettings).local_only:
-            return Ruling(answer="deny", why=f"Local-only is on, so nothing is sent to {host}.")
+            return Ruling(
+                answer="deny",
+                why=f"Local-only is on, so nothing is sent to {host}.",
+                advice="To allow it, run /routing local off.",
+            )
         if self.mode == "plan" and action.effect != "read":
             advice = _PLAINLY_READING if action.effect == "unknown" else "Describe the change instead."
             why = "".join(f"It {warning}. " for warning in action.warnings[:1])

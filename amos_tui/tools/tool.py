@@ -78,7 +78,8 @@ class Action(Value):
     commands: tuple[str, ...] = ()  # every shell command in it, for the blocklist
     writes: tuple[FileWrite, ...] = ()  # all that it will change, if that is known beforehand
     remote: bool = False  # it runs on another machine, so undo need not watch it
-    was_idle: Callable[[int], bool] | None = None  # as in `Step`
+    was_idle: Callable[[int], bool] | None = None  # this and the next are as in `Step`
+    only_serves: bool = False
     guard: Guard | None = None  # set if it runs in the sandbox
     partial: Callable[[], ToolResult] | None = None  # what there is to keep if it is cancelled
     alone: bool = False  # a read that must not run beside others, such as a question

@@ -1,27 +1,15 @@
 """The folder that a session works in, and what kind of place a path is."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from amos_tui.masking.secret_files import is_secret_path
 from amos_tui.sandbox.confinement import TMP
-from amos_tui.schema.errors import ToolError
+from amos_tui.schema.errors import AmosError, ToolError
 from amos_tui.tools.git_setup import git_setup
 from amos_tui.tools.path_rules import BlockedPaths
 from amos_tui.tools.protected import protected_part
-
-SECRET_NAME = re.compile(
-    r"\.env(\.(?!(example|sample|template|dist)$).*)?|.*\.(env|pem|key|p12|pfx|jks|keystore|ppk)"
-    r"|id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)",
-    re.IGNORECASE,
-)
-_SECRET_FOLDERS = {".ssh", ".gnupg", ".aws"}
-
-
-def is_secret_name(path: str) -> bool:
-    *folders, name = path.split("/")
-    return bool(SECRET_NAME.fullmatch(name)) or not _SECRET_FOLDERS.isdisjoint((*folders, name))
 
 
 class Workspace:
@@ -38,6 +26,14 @@ class Workspace:
         self.root = root.resolve()
         self.private, self.scratch, self._blocklist = tuple(private), scratch, blocklist
 
+    def require_present(self) -> None:
+        """Raises AmosError, since a write would make the folder anew."""
+        if not self.root.is_dir():
+            raise AmosError(
+                f"The workspace {self.root} has been moved or deleted. "
+                "To carry on in its new place, run there: amos --session ID --attach-here"
+            )
+
     def blocked(self) -> BlockedPaths:
         return BlockedPaths(self._blocklist(), self.root)
 
@@ -47,6 +43,8 @@ class Workspace:
     def in_sandbox(self, path: Path) -> Path | None:
         """Where a confined command has left what it calls `path`, if that is in its own /tmp."""
         if self.scratch and path.is_relative_to(TMP) and not (self.holds(path) or path == TMP):
+            if self.root.is_relative_to(TMP / path.parts[2]):  # there it is only a mount point
+                return None
             twin = self.scratch / path.relative_to(TMP)
             return twin if os.path.lexists(twin) and not self.in_scratch(path) else None
         return None
@@ -77,7 +75,7 @@ class Workspace:
         return False
 
     def is_secret(self, path: Path) -> bool:
-        return is_secret_name(str(path))
+        return is_secret_path(str(path))
 
     def is_protected(self, path: Path) -> bool:
         """Whether what is written to this workspace path could run later by itself."""

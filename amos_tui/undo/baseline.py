@@ -14,9 +14,9 @@ from pathlib import Path
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from amos_tui.masking.secret_files import is_secret_path
 from amos_tui.schema.changes import FileChange, Version
 from amos_tui.store.baseline_file import BaselineFile
-from amos_tui.tools.workspace import is_secret_name
 from amos_tui.undo import git_objects, limits
 from amos_tui.undo.landmarks import Landmarks
 from amos_tui.undo.versions import content_at, kind_of
@@ -37,7 +37,7 @@ class Baseline:
         self._skipped = {
             os.fsencode(p.relative_to(root)) for p in (*private, file.parents[2]) if p.is_relative_to(root)
         }
-        self._file = BaselineFile(file, lambda path: is_secret_name(os.fsdecode(path)))
+        self._file = BaselineFile(file, lambda path: is_secret_path(os.fsdecode(path)))
         self._watcher: Watcher | None = None  # without one, this is what a crash left behind
         self._changes: list[FileChange] = []
         self._in_git: dict[bytes, list[tuple[int, Entry]]] = {}  # changes whose old content git must supply
@@ -191,7 +191,7 @@ class Baseline:
         if new:
             after = _version(new, None if new.gap else body)
         written = new and stat.S_ISREG(new.mode) and new.size and abs(new.ctime - new.mtime) < _SAVE_NS
-        at = new.mtime if new and written else 0
+        at = 0 if not new else new.ctime if not self._watcher else new.mtime if written else 0
         self._changes.append(
             FileChange(path=os.fsdecode(self._root + path), before=before, after=after, at=at)
         )

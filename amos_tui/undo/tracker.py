@@ -26,8 +26,8 @@ from amos_tui.undo.baseline import Baseline
 from amos_tui.undo.walking import StoppedError
 
 T = TypeVar("T")
-PULSE_SECONDS = 0.5
-AFTER_CRASH_NS = 2 * 10**9  # the longest that a command goes on after the last pulse
+PULSE_SECONDS = 0.2
+AFTER_CRASH_NS = 6 * 10**8  # the longest that a command goes on after the last pulse
 
 
 @dataclass
@@ -39,6 +39,8 @@ class _Open:
     complete: bool = True
 
     def may_have_made(self, change: FileChange) -> bool:
+        if self.job and self.step.only_serves:
+            return False
         return not (change.at and self.step.was_idle and self.step.was_idle(change.at))
 
 
@@ -178,8 +180,10 @@ class Tracker:
     def _set_aside(self, baseline: Baseline, candidates: list[_Open], changes: list[FileChange]) -> bool:
         moved = False
         for opened in candidates:
-            if not opened.step.guard:
+            if not (opened.step.guard or opened.step.only_serves):
                 break  # it had the user's rights, and may have made whatever is left
+            if not opened.step.guard:
+                continue
             its = [change for change in changes if opened.may_have_made(change)]
             paths = planted.set_aside(self._workspace.root, opened.step.guard, its, baseline.new_repositories)
             opened.set_aside += paths
@@ -192,7 +196,10 @@ class Tracker:
     async def _store(self, found: list[tuple[_Open, StepChange]]) -> None:
         try:
             await self._session.store.write(
-                file_changes.insert, self._session.id, [made for _, made in found]
+                file_changes.insert,
+                self._session.id,
+                [made for _, made in found],
+                self._session.secrets.are_in,
             )
         except StoreError as error:
             for opened, _ in found:

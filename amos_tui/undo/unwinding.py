@@ -18,6 +18,7 @@ class Unwound(Value):
     writes: tuple[FileChange, ...] = ()  # from how each path is now, to how it would be
     merged: tuple[str, ...] = ()  # of those: they keep someone else's later edits
     kept: tuple[str, ...] = ()  # someone else's edit is in the way, so they stay, wholly or in part
+    overwritten: tuple[str, ...] = ()  # of the writes: someone else's edit goes with them
     lost: tuple[str, ...] = ()  # beyond undo's limits, so they stay as they are
 
 
@@ -59,11 +60,16 @@ def unwind(changes: Sequence[StepChange]) -> Unwound:
 
 
 def without(
-    history: Sequence[StepChange], now: Version | None, risky: set[int] | None = None
+    history: Sequence[StepChange],
+    now: Version | None,
+    risky: set[int] | None = None,
+    *,
+    forcing: bool = False,
 ) -> tuple[Version | None, str]:
     """One path's version with its changes undone, newest first, and the field of `Unwound` that it belongs in.
 
-    It stops where going further would discard someone else's edit.
+    It stops where going further would discard someone else's edit. With `forcing` it goes on, and discards only
+    the edits that are in the way.
     """
     note = ""
     for made in reversed(history):
@@ -77,15 +83,23 @@ def without(
         elif same_content(now, before):
             continue  # it never happened, or has been undone
         elif (content := _merged(now, before, after)) is not None and now:
-            now, note = _with_permissions(replace(now, content=content), now, made.change), "merged"
+            now, note = _with_permissions(replace(now, content=content), now, made.change), note or "merged"
+        elif forcing:
+            content = _merged(now, before, after, one_wins=True)
+            now, note = (
+                replace(now, content=content) if now and content is not None else before,
+                "overwritten",
+            )
         else:
             return now, "kept"
     return now, note
 
 
-def _merged(now: Version | None, before: Version | None, after: Version | None) -> bytes | None:
+def _merged(
+    now: Version | None, before: Version | None, after: Version | None, *, one_wins: bool = False
+) -> bytes | None:
     texts = [v.content for v in (after, before, now) if v and v.kind == "file" and v.content is not None]
-    return merged(*texts) if len(texts) == 3 else None
+    return merged(texts[0], texts[1], texts[2], one_wins=one_wins) if len(texts) == 3 else None
 
 
 def _with_permissions(then: Version | None, now: Version | None, change: FileChange) -> Version | None:

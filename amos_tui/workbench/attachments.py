@@ -15,6 +15,7 @@ from amos_tui.documents.images import IMAGES, fitted_image
 from amos_tui.documents.limits import check_size
 from amos_tui.schema.drafts import TYPED, Draft
 from amos_tui.schema.errors import UsageError
+from amos_tui.schema.live import Announcement
 from amos_tui.schema.messages import Attachment, Image, Prompt
 from amos_tui.schema.text import plural
 from amos_tui.schema.values import Value
@@ -25,9 +26,9 @@ from amos_tui.workbench.bench import Workbench
 
 MAX_ATTACHMENTS = 100
 MAX_LISTED = 1000
-WITHHELD = "[masked: this file may hold secrets, so its content is withheld]"
 _MENTION = re.compile(r"""(?<![^\s(\[,])@(?:"([^"\n]{1,4096})"(\S*)|((?:\\ |(?!,@)\S){1,4096}))""")
 _LINES = re.compile(r"(?::L?|#L)(\d{1,12})(?:([-–])L?(\d{0,12}))?\Z")
+_LIKE_A_PATH = re.compile(r"^[.~/]|^[^(]*\.[A-Za-z]\w{0,4}$|/$")
 _PUNCTUATION = ".,;:!?)]}'\"’”"
 
 
@@ -46,19 +47,20 @@ async def prompt_from(bench: Workbench, draft: Draft) -> Prompt:
     def attach_all() -> tuple[Attachment, ...]:
         return tuple(attach(bench, mention) for mention in mentions(bench.workspace, draft))
 
-    return Prompt(
-        text=draft.text, attachments=await asyncio.to_thread(attach_all) if "@" in draft.text else ()
-    )
+    if "@" not in draft.text:
+        return Prompt(text=draft.text)
+    attachments = await asyncio.to_thread(attach_all)
+    for problem in await asyncio.to_thread(lambda: list(islice(_not_attached(bench.workspace, draft), 5))):
+        bench.channel.publish(Announcement(text=problem, level="warning"))
+    return Prompt(text=draft.text, attachments=attachments)
 
 
 def mentions(workspace: Workspace, draft: Draft) -> list[Mention]:
     """Each typed `@` that names a file, or a folder with a final slash."""
     found: dict[tuple[object, ...], Mention] = {}
-    for word in _MENTION.finditer(draft.text):
-        if draft.origins[word.start()] == TYPED:
-            written = word[1] + word[2] if word[1] else word[3].replace("\\ ", " ")
-            if mention := next(_readings(workspace, written), None):
-                found.setdefault((mention.path, mention.first, mention.last), mention)
+    for written in _written(draft):
+        if mention := next(_readings(workspace, written), None):
+            found.setdefault((mention.path, mention.first, mention.last), mention)
         if len(found) > MAX_ATTACHMENTS:
             raise UsageError(f"A prompt takes up to {MAX_ATTACHMENTS} files. Name a folder, or fewer files.")
     return list(found.values())
@@ -80,17 +82,32 @@ def attach(bench: Workbench, mention: Mention) -> Attachment:
         version = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
         if path.suffix.lower() in IMAGES:
             return Attachment(name=name, image=_image(path, name, version))
-        names = (path, Path(mention.given))  # a link may be the one with the telling name
-        if any(each.name.startswith(".env") or each.suffix == ".env" for each in names):
-            bench.secrets.add_env_file(path)
-        elif any(map(workspace.is_secret, names)):
-            return Attachment(name=name, text=WITHHELD)
         text, digest = _text(path, name, version)
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror}. Fix that, or remove its @.") from error
     # Masked before it is cut, which could split a secret.
-    whole = Attachment(name=name, text=bench.secrets.mask(text), seen={str(path): digest})
+    whole = Attachment(
+        name=name, text=bench.secrets.mask_file(text, path, mention.given), seen={str(path): digest}
+    )
     return whole if mention.first is None else _part(whole, mention)
+
+
+def _written(draft: Draft) -> Iterator[str]:
+    for word in _MENTION.finditer(draft.text):
+        if draft.origins[word.start()] == TYPED and "\0" not in word[0]:
+            yield word[1] + word[2] if word[1] else word[3].replace("\\ ", " ")
+
+
+def _not_attached(workspace: Workspace, draft: Draft) -> Iterator[str]:
+    """A sentence on each `@` that looks like a path and names no file. A person's or a package's name does not."""
+    for written in dict.fromkeys(_written(draft)):
+        name = _LINES.sub("", written.rstrip(_PUNCTUATION))
+        if not name or any(_readings(workspace, written)):
+            continue
+        if os.path.isdir(workspace.resolve(name)):  # noqa: PTH112
+            yield f"@{name} is a folder, so it is not attached. @{name}/ attaches a list of its files."
+        elif _LIKE_A_PATH.search(name) or os.path.isdir(workspace.root / name.partition("/")[0]):  # noqa: PTH112
+            yield f"There is no file {name}, so nothing is attached for @{name}."
 
 
 def _readings(workspace: Workspace, written: str) -> Iterator[Mention]:
@@ -98,8 +115,6 @@ def _readings(workspace: Workspace, written: str) -> Iterator[Mention]:
 
     Punctuation that ends a sentence may also end a file's name.
     """
-    if "\0" in written:
-        return
     shortest = max(1, len(written.removesuffix("'s").rstrip(_PUNCTUATION)))
     for word in (written[:end] for end in range(len(written), shortest - 1, -1)):
         path = workspace.resolve(word)

@@ -177,6 +177,7 @@ class Workbench:
             interaction=self.interaction,
             caller=self.caller,
             compactor=fold_algorithmically,
+            unattended=not self.launch.interactive,
             max_steps=self.launch.max_turns or self.settings.get(General).max_steps,
         )
         for feature in self._features.values():

@@ -60,6 +60,7 @@ def _document(db: Db, session: Session, checked: Mapping[int, list[Citation]]) -
 
 def _conversation(db: Db, session: str, checked: Mapping[int, list[Citation]]) -> Iterator[str]:
     approvals: dict[str, str] = {}
+    private = evidence.private_numbers(db, session)
     for logged in events.between(db, session):
         match event := logged.event:
             case UserSaid():
@@ -71,6 +72,8 @@ def _conversation(db: Db, session: str, checked: Mapping[int, list[Citation]]) -
                 yield from dict.fromkeys(_flag(each) for each in checked.get(logged.seq, ()) if each.flagged)
             case ToolStarted():
                 approvals[event.call_id] = event.approval
+            case ToolFinished() if event.evidence in private:
+                continue
             case ToolFinished():
                 record = evidence.find(db, session, event.evidence) if event.evidence else None
                 yield f"- {_time(logged.at)} {_action(event, record, approvals.pop(event.call_id, ''))}"

@@ -10,8 +10,8 @@ from amos_tui import __version__
 from amos_tui.config.connectors import ConnectorBook
 from amos_tui.config.folders import find_folders
 from amos_tui.config.logs import start_logging
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.settings import Key, Settings
+from amos_tui.masking.secrets import Secrets
 from amos_tui.providers.pool import ProviderPool
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.live import Changed, Channel

@@ -8,8 +8,8 @@ import pytest
 
 from amos_tui import api
 from amos_tui.commands.registry import execute
-from amos_tui.config.secrets import find_env_files
 from amos_tui.evidence.reading import read_bytes
+from amos_tui.masking.secret_files import find_secret_files
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.conversation import RunEnded, RunStarted, UserSaid
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
@@ -64,7 +64,9 @@ def nested_secret(work, monkeypatch):
     """In a `.env` that takes a while to find, as in a large repository."""
     (work / "api").mkdir()
     (work / "api" / ".env").write_text(f"DB_PASSWORD={SECRET}\n")
-    monkeypatch.setattr(env_secrets, "find_env_files", lambda root: time.sleep(0.5) or find_env_files(root))
+    monkeypatch.setattr(
+        env_secrets, "find_secret_files", lambda root: time.sleep(0.5) or find_secret_files(root)
+    )
 
 
 def stored(home):

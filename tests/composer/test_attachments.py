@@ -6,7 +6,7 @@ from amos_tui.commands.submission import kind_of
 from amos_tui.schema.drafts import pasted, typed
 from amos_tui.schema.errors import UsageError
 from amos_tui.tools.file_index import FileIndex
-from amos_tui.workbench.attachments import WITHHELD, prompt_from
+from amos_tui.workbench.attachments import prompt_from
 from tests.support.documents import pdf, picture
 
 
@@ -46,7 +46,7 @@ async def test_secret_files_stay_masked(bench, work):
     (work / "app" / ".env").write_text("PORT=80\nDB_PASSWORD=hunter2-CANARY\n")
     (work / "id_rsa").write_text("CANARY")
     found = await attached(bench, "@app/.env @id_rsa")
-    assert found == {"app/.env": "PORT=80\nDB_PASSWORD=[masked:DB_PASSWORD]\n", "id_rsa": WITHHELD}
+    assert found == {"app/.env": "PORT=80\nDB_PASSWORD=[masked:DB_PASSWORD]\n", "id_rsa": "[masked:value]"}
 
 
 @pytest.mark.parametrize(

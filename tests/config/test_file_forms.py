@@ -5,9 +5,9 @@ import os
 import pytest
 
 from amos_tui.config.files import parse_toml
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.settings import Settings
 from amos_tui.documents.extract import sheets
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.tools.listing import walk
 from amos_tui.tools.mcp.declarations import parse_mcp_json
@@ -54,13 +54,13 @@ def test_some_other_file_in_place_of_the_settings_is_refused(work):
 )
 def test_a_secret_is_learnt_however_its_line_is_written(text, work):
     (work / ".env").write_text(text)
-    (secrets := Secrets()).add_env_files(work)
+    (secrets := Secrets()).files.refresh(work)
     assert secrets.mask(SECRET) == "[masked:API_KEY]"
 
 
 def test_prose_in_a_comment_is_no_secret(work):
     (work / ".env").write_text("# Token: see the wiki page\n# key = whatever you were given\n")
-    (secrets := Secrets()).add_env_files(work)
+    (secrets := Secrets()).files.refresh(work)
     assert secrets.mask("see the wiki page, whatever you were given").count("masked") == 0
 
 

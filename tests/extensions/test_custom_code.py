@@ -148,9 +148,10 @@ async def test_hooks_can_refuse_and_report_but_never_approve_or_change_an_outcom
     calls = [("glob", {"pattern": "*"}), ("bash", {"command": "touch marker"}), ("list_directory", {})]
     refused, asked, listed = await called(bench, server, *calls)
     assert "guard.py refused it: not today" in refused.text and refused.outcome.completion == "not_started"
-    assert asked.outcome.status == "denied" and len(user.approvals) == 1 and not (work / "marker").exists()
-    assert listed.outcome.ok and bench.said[-1] == "guard.py: done: Done."
-    assert len([text for text in bench.said if "changes nothing" in text]) == 3
+    assert "it failed" in asked.text and "ZeroDivisionError" in listed.text
+    assert {asked.outcome.status, listed.outcome.status} == {"denied"} and not (work / "marker").exists()
+    assert bench.said[-1] == "guard.py: done: Done." and not user.approvals
+    assert len([text for text in bench.said if "changes nothing" in text]) == 1
     assert any("typo.py defines none" in text for text in bench.said)
 
 

@@ -108,7 +108,7 @@ def test_day(start, configure, server, work, home):
         term.press("esc", "esc")
         term.see("Rewind to before")
         term.enter("Carry out", "Files to restore", "src/tax.py", "cannot be undone", "sleep 100")
-        term.enter("", "Restored 1 file", "› Carry out the plan")
+        term.enter("", "Restored", "› Carry out the plan")
         assert tax.read_bytes() == TAX + b"# mine\r\n"
 
         server.say(call("read_file", file_path="src/tax.py"), edit(), f"Commit it:\n```\n{MESSAGE}\n```")

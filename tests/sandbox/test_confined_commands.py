@@ -122,6 +122,9 @@ async def test_git_commits_in_a_repository_a_subfolder_and_a_worktree(
         ("echo > data/big.bin", "beyond undo's limits"),
         ("git clean -fdx", "undo cannot bring back"),
         ("rm -rf node_modules", "undo cannot bring back"),
+        ("sed -i s/a/b/ node_modules/x/index.js", "undo cannot bring back"),
+        ("git switch other", ".vscode/tasks.json, which can run later"),
+        ("git stash -u", "changes .env"),
         ("echo x >> $HOME/.profile", "outside the workspace"),
         ("ls ~", "outside the workspace"),
         ("cat .env", "may hold secrets"),
@@ -130,6 +133,10 @@ async def test_git_commits_in_a_repository_a_subfolder_and_a_worktree(
 )
 async def test_what_plainly_needs_more_asks_first(confined, server, work, user, command, reason):
     commit_all(work)
+    git(work, "switch", "-c", "other")
+    put(work, {".vscode/tasks.json": "{}"})
+    commit_all(work)
+    git(work, "switch", "-")
     put(work, {"data/big.bin": bytes(11_000_000), "node_modules/x/index.js": "", ".env": "A=1", "sub/a": ""})
     assert (await use(confined, server, "bash", command=command)).outcome.status == "denied"
     assert reason in " ".join(user.approvals[0].reasons)

@@ -1,5 +1,6 @@
 import asyncio
 import signal
+import threading
 import time
 
 import pytest
@@ -10,7 +11,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.undo import limits, watching
 from amos_tui.workbench.features.user_shell import UserShell
 from tests.support.driving import send, until
-from tests.support.model_server import call
+from tests.support.model_server import Say, call
 from tests.support.tooling import use
 from tests.support.trees import commit_all, git, put, tree
 
@@ -127,6 +128,28 @@ async def test_a_file_or_a_step_is_reverted_and_later_work_stays(auto, server, w
         await execute(auto, "/revert tax.py --yes")
 
 
+async def test_reverting_a_file_keeps_the_users_other_lines_and_warns_of_the_rest(auto, server, work, user):
+    put(work, {"list": "a\nb\nc\nd\ne\n"})
+    await use(auto, server, "bash", command="sed -i 's/a/A/; s/e/E/' list")
+    put(work, {"list": "A\nb\nmine\nd\nalso mine\n"})
+    user.answers.append("Yes")
+    await execute(auto, "/revert list")
+    assert "did not make go too" in user.questions[0].detail
+    assert (work / "list").read_text() == "a\nb\nmine\nd\ne\n"
+
+
+async def test_nothing_is_put_down_to_a_watcher(auto, server, work):
+    put(work, {"watch.sh": "while :; do /bin/true; done"})
+    hold = threading.Event()
+    server.say(call("bash", command="sh watch.sh", run_in_background=True), Say("Up.", hold=hold))
+    running = asyncio.create_task(send(auto))
+    await until(lambda: len(server.requests) == 2)
+    put(work, {"mine": "typed meanwhile"})
+    hold.set()
+    await running
+    assert "Restored 0 files" in await said(auto, "/rewind 1 files --yes")
+
+
 async def test_a_diff_has_three_scopes_and_shows_no_secret(auto, server, work):
     put(work, {".env": "API_TOKEN=Zq81xKw93LmPv0aa\n"})
     commit_all(work)
@@ -148,7 +171,10 @@ def test_what_a_command_did_before_kill_9_is_undone(amos, server, work):
         while not (work / "up").exists():
             time.sleep(0.01)
         process.send_signal(signal.SIGKILL)
+    time.sleep(1)
+    put(work, {"mine": ""})
     assert "Restored 2 files" in amos.run("-c", "/rewind 1 files --yes").stdout
+    (work / "mine").unlink()
     assert tree(work) == before
 
 

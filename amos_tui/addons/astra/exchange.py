@@ -109,12 +109,12 @@ class Exchange:
             raise ProviderError(
                 f"{self._target.model} made no async call of {name}, so nothing ran.", "request"
             )
-        outputs, blocked = _Outputs(), list[str]()
+        outputs, blocked = _Outputs(), dict[str, str]()
         spec = replace(self._spec, hooks=[*self._spec.hooks, outputs])
         await Dispatcher(session, spec, spec.budget(session), blocked).run(calls)
         if blocked:
             raise BlockedError(
-                f"Not done, for want of an approval: {'; '.join(blocked)}. Allow it with --mode."
+                f"Not done, for want of permission: {'; '.join(blocked)}. {' '.join(set(blocked.values()))}"
             )
         size = sum(map(estimate_text, outputs.texts.values()))
         await self._respond(

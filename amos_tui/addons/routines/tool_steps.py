@@ -69,7 +69,7 @@ class ToolSteps:
         await self._progress.move(path, status="in_progress", call=call.id)
         called = Called()
         spec = replace(self._spec, toolbox=Toolbox([chosen]), hooks=[called, *self._spec.hooks])
-        await Dispatcher(self._progress.session, spec, self._budget, []).run([call])
+        await Dispatcher(self._progress.session, spec, self._budget, {}).run([call])
         assert called.receipt
         return called.receipt, called.content
 

@@ -111,7 +111,7 @@ def _callback_tool(file: CodeFile, function: str, given: Json, seconds: float) -
 
     async def prepare(arguments: Json, context: ToolContext) -> Action:
         async def run() -> ToolResult:
-            child = Child(file, context.workspace.root, context.session.secrets)
+            child = Child(file, context.workspace.root, context.session.secrets.child_environment())
             reply = await child.ask({"job": "call", "function": function, "given": given}, seconds, context)
             if "error" in reply:
                 return ToolResult(content=reply["error"], outcome=Outcome(status="failed"))

@@ -65,6 +65,7 @@ class Gatekeeper:
 
     def __init__(self, bench: "Workbench", runtime: str, target: Target) -> None:
         self._bench, self._runtime, self._workspace = bench, runtime, bench.workspace
+        self.unattended = not bench.launch.interactive
         self._spec = RunSpec(  # approvals read its permissions, workspace and interaction
             route=Route(target=target),
             instructions=[],

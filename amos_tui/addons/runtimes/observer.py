@@ -123,7 +123,7 @@ class TurnObserver:
             target=replace(target, model=self.model or target.model),
             status=status if status in ("cancelled", "interrupted", "failed") else "completed",
             usage=self._usage,
-            cost=self._usage.cost,
+            cost=self._usage.cost or None,  # a harness reports 0 for a model whose price it does not know
             seconds=time.monotonic() - self._began,
         )
         await record_call(self._session, call)

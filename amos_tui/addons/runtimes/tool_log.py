@@ -32,7 +32,7 @@ class ToolLog:
         self, session: Session, gatekeeper: Gatekeeper, earlier: list[ToolFinished], *, warn_unasked: bool
     ) -> None:
         self._session, self._gatekeeper, self._warn_unasked = session, gatekeeper, warn_unasked
-        self.blocked: list[str] = []  # the calls that needed a person, when there was none
+        self.blocked: dict[str, str] = {}  # as in `Envelope`
         self._finished = {event.call_id: event for event in earlier}
         self._open: dict[str, ActionRecorder] = {}
         self._allowed: set[str] = set()
@@ -54,9 +54,11 @@ class ToolLog:
             try:
                 allowed_by = await self._ask(judged)
             except RefusedError as refusal:
+                if refusal.advice and self._gatekeeper.unattended:
+                    self.blocked[f"{use.name} {judged.action.summary}"] = refusal.advice
                 return await self._refuse(judged, "cancelled" if self.stopping else "denied", str(refusal))
             except BlockedError as error:
-                self.blocked.append(f"{use.name} {judged.action.summary}")
+                self.blocked[f"{use.name} {judged.action.summary}"] = error.advice
                 return await self._refuse(judged, "denied", str(error))
             self._allowed.add(use.id)
             await self._begin(judged, allowed_by)

@@ -8,7 +8,7 @@ from pathlib import Path
 from amos_tui.addons.workers.format.javascript import timestamp
 from amos_tui.addons.workers.format.shape import V1
 from amos_tui.addons.workers.models import is_portable
-from amos_tui.config.secrets import Secrets
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.models import Target
 
 _PORTABLE = {  # our tools, as the format names them

@@ -50,7 +50,7 @@ async def _run(listed: CustomCommand, call: Invocation) -> Result:
         raise UsageError(f"/{listed.name} is gone, or its file is broken.")
     if isinstance(custom.body, str):
         return await send_prompt(bench, Prompt(text=fill(custom.body, call.text)))
-    child = Child(custom.body, bench.workspace.root, bench.secrets)
+    child = Child(custom.body, bench.workspace.root, bench.secrets.child_environment())
     request = {"job": "call", "function": "run", "given": call.text}
     reply = await bench.runs.operate(f"/{custom.name}", lambda: child.ask(request, COMMAND_SECONDS))
     if reply is None:

@@ -127,13 +127,13 @@ async def purge(call: Invocation) -> Result:
     others = [reference(other, bench.session.id) for other in plan.records if other != record]
     detail = (
         f"Its content and arguments leave the evidence, the conversation and past requests of "
-        f"{plural(len(plan.sessions), 'session')}. Its time and outcome stay. "
+        f"{plural(len(plan.sessions), 'session')}. "
         + (
             f"{plural(len(others), 'other record')} with the same content will lose it too: {_some(others)}. "
             if others
             else ""
         )
-        + "What you or the model wrote about it stays, and so do rewind's copies of changed files."
+        + "Undo loses its copies of files that hold it. Its time and outcome stay, and so does what was said about it."
     )
     if not await call.confirm(f"Purge {record.id}, {one_line(title(record), 80)}, for good?", detail):
         return Text(text="Nothing was purged.")

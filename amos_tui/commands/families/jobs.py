@@ -3,6 +3,7 @@
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.schema.text import one_line, short_size
+from amos_tui.tools.builtin.bash import masked_tail
 from amos_tui.workbench.features.jobs import Shell
 
 SHOWN_BYTES = 8000
@@ -22,7 +23,7 @@ async def list_jobs(call: Invocation) -> Result:
 @command("jobs read", "Show the end of a job's output", "N")
 async def read_job(call: Invocation) -> Result:
     process = call.bench.feature(Shell).jobs.find(call.number(call.words(1)[0])).process
-    return Text(text=call.bench.secrets.mask(process.tail(SHOWN_BYTES)) or "(no output)", syntax="text")
+    return Text(text=masked_tail(process, call.bench.session, SHOWN_BYTES) or "(no output)", syntax="text")
 
 
 @command("jobs stop", "End a job and all that it started", "N", aliases="kill")

@@ -56,7 +56,7 @@ async def go_back(call: Invocation) -> Result:
     if not sure:
         offered = [scope] if scope else list(_SCOPES) if preview.files.writes else ["conversation"]
         lists = wording.plan_lists(preview.files, bench.workspace) | {
-            "Whatever else these did, such as a commit, cannot be undone": preview.lasting,
+            "Whatever else these did cannot be undone, such as a commit or a change of branch": preview.lasting,
             "Pinned since then, and kept": preview.newer_pins,
         }
         detail = wording.in_sections(lists) or "No file was changed since then."

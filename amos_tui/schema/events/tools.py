@@ -9,6 +9,7 @@ from amos_tui.schema.events.base import Event
 from amos_tui.schema.messages import Image
 from amos_tui.schema.outcomes import LineRange, Outcome
 
+FILE_TOOLS = ("write_file", "edit_file", "apply_patch")
 USER_SHELL = "shell"  # in place of a tool's name, for a command that the user ran
 
 

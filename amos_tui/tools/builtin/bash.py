@@ -13,12 +13,15 @@ from amos_tui.schema.errors import BadCallError, ToolError
 from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.outcomes import Completion, Outcome
 from amos_tui.schema.text import one_line
+from amos_tui.session.journal import Session
+from amos_tui.tools.editing.text import HOW_TO_CONVERT
 from amos_tui.tools.git import GUARDED_GIT
 from amos_tui.tools.paths import locate
 from amos_tui.tools.shell.confining import Confined, Confiner
 from amos_tui.tools.shell.files_shown import LARGEST_FILE, files_shown
 from amos_tui.tools.shell.jobs import Jobs, exit_outcome
 from amos_tui.tools.shell.judge import Judgement, judge
+from amos_tui.tools.shell.needs_more import serves_or_watches
 from amos_tui.tools.shell.process import ShellProcess
 from amos_tui.tools.shell.stopped_by_sandbox import why_stopped
 from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult, Unlisted, tool
@@ -60,6 +63,8 @@ def bash_tool(jobs: Jobs | None, default_timeout_ms: int, confiner: Confiner | N
         confined, warnings = (placed, ()) if isinstance(placed, Confined) else (None, placed)
         command = _Command(arguments, folder, judgement, context, jobs, confined)
         effect, needs = _rights(judgement, confined)
+        if warnings and not needs:
+            needs = (Need(kind="command", subject=arguments.command, reason=warnings[0]),)
         seconds = min(arguments.timeout or default_timeout_ms, MAX_TIMEOUT_MS) / 1000
         where = f"cd {context.workspace.show(folder)} && " * (folder != context.workspace.root)
         return Action(
@@ -71,6 +76,7 @@ def bash_tool(jobs: Jobs | None, default_timeout_ms: int, confiner: Confiner | N
             purpose=arguments.justification or arguments.description,
             guard=confined.guard if confined else None,
             was_idle=command.was_idle,
+            only_serves=any(map(serves_or_watches, judgement.reach.commands)),
             commands=judgement.commands,
             preview=where + arguments.command,
             syntax="bash",
@@ -161,7 +167,9 @@ class _Command:
         if process.active and self._jobs:
             return replace(self._as_job("It left something running, now job {}"), outcome=outcome)
         await process.stop()
-        return await self._with_files_shown(self.result(outcome, self._about_the_sandbox(outcome)))
+        return await self._with_files_shown(
+            self.result(outcome, self._about_the_sandbox(outcome) or _about_the_encoding(process.tail()))
+        )
 
     def _about_the_sandbox(self, outcome: Outcome) -> str:
         confined, workspace = self._confined, self._context.workspace
@@ -200,6 +208,11 @@ class _Command:
         return replace(result, seen=seen, seen_in_part=in_part, requested_range=printed)
 
 
+def _about_the_encoding(tail: str) -> str:
+    garbled = "\ufffd" in tail[4:] and "\0" not in tail  # a cut can split the first character
+    return f"Some of this is not UTF-8, and shows as \ufffd. {HOW_TO_CONVERT}" if garbled else ""
+
+
 def _how_to_wait(number: int) -> str:
     return f'Wait for it with job(action="wait", id={number})'
 
@@ -216,6 +229,13 @@ async def follow(process: ShellProcess, seconds: float, context: ToolContext) ->
         raise
 
 
+def masked_tail(process: ShellProcess, session: Session, size: int = 2000) -> str:
+    """The end of a process's output. More than that is masked, since a cut could split a secret."""
+    tail = process.tail(size + 10_000).encode()
+    masked = session.secrets.mask_output(tail, Path(session.info.workspace), process.command)
+    return masked.decode(errors="replace")[-size:]
+
+
 async def show_output(process: ShellProcess, seconds: float, context: ToolContext) -> bool:
     """Like `follow`, but cancelling leaves it running."""
     shown, deadline = 0, asyncio.get_running_loop().time() + seconds
@@ -223,6 +243,6 @@ async def show_output(process: ShellProcess, seconds: float, context: ToolContex
         if asyncio.get_running_loop().time() >= deadline:
             return False
         if process.received != shown:
-            shown, tail = process.received, context.session.secrets.mask(process.tail())
+            shown, tail = process.received, masked_tail(process, context.session)
             context.session.channel.publish(ToolOutput(call_id=context.call_id, tail=tail))
     return True

@@ -11,7 +11,7 @@ from pydantic import AliasChoices, Field, NonNegativeInt, PositiveInt
 
 from amos_tui.documents.images import fitted_image, is_image
 from amos_tui.evidence.capture import leading
-from amos_tui.evidence.reading import caveats, check_offset, read_bytes
+from amos_tui.evidence.reading import caveats, check_offset, read_bytes, with_call
 from amos_tui.evidence.references import model_scope, resolve
 from amos_tui.schema.errors import AmosError, UsageError
 from amos_tui.schema.evidence import EvidenceRecord, reference, title
@@ -86,7 +86,7 @@ async def evidence_read(arguments: Read, context: ToolContext) -> Action:
             return ToolResult(
                 content="", page=f"{heading}\n{size}", image=image, recorded=False, requested_range=True
             )
-        text = body.decode(errors="replace")
+        text = with_call(record, body.decode(errors="replace"))
         check_offset(record, text, start)
         allowed = context.range_tokens if arguments.limit > DEFAULT_CHUNK else context.result_tokens
         room = max(allowed - estimate_text(heading) - _FRAMING_TOKENS, 20)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from pydantic import Field, PositiveInt
 
-from amos_tui.config.secrets import is_env_file
 from amos_tui.documents.extract import DOCUMENTS, extract_text
 from amos_tui.documents.images import IMAGES, fitted_image, is_image
 from amos_tui.documents.limits import MAX_BYTES, DocumentError
 from amos_tui.schema.errors import BadCallError, ToolError
+from amos_tui.schema.text import well_formed
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.tools.disk import MAX_FILE_BYTES, digest_of, read_bytes
-from amos_tui.tools.editing.text import as_text
+from amos_tui.tools.editing.text import HOW_TO_CONVERT, as_text
 from amos_tui.tools.path_needs import to_read
 from amos_tui.tools.paths import FilePath, Located, locate, top_entries
 from amos_tui.tools.tool import Action, Arguments, ToolContext, ToolResult, Unlisted, tool
@@ -70,10 +70,8 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
             seen=seen,
             requested_range=True,
         )
-    if is_env_file(path):
-        context.session.secrets.add_env_file(path)
     # Masked before lines are numbered or cut, either of which could split a secret.
-    text = context.session.secrets.mask(_text_of(data, name, suffix, notes))
+    text = context.session.secrets.mask_file(_text_of(data, name, suffix, notes), path, place.given)
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
     first = first if first > 0 else max(1, len(lines) + first + 1)  # a negative offset counts from the end
     if first > max(len(lines), 1):
@@ -105,7 +103,13 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
 
 def _text_of(data: bytes, name: str, suffix: str, notes: list[str]) -> str:
     if suffix not in DOCUMENTS:
-        return as_text(data, name)
+        if not (text := as_text(data, name)).isascii() and well_formed(text) != text:
+            if suffix in (".csv", ".tsv"):
+                raise ToolError(
+                    f"{name} is not UTF-8, so its names and figures would be garbled. {HOW_TO_CONVERT}"
+                )
+            notes.append(f"[Some of this is not UTF-8, and shows as \ufffd. {HOW_TO_CONVERT}]")
+        return text
     try:
         text = extract_text(data, name)
     except DocumentError as error:

@@ -9,7 +9,6 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from amos_tui.config.secrets import Secrets
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.values import Json, Value
@@ -46,8 +45,8 @@ class CodeFile(Value):
 class Child:
     """A child process that loads a code file and answers one request."""
 
-    def __init__(self, file: CodeFile, folder: Path, secrets: Secrets) -> None:
-        self._file, self._folder, self._secrets = file, folder, secrets
+    def __init__(self, file: CodeFile, folder: Path, environment: dict[str, str]) -> None:
+        self._file, self._folder, self._environment = file, folder, environment
         self._process: ShellProcess | None = None
 
     @property
@@ -82,5 +81,5 @@ class Child:
         # With -P, a file in the workspace cannot stand in for a module that we import.
         words = [sys.executable, "-P", "-u", "-c", _BOOT, str(Path(__file__).parents[3]), exchange]
         self._process = ShellProcess(f"exec {shlex.join(words)}", self._folder)
-        await self._process.start(self._secrets.child_environment())
+        await self._process.start(self._environment)
         return self._process

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from amos_tui.config.secrets import Secrets
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import BadCallError, ConfigError
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line
@@ -32,7 +32,7 @@ async def load_tools(file: CodeFile, folder: Path, secrets: Secrets) -> list[Too
 
     Raises ConfigError, which names the file.
     """
-    reply = await Child(file, folder, secrets).ask({"job": "describe"}, LOAD_SECONDS)
+    reply = await Child(file, folder, secrets.child_environment()).ask({"job": "describe"}, LOAD_SECONDS)
     if "error" in reply:
         raise ConfigError(reply["error"])
     if any(declared["name"] == LOADER for declared in reply["tools"]):
@@ -48,7 +48,7 @@ def _tool(file: CodeFile, declared: Json) -> Tool:
 
     async def prepare(raw: Json, context: ToolContext) -> Action:
         arguments = _checked(raw, schema)
-        child = Child(file, context.workspace.root, context.session.secrets)
+        child = Child(file, context.workspace.root, context.session.secrets.child_environment())
 
         async def run() -> ToolResult:
             request = {"job": "tool", "function": declared["function"], "arguments": arguments}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from amos_tui.masking.file_values import masked_diff
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.outcomes import FileWrite, Outcome
 from amos_tui.schema.text import short_size
@@ -92,7 +93,7 @@ class Changeset:
     def action(self, steps: Sequence[tuple[str, Json]] = ()) -> Action:
         """The action that previews and writes the changes. `steps` are as in `Action`."""
         files = [file for file in self._files.values() if (file.before, file.after) != (None, None)]
-        diffs, lines = [], []
+        diffs, previews, lines = [], [], []
         for file in files:
             name = file.place.name
             if len(file.after or b"") > MAX_FILE_BYTES:
@@ -100,10 +101,15 @@ class Changeset:
                 raise ToolError(f"{name} would be {size}; the limit is {limit}.")
             old, new = (_shown(content) for content in (file.before, file.after))
             diff = unified_diff(old, new)
+            previews.append(f"{_headers(file)}\n{diff}".rstrip("\n") if len(files) > 1 else diff)
+            if self._context.workspace.is_secret(file.place.path):
+                diff = masked_diff(diff)
             diffs.append(f"{_headers(file)}\n{diff}".rstrip("\n") if len(files) > 1 else diff)
             verb = "Created" if file.before is None else "Deleted" if file.after is None else "Changed"
             lines.append(f"{verb} {name}: {_counts(diff)} lines.")
-            self._notes += filter(None, [new_syntax_error(name, old, new)])
+            if syntax_error := new_syntax_error(name, old, new):  # it may go on to quote the line
+                secret = self._context.workspace.is_secret(file.place.path)
+                self._notes.append(syntax_error.partition("\n")[0] if secret else syntax_error)
         notes, diff = list(dict.fromkeys(self._notes)), "\n".join(diffs)
         if NEAR_MISS in notes:  # so that the model need not read the file again to be sure
             added = [line for line in diff.split("\n") if line.startswith("+")]
@@ -126,7 +132,7 @@ class Changeset:
             summary=", ".join(file.place.name for file in files),
             effect="write",
             needs=tuple(need for file in files for need in to_write(workspace, file.place.path)),
-            preview=diff or "(no line changes)",
+            preview="\n".join(previews) or "(no line changes)",
             syntax="diff",
             writes=tuple(FileWrite(path=str(f.place.path), before=f.before, after=f.after) for f in files),
             steps=tuple(steps),
@@ -181,7 +187,7 @@ class Changeset:
         session, path = self._context.session, file.place.path
         if to_read(self._context.workspace, path) and str(path) not in session.state.seen_files:
             return "Read it first."
-        return nearest_lines(session.clean_text(error.text), error.quoted)
+        return nearest_lines(session.secrets.mask_file(error.text, path), error.quoted)
 
     def _write(self, files: Sequence[_File]) -> None:
         for file in files:

@@ -5,6 +5,8 @@ import re
 
 from amos_tui.schema.errors import ToolError
 
+HOW_TO_CONVERT = "If it was saved on Windows, `iconv -f cp1252 -t utf-8` converts it."
+
 
 def as_text(data: bytes, name: str) -> str:
     """Decode a text file. Bytes that are not UTF-8 survive the trip back through `as_bytes`."""

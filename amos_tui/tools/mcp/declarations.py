@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.mcp import ServerSettings
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import ConfigError
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -69,10 +69,9 @@ def learn_secrets(declared: ServerSettings, secrets: Secrets) -> None:
     named += re.findall(r"[?&]([\w-]+)=([^&#]+)", declared.url or "")
     for name, setting in named:
         if not _VARIABLE.search(setting):
-            learn = (
-                secrets.add if name.lower().endswith(("authorization", "cookie")) else secrets.add_if_secret
+            secrets.add_settings(
+                [(name.replace("-", "_"), re.sub(r"(?i)^(bearer|basic|token) +", "", setting))]
             )
-            learn(name.replace("-", "_"), re.sub(r"(?i)^(bearer|basic|token) +", "", setting))
 
 
 def resolved(declared: ServerSettings, variables: Mapping[str, str], secrets: Secrets) -> ServerSettings:
@@ -82,7 +81,7 @@ def resolved(declared: ServerSettings, variables: Mapping[str, str], secrets: Se
         name, default = found.groups()
         if name not in variables and default is None:
             raise ConfigError(f"It needs ${{{name}}}, which is not set or is a model's key.")
-        secrets.add_if_secret(name, variables.get(name, ""))
+        secrets.add_settings([(name, variables.get(name, ""))])
         return variables.get(name) or default or ""
 
     def expand(setting: object) -> object:

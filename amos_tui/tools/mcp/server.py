@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from msgspec.structs import replace
 
-from amos_tui.config.secrets import Secrets
 from amos_tui.config.sections.mcp import ServerSettings
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import ConfigError
@@ -112,14 +112,15 @@ class McpServer:
             self._on_change(self)
 
     async def _run(self) -> None:
-        environment = self._secrets.child_environment()
         try:
-            settings = resolved(self.settings, self._variables or environment, self._secrets)
+            settings = resolved(
+                self.settings, self._variables or self._secrets.child_environment(), self._secrets
+            )
         except ConfigError as error:
             return self._fail(str(error))
         sdk = await asyncio.to_thread(importlib.import_module, "amos_tui.tools.mcp.link")
         self._link = link = sdk.Link(settings, self._keep, self._adopt)
-        why = await link.hold(self._folder, environment)
+        why = await link.hold(self._folder, self._secrets.bare_environment())
         if self._task is asyncio.current_task():
             said = one_line(self.log.rpartition("\n")[2], 200)
             why = why.rstrip(".") + (f". Last output: {said}" if said else ".")

@@ -145,6 +145,9 @@ class Confiner:
             *reach.more,
             *_reads_beyond([folder, *reach.named, *secret], reach, confinement, workspace, mode),
         ]
+        uses_git = any(Path(words[0]).name == "git" for words in reach.commands)
+        if uses_git and git.folders and git.folders[0] / "objects" in confinement.hidden:
+            reasons.append("uses git, whose history holds a path that you have blocked")
         if coverage:
             reasons += _writes_beyond(reach, confinement, coverage, workspace)
         else:
@@ -193,6 +196,14 @@ def _is_new_temporary(path: Path, workspace: Workspace) -> bool:
     return not (top := TMP / path.parts[2]).is_dir() or workspace.in_sandbox(top) is not None
 
 
+def _is_installed(path: Path, coverage: Coverage) -> bool:
+    """Whether the path is part of an installed folder such as `node_modules`, and no cache in it."""
+    tops = (
+        top for top in coverage.rebuildable if path.is_relative_to(top) and re.search("modules|env", top.name)
+    )
+    return any(path != top and not path.relative_to(top).parts[0].startswith(".") for top in tops)
+
+
 def _reads_beyond(
     paths: list[Path], reach: Reach, confinement: Confinement, workspace: Workspace, mode: Mode
 ) -> Iterator[str]:
@@ -224,10 +235,12 @@ def _writes_beyond(
             yield f"changes {show(path)}, which can run later by itself"
         elif any(map(path.is_relative_to, coverage.precious)):
             yield f"changes {show(path)}, which is beyond undo's limits"
+        elif _is_installed(path, coverage):
+            yield f"changes {show(path)}, which undo cannot bring back"
         elif not (workspace.holds(path) or any(map(path.is_relative_to, confinement.writable))):
             yield f"changes {path}, outside the workspace"
     for top in filter(workspace.holds, reach.removed):
         for path in within((*coverage.precious, *coverage.rebuildable), top):
-            yield f"removes {show(path)}, which undo cannot bring back"
-        for path in within(confinement.readable, top):
-            yield f"removes {show(path)}, which the sandbox keeps as it is"
+            yield f"moves or removes {show(path)}, which undo cannot bring back"
+        for path in set(within(confinement.readable, top)) - set(coverage.precious):
+            yield f"moves or removes {show(path)}, which the sandbox keeps as it is"

@@ -19,7 +19,7 @@ _STATEMENT = re.compile(r"\b(drop|truncate) \w|\bdelete from\b|^(-X|--request=)?
 _AGAINST_HISTORY = {
     **dict.fromkeys(("rebase", "filter-branch", "filter-repo", "gc", "prune", "update-ref", "replace"), ".*"),
     "commit": "--amend",
-    "branch": r"-\w*[dDfMC]\w*|--delete|--force",
+    "branch": r"-\w*[DfMC]\w*|--force",
     "tag": r"-\w*[df]\w*|--delete|--force",
     "stash": "drop|clear",
     "reflog": "expire|delete",
@@ -35,6 +35,7 @@ _AGAINST_WORK = {
     "switch": "-f|--force|--discard-changes",
     "push": r"-\w*[fd]\w*|--(force.*|delete|mirror|prune)|[+:].*",
     "fetch": r"-\w*[fpP]\w*|--(force|prune.*)|\+.*",
+    "branch": r"-\w*d\w*|--delete",
     "pull": r"-f|--force",
     "mv": "-f|--force",
     "remote": "remove|rm|prune",

@@ -6,7 +6,6 @@ its output. Without /proc it never does.
 
 import asyncio
 import os
-import re
 import time
 from collections import deque
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from pathlib import Path
 FIRST_SECONDS, LAST_SECONDS = 0.1, 1.0  # between looks: a long command is looked at less often
 STAMP_LAG_NS = 20_000_000  # a file's time can be this far behind the clock
 MOST_PAUSES = 5000
-_Look = tuple[frozenset[tuple[int, bytes]], int]
+_Look = tuple[frozenset[tuple[int, bytes]], int, int]
 
 
 class IdleTimes:
@@ -32,7 +31,7 @@ class IdleTimes:
             if not self._active():
                 return
             before, now = time.time_ns(), self._look(leader)
-            if now and now == last:
+            if now and last and _is_idle(last, now):
                 if self._pauses and self._pauses[-1][0] == since:
                     self._pauses.pop()
                 self._pauses.append((since, before))
@@ -49,7 +48,7 @@ class IdleTimes:
     def _look(self, leader: int) -> _Look | None:
         """Each process with a count that moves when a child of it ends, and the bytes written to files or pipes."""
         processes: dict[int, bytes] = {}
-        written = -self._received()
+        written, calls = -self._received(), 0
         try:
             running = filter(str.isdigit, os.listdir("/proc"))  # noqa: PTH208
             waiting = [pid for pid in map(int, running) if _session_of(pid) == leader]
@@ -57,7 +56,8 @@ class IdleTimes:
                 if pid not in processes:
                     folder = Path(f"/proc/{pid}")
                     processes[pid] = (folder / "stat").read_bytes().rpartition(b")")[2].split()[8]
-                    written += sum(map(int, re.findall(rb"wchar: (\d+)", (folder / "io").read_bytes())))
+                    counts = (folder / "io").read_bytes().split()
+                    written, calls = written + int(counts[3]), calls + int(counts[7])
                     waiting += (
                         int(child)
                         for own in folder.glob("task/*/children")
@@ -65,7 +65,13 @@ class IdleTimes:
                     )
         except (OSError, IndexError):  # one has just ended, or is not ours to look at
             return None
-        return (frozenset(processes.items()), written) if processes else None
+        return (frozenset(processes.items()), written, calls) if processes else None
+
+
+def _is_idle(last: _Look, now: _Look) -> bool:
+    """An event loop wakes itself by writing eight bytes, which says nothing of files."""
+    written, calls = now[1] - last[1], now[2] - last[2]
+    return now[0] == last[0] and written % 8 == 0 and 0 <= written <= 8 * calls
 
 
 def _session_of(pid: int) -> int | None:

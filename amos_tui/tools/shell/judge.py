@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from amos_tui.masking.secret_files import is_secret_file_name, is_secret_path
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.values import Value
 from amos_tui.tools.git import names_programs
@@ -21,7 +22,7 @@ from amos_tui.tools.shell.parse import Script, Word, parse
 from amos_tui.tools.shell.reach import Reach, reach_of
 from amos_tui.tools.shell.read_only import TAKES_NO_PATHS, is_read_only, searched_paths, searches_folders
 from amos_tui.tools.tool import Need
-from amos_tui.tools.workspace import SECRET_NAME, Workspace, is_secret_name
+from amos_tui.tools.workspace import Workspace
 
 MAX_COMMAND_CHARACTERS = 4_000_000
 MAX_PATHS = 5000
@@ -207,9 +208,9 @@ def secrets_below(top: Path, hidden_too: bool) -> Iterator[Path]:
     """The secret files that a search of this folder would read. It blocks."""
     for folder, below, names in os.walk(top):
         below[:] = [name for name in below if name != ".git" and (hidden_too or name[0] != ".")]
-        all_secret = is_secret_name(f"{folder}/")  # a folder such as .aws
+        all_secret = is_secret_path(f"{folder}/name")  # a folder such as .aws
         for name in names:
-            if (all_secret or SECRET_NAME.fullmatch(name) or name == "keys.toml") and (
+            if (all_secret or is_secret_file_name(name) or name == "keys.toml") and (
                 hidden_too or name[0] != "."
             ):
                 yield Path(folder, name)

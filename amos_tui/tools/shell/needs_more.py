@@ -9,6 +9,7 @@ from amos_tui.tools.shell.destructive import git_parts, rewrites_history
 _INSTALLS = re.compile(
     r"(pip[\d.]*|pipx|uv pip|uv tool|uv python|gem|conda|mamba|micromamba)"
     r" (install|uninstall|download|upgrade|create)\b"
+    r"|(uv )?venv .*--clear"
     r"|uv (add|sync|lock)\b|uvx |yarn$|(npm|pnpm|yarn|bun) (i|install|ci|add|update|upgrade|create|dlx)( |$)"
     r"|(poetry|pdm|bundle|composer|pipenv) (install|add|update|lock|require)\b|cargo (install|add|update|fetch)\b"
     r"|go (get|install|mod (download|tidy))\b|(apt|apt-get|dnf|yum|apk|brew|rustup)"
@@ -74,6 +75,10 @@ def what_more_of_git(words: Sequence[str], folder: Path) -> str:
     if configures or any(re.fullmatch(_GIT_SETTINGS.get(subcommand, "(?!)"), word) for word in arguments):
         return "changes git's settings"
     return ""
+
+
+def serves_or_watches(words: Sequence[str]) -> bool:
+    return bool(_SERVES.match(line := _plain(words)) or re.search(r"\b(watch\w*|nodemon)\b|tail -[fF]", line))
 
 
 def writes_to_git(words: Sequence[str]) -> bool:

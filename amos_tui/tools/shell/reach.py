@@ -14,6 +14,7 @@ from pathlib import Path
 from amos_tui.schema.errors import ToolError
 from amos_tui.tools.disk import read_bytes
 from amos_tui.tools.shell.destructive import git_parts
+from amos_tui.tools.shell.git_writes import files_git_writes
 from amos_tui.tools.shell.needs_more import what_more, what_more_of_git, writes_to_git
 from amos_tui.tools.shell.parse import Script, Word, parse
 from amos_tui.tools.shell.read_only import TAKES_NO_PATHS, searched_paths
@@ -127,6 +128,7 @@ class _Reader:
         if self._new_repository or self._folder.is_relative_to("/tmp") > self._workspace.holds(self._folder):
             return
         reach.writes_to_git |= writes_to_git(texts)
+        reach.written += files_git_writes(texts, self._folder, self._workspace.root)
         reach.more += filter(None, [what_more_of_git(texts, self._folder)])
         if subcommand == "grep":
             reach.searched.append(self._folder)

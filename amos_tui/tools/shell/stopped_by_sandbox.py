@@ -13,7 +13,7 @@ _READ_ONLY = re.compile(
 )
 _NO_NETWORK = re.compile(
     rb"(?i)name resolution|(not|n't|to) resolve (host|address)|Name or service not known|dns error"
-    rb"|network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Connection refused|ECONNREFUSED"
+    rb"|network is unreachable|\bENOTFOUND|EAI_AGAIN|ENETUNREACH|Connection refused|ECONNREFUSED"
     rb"|(Failed|n't) (to )?connect|network (was|connectivity is) disabled|--offline|offline mode"
 )
 _MISSING = re.compile(rb"(?im)^.*(no such file|not found|ENOENT|cannot (open|find|access)|does not exist).*$")
@@ -38,10 +38,11 @@ def why_stopped(output: bytes, confinement: Confinement, workspace: Workspace) -
         )
     blocked = [path for path in confinement.hidden if workspace.holds(path)]
     if blocked and re.search(rb"(?i)permission denied|EACCES|not a git repository", ends):
-        return "The sandbox hides the paths that the user has blocked, and git's history if that holds one."
+        return "The sandbox hides the paths that the user has blocked. Work without them."
     for line in _MISSING.finditer(ends):
         for name in _PATH.findall(line[0]):
             path = workspace.resolve(os.fsdecode(name).replace("\0", ""), confinement.folder)
-            if os.path.lexists(path) and not confinement.shows(path):
-                return f"The sandbox does not show {path}. {_WAY_OUT}"
+            there = path if os.path.lexists(path) else path.parent
+            if len(there.parts) > 2 and os.path.lexists(there) and not confinement.shows(there):
+                return f"The sandbox does not show {there}. {_WAY_OUT}"
     return ""

@@ -47,12 +47,16 @@ def diff_rows(file: FileDiff) -> Sequence[DiffRow]:
     return rows
 
 
-def diff_row(row: DiffRow, width: int, file_name: str) -> Line:
+def diff_row(row: DiffRow, width: int, file_name: str, shift: int) -> Line:
+    """`shift` is how many characters of the code are scrolled out on the left."""
     if not row.hunk:
         return clip([(row.text or "It is empty.", "muted")], width)
-    return _page(row.page, width, file_name)[row.line] if row.page else BLANK
+    return _page(row.page, width, file_name, shift)[row.line] if row.page else BLANK
 
 
 @lru_cache(maxsize=16)
-def _page(page: str, width: int, file_name: str) -> list[Line]:
-    return diff_lines(page, width, file_name, wrap=False)
+def _page(page: str, width: int, file_name: str, shift: int) -> list[Line]:
+    header, *lines = page.split("\n")
+    return diff_lines(
+        "\n".join([header, *(line[:1] + line[1 + shift :] for line in lines)]), width, file_name, wrap=False
+    )

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from amos_tui.commands.submission import kind_of
 from amos_tui.schema.drafts import Draft, pasted, revised, stacked, typed
 from amos_tui.schema.errors import AmosError
+from amos_tui.schema.events.base import Logged
+from amos_tui.schema.events.conversation import UserSaid
 from amos_tui.schema.live import Changed
 from amos_tui.schema.messages import Attachment
 from amos_tui.schema.values import Value
@@ -144,7 +146,8 @@ class ComposerController:
     def _show(self) -> None:
         (files, problems), width = self._named, self._composer.editor.size.width
         budget = self._app.main.gauge.latest.budget
-        tokens, entries = size_up(self._prompt().text, self.outbox.held, files, budget, width)
+        ratio = self._bench.session.state.window.ratio
+        tokens, entries = size_up(self._prompt().text, self.outbox.held, files, budget, ratio, width)
         errors = [line for problem in problems for line in remark(problem, width, "✗ ", "error")]
         self._composer.tray.show([*self.outbox.entries(), *errors, *entries])
         self._composer.caption()
@@ -170,6 +173,8 @@ class ComposerController:
 
     def _follow(self, signal: object) -> None:
         self.outbox.follow(signal)
+        if isinstance(signal, Logged) and isinstance(signal.event, UserSaid):
+            self._save.request()  # or a crash would bring it back as unsent
         if not isinstance(signal, Changed):
             return
         if signal.topic == "session" and self._session != self._bench.session.id:

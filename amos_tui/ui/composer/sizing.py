@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amos_tui.context.budget import Budget, range_limit
+from amos_tui.context.budget import Budget, attachment_shares
 from amos_tui.schema.drafts import Draft
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Attachment
@@ -10,7 +10,7 @@ from amos_tui.schema.text import one_line, short_count
 from amos_tui.schema.tokens import IMAGE_TOKENS, estimate_text
 from amos_tui.ui.composer.tray import Entry
 from amos_tui.ui.draw.lines import hang, paragraph
-from amos_tui.workbench.attachments import WITHHELD, attach, mentions
+from amos_tui.workbench.attachments import attach, mentions
 from amos_tui.workbench.bench import Workbench
 
 
@@ -32,7 +32,12 @@ def named_files(bench: Workbench, draft: Draft) -> tuple[list[Attachment], list[
 
 
 def size_up(
-    text: str, held: Sequence[Attachment], files: Sequence[Attachment], budget: Budget | None, width: int
+    text: str,
+    held: Sequence[Attachment],
+    files: Sequence[Attachment],
+    budget: Budget | None,
+    ratio: float,
+    width: int,
 ) -> tuple[int, list[Entry]]:
     """Estimate the tokens that a draft would add, and build the tray's lines.
 
@@ -40,18 +45,16 @@ def size_up(
     """
     total, entries = estimate_text(text), []
     if budget and total > budget.capacity:
-        sizes = f"about {short_count(total)} tokens, and the window takes {short_count(budget.capacity)}"
+        figures = f"about {short_count(total)} tokens, and the window takes {short_count(budget.capacity)}"
         entries += remark(
-            f"This will not fit: it is {sizes}. Save it as a file, and name that with @.", width
+            f"This will not fit: it is {figures}. Save it as a file, and name that with @.", width
         )
-    for number, attachment in enumerate([*held, *files], 1):
-        tokens = IMAGE_TOKENS if attachment.image else estimate_text(attachment.text)
-        cost = (
-            "withheld: may hold secrets" if attachment.text == WITHHELD else f"≈{short_count(tokens)} tokens"
-        )
+    sizes = [IMAGE_TOKENS if each.image else estimate_text(each.text) for each in (*held, *files)]
+    shares = attachment_shares(budget, total, sizes, ratio) if budget else sizes
+    for number, (attachment, tokens, share) in enumerate(zip([*held, *files], sizes, shares, strict=True), 1):
+        cost = "secrets masked · " * ("[masked:" in attachment.text) + f"≈{short_count(tokens)} tokens"
         hint = " · ^x drops" if number == len(held) else ""
         entries.append(((("+ ", "accent"), (one_line(attachment.name, 200), "")), (cost + hint, "muted")))
-        share = range_limit(budget) // (len(held) + len(files)) if budget else tokens
         if tokens > share and not attachment.image:
             lines = max(1, attachment.text.count("\n") * share * 9 // (tokens * 10))
             offer = f" Or give a range, such as :1-{lines}." if number > len(held) else ""

@@ -32,6 +32,10 @@ class Live:
         self._pieces: list[Piece] = []
         self._blocks: list[Block] = []
 
+    @property
+    def text(self) -> str:
+        return "".join([*self._text, *self.unread])
+
     def set_activity(self, label: str, *, stoppable: bool = True) -> None:
         self._ending = " · esc stops" if stoppable else " · it cannot be stopped"
         if label != self.activity:

@@ -101,7 +101,7 @@ class Transcript(Viewport, can_focus=True):
             case Changed(topic="session"):
                 self._open_session()
             case Changed(topic="busy"):
-                self.live.reset_reply()
+                self._keep_unsaved_reply()
                 self.live.set_activity("working" if self.amos.bench.runs.busy else "")
             case _:
                 return
@@ -227,6 +227,19 @@ class Transcript(Viewport, can_focus=True):
                 self.action_bottom()
             self.history.blocks += blocks
 
+    def _keep_unsaved_reply(self) -> None:
+        """Leave on screen what has streamed and was not stored, as when the disk is full."""
+        if text := self.amos.bench.session.clean_text(self.live.text).strip():
+            from amos_tui.ui.transcript.present import notice, piece_block, split
+
+            blocks = [
+                piece_block(piece, self._seq, None if n else text) for n, piece in enumerate(split(text))
+            ]
+            self._add(
+                [*blocks, notice("This answer is not saved. Copy it if you need it.", "warning", self._seq)]
+            )
+        self.live.reset_reply()
+
     def _logged(self, logged: Logged) -> None:
         from amos_tui.ui.transcript.present import reply_blocks
 
@@ -234,6 +247,11 @@ class Transcript(Viewport, can_focus=True):
         blocks = None
         match event := logged.event:
             case ModelReplied():
+                if event.partial and self.live.text.removeprefix(event.message.text) not in (
+                    "",
+                    self.live.text,
+                ):
+                    self._keep_unsaved_reply()
                 if (pieces := self.live.pieces_of(event.message.text)) is None:
                     blocks = [self._stand_in(self.history, logged)]
                 else:
@@ -245,7 +263,7 @@ class Transcript(Viewport, can_focus=True):
             case CallEnded() if event.purpose == MAIN:
                 self.frame.now()  # the last words should not wait for the next frame
             case RunEnded():
-                self.live.reset_reply()
+                self._keep_unsaved_reply()
             case ToolFinished():
                 self.live.tails.pop(event.call_id, None)
             case WindowEdited() if event.rewound_to is not None or event.redoes:

@@ -68,6 +68,8 @@ class ChangesView(ReloadingView):
         Binding(
             "o", "request", "request", id="changes.request", tooltip="Open the request that led to this hunk"
         ),
+        Binding("left", "shift(-20)", "Scroll left", id="changes.left", show=False),
+        Binding("right", "shift(20)", "Scroll a long line right", id="changes.right", show=False),
         Binding("1", "scope('turn')", "Show this turn's changes", id="changes.turn", show=False),
         Binding("2", "scope('session')", "Show this session's changes", id="changes.session", show=False),
         Binding("3", "scope('git')", "Show what is not committed", id="changes.git", show=False),
@@ -75,13 +77,13 @@ class ChangesView(ReloadingView):
 
     def __init__(self, app: AppHost, scope: Scope) -> None:
         super().__init__(app)
-        self._scope = scope
+        self._scope, self._shift = scope, 0
         self._shown: FileDiff | None = None
         self._asked: tuple[FileDiff, Hunk | None] | None = None  # what `_origin` is of
         self._origin: Origin | None = None
         self.files = RowList[FileDiff](file_row, "Comparing…")
         self.lines = RowList[DiffRow](
-            lambda row, width: diff_row(row, width, self._shown.name if self._shown else "")
+            lambda row, width: diff_row(row, width, self._shown.name if self._shown else "", self._shift)
         )
         self._tabs, self._origin_lines = _Lines(id="tabs"), _Lines(id="origin")
         self._list = titled(Vertical(self._tabs, self.files, id="files"), "Changes")
@@ -125,6 +127,10 @@ class ChangesView(ReloadingView):
     def action_scope(self, scope: Scope) -> None:
         self._scope = scope
         self.reloads.now()
+
+    def action_shift(self, columns: int) -> None:
+        self._shift = max(0, self._shift + columns)
+        self.lines.redraw()
 
     def action_hunk(self, step: int) -> None:
         rows, here = self.lines.items, self.lines.current

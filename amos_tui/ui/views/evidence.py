@@ -31,7 +31,7 @@ from amos_tui.ui.footer import KeyHints
 from amos_tui.ui.host import AppHost
 
 EMPTY = "Every tool result and attachment is kept here, whole. There is none yet under these filters."
-NO_MATCH = "Nothing matches. Words match from their start. Enter, then s, searches other sessions."
+NO_MATCH = "Nothing matches here. Enter, then s, searches other sessions, where words match from their start."
 
 
 class EvidenceBrowser(RecordView):
@@ -160,7 +160,9 @@ class EvidenceBrowser(RecordView):
             with suppress(UnknownRecordError):  # then it is a word like any other
                 yield [Hit(record=await resolve(self.bench.session, self._query.text))]
                 return
-        async with aclosing(browse(self.bench.store, self._query, self.filters.scope)) as batches:
+        async with aclosing(
+            browse(self.bench.store, self._query, self.filters.scope, self.bench.session.id)
+        ) as batches:
             async for batch in batches:
                 yield batch
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from amos_tui.masking.file_values import masked_diff
 from amos_tui.schema.changes import StepChange, Version
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import plural, short_size
@@ -29,7 +30,7 @@ TITLES: dict[Scope, str] = {
     "git": "since the last commit",
 }
 MOST_FILES = 20_000
-_Pair = tuple[str, Version | None, Version | None]
+_Pair = tuple[str, Version | None, Version | None, bool]  # and whether others have had a hand in it
 
 
 class Hunk(Value):
@@ -48,6 +49,7 @@ class FileDiff(Value):
     new: Version | None
     hunks: tuple[Hunk, ...] = ()
     note: str = ""  # what the hunks cannot say
+    mixed: bool = False  # some of the difference is not the session's work
 
     @property
     def state(self) -> str:
@@ -90,14 +92,23 @@ async def compare(bench: Workbench, scope: Scope) -> list[FileDiff]:
     else:
         first = next((point.seq for point in await points(session)), 0) if scope == "turn" else 0
         pairs = _against_history(await session.store.read(file_changes.between, session.id, first))
-    return await asyncio.to_thread(lambda: [_diff(bench, *pair) for pair in pairs if _differs(*pair[1:])])
+    return await asyncio.to_thread(lambda: [_diff(bench, *pair) for pair in pairs if _differs(*pair[1:3])])
 
 
 def _against_history(changes: Sequence[StepChange]) -> Iterator[_Pair]:
     for path, history in sorted(by_path(changes).items()):
         if own := [made for made in history if not made.outside]:
-            then, note = without(own, now := version_at(path))
-            yield path, own[0].change.before if note in ("kept", "lost") else then, now
+            then, note = without(own, now := version_at(path), forcing=True)
+            unknown = any(
+                v and v.content is None for made in own for v in (made.change.before, made.change.after)
+            )
+            first = own[0].change.before
+            yield (
+                path,
+                Version(content=None) if unknown and (first or now) else then,
+                now,
+                note == "overwritten",
+            )
 
 
 def _against_git(root: Path) -> Iterator[_Pair]:
@@ -127,6 +138,7 @@ def _against_git(root: Path) -> Iterator[_Pair]:
             path,
             _committed(int(committed[name][0], 8), bodies[name], now) if name in committed else None,
             now,
+            False,
         )
 
 
@@ -155,8 +167,8 @@ def _differs(old: Version | None, new: Version | None) -> bool:
     return (old != new or unknown) and any(version.kind != "folder" for version in versions)
 
 
-def _diff(bench: Workbench, path: str, old: Version | None, new: Version | None) -> FileDiff:
-    notes, hunks = [], list[Hunk]()
+def _diff(bench: Workbench, path: str, old: Version | None, new: Version | None, mixed: bool) -> FileDiff:
+    notes, hunks = ["It includes edits that AMOS did not make."] * mixed, list[Hunk]()
     contents = [version.content for version in (old, new) if version]
     if old and new and old.kind != new.kind:
         notes.append(f"It was a {old.kind}, and is now a {new.kind}.")
@@ -167,9 +179,7 @@ def _diff(bench: Workbench, path: str, old: Version | None, new: Version | None)
     elif any(version and version.kind == "link" for version in (old, new)):
         notes.append("It is a link.")
     if None in contents:
-        notes.append("It is beyond undo's limits, so it cannot be compared.")
-    elif bench.workspace.is_secret(Path(path)):
-        notes.append("It may hold secrets, so it is not shown.")
+        notes.append("Undo has no copy of it, so it cannot be compared.")
     elif any(b"\0" in content for content in contents if content):
         notes.append(
             f"It is not text: {' → '.join(short_size(len(content or b'')) for content in contents)}."
@@ -177,11 +187,16 @@ def _diff(bench: Workbench, path: str, old: Version | None, new: Version | None)
     else:
         before, after = lines_of(old), lines_of(new)
         texts = [
-            [line.decode("utf-8-sig", "replace").removesuffix("\n") for line in side]
+            bench.secrets.mask(b"".join(side).decode("utf-8-sig", "replace")).split("\n")[: len(side)]
             for side in (before, after)
         ]
         for ranges in hunks_of(differences(before, after)):
-            text = bench.session.clean_text(hunk_text(texts[0], texts[1], ranges))
+            text = hunk_text(texts[0], texts[1], ranges)
+            text = bench.session.clean_text(
+                masked_diff(text) if bench.workspace.is_secret(Path(path)) else text
+            )
             hunks.append(Hunk(ranges=tuple(ranges), text=text))
     name = bench.session.clean_text(bench.workspace.show(Path(path)))
-    return FileDiff(path=path, name=name, old=old, new=new, hunks=tuple(hunks), note=" ".join(notes))
+    return FileDiff(
+        path=path, name=name, old=old, new=new, hunks=tuple(hunks), note=" ".join(notes), mixed=mixed
+    )

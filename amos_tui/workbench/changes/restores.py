@@ -61,8 +61,15 @@ def files_in(writes: Sequence[FileChange]) -> list[FileChange]:
 async def carry_out(bench: Workbench, began: RestoreBegan, writes: Sequence[FileChange]) -> list[str]:
     """Do a restore, and return the paths that it left alone because they have changed since it was planned."""
 
+    bench.workspace.require_present()
+
     def keep(db: Db, seq: int) -> None:
-        file_changes.insert(db, bench.session.id, (StepChange(seq=seq, change=write) for write in writes))
+        file_changes.insert(
+            db,
+            bench.session.id,
+            (StepChange(seq=seq, change=write) for write in writes),
+            bench.secrets.are_in,
+        )
 
     async def work() -> list[str]:
         seq = await bench.session.append(began, also=keep, durable=True)

@@ -69,4 +69,7 @@ async def revert(bench: Workbench, what: str, plan: Unwound) -> list[str]:
 
 
 def _writing(file: FileDiff, version: Version | None) -> Unwound:
-    return Unwound(writes=(FileChange(path=file.path, before=file.new, after=version),))
+    return Unwound(
+        writes=(FileChange(path=file.path, before=file.new, after=version),),
+        overwritten=(file.path,) * file.mixed,
+    )

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from amos_tui.schema.events.conversation import RunStarted, UserSaid
-from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.schema.events.tools import FILE_TOOLS, ToolFinished
 from amos_tui.schema.values import Value
 from amos_tui.session.journal import Session
 from amos_tui.store import events, file_changes, sessions, tasks
@@ -13,7 +13,6 @@ from amos_tui.undo.unwinding import Unwound, unwind
 from amos_tui.workbench.changes.restores import Restore, restores_of
 
 MOST_POINTS = 200
-_FILE_TOOLS = ("write_file", "edit_file", "apply_patch")
 
 
 class Point(Value):
@@ -65,7 +64,7 @@ async def preview(session: Session, point: Point) -> Preview:
 
 def _is_lasting(event: ToolFinished) -> bool:
     """Whether it may have changed something other than the files that undo follows."""
-    only_files = (event.confined and not event.opened_git) or event.tool in _FILE_TOOLS
+    only_files = (event.confined and not event.opened_git) or event.tool in FILE_TOOLS
     return event.effect != "read" and not only_files and not event.ends_job
 
 

@@ -23,6 +23,7 @@ def plan_lists(plan: Unwound, workspace: Workspace) -> dict[str, Sequence[str]]:
     return {
         "Files to restore": list(map(line, files_in(plan.writes))),
         "Changed by someone else; those edits stay": _names(plan.kept, workspace),
+        "Edits that AMOS did not make go too, on the same lines": _names(plan.overwritten, workspace),
         "Beyond undo's limits, so left as they are": _names(plan.lost, workspace),
     }
 

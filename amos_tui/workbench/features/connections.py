@@ -19,6 +19,7 @@ from amos_tui.config.settings import Key
 from amos_tui.config.vendors import CUSTOM, family_of, find_vendor, vendor_or_custom
 from amos_tui.providers.offers import Offer
 from amos_tui.schema.errors import AmosError, ConfigError, ProviderError, UsageError
+from amos_tui.schema.events.model_choice import ModelChosen
 from amos_tui.schema.live import Changed
 from amos_tui.schema.models import Target
 from amos_tui.schema.values import Json
@@ -125,6 +126,10 @@ class Connections(Feature):
         await bench.providers.key(new.connector)
         bench.runs.require_idle("change the model")
         connectors.select(replace(new, model=target.model))
+        if bench.session.state.seq and not bench.session.read_only:
+            await bench.session.append(
+                ModelChosen(connector=new.connector, model=target.model, effort=target.effort)
+            )
         await self.learn_window(target)
         self._announce()
         return connectors.active()

@@ -78,10 +78,11 @@ class Delegation(Feature):
                 filter(None, [result.text, result.reason, call_report(calls) if calls else ""])
             )
             if result.status == "blocked":
-                raise BlockedError(f"The sub-run is blocked. {report}")
+                raise BlockedError(f"The sub-run is blocked. {report}", result.reason.partition("\n")[2])
+            changed = tuple(dict.fromkeys(name for call in calls for name in call.changed))
             detail = f"{plural(len(calls), 'call')}, {child.state.spend.label}"
             outcome = Outcome(status="succeeded" if result.status == "done" else "failed", detail=detail)
-            return ToolResult(content=report, outcome=outcome, requested_range=True)
+            return ToolResult(content=report, outcome=outcome, requested_range=True, changed=changed)
 
         def so_far() -> ToolResult:
             return ToolResult(content=f"The delegate was stopped before it answered.\n{call_report(calls)}")

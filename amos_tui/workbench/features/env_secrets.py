@@ -1,27 +1,33 @@
-"""Learning the secrets of the environment and of `.env` files, before anything can store or send one."""
+"""Learning the credentials of the environment and of secret files, before anything can store or send one."""
 
 import asyncio
+import os
 
-from amos_tui.config.secrets import find_env_files
+from amos_tui.masking.secret_files import find_secret_files
 from amos_tui.workbench.feature import Feature
 
 
 class EnvSecrets(Feature):
-    """Registers the secrets of the environment and of `.env` files for masking."""
+    """Registers the credentials of the environment and of the project's secret files for masking."""
 
     async def start(self) -> None:
-        self.bench.secrets.add_environment()
-        self.bench.secrets.add_env_files(self.bench.workspace.root)
-        self._search = asyncio.create_task(self._learn_deeper_ones())
+        self.bench.secrets.add_settings(os.environ.items())
+        self.bench.secrets.files.refresh(self.bench.workspace.root)
+        self._search = asyncio.create_task(self._learn_the_others())
+
+    async def session_opened(self) -> None:
+        for item in self.bench.session.state.window.items.values():
+            if item.message.role == "assistant":
+                self.bench.session.note_written_by_model(item.message)
 
     async def safeguard(self) -> None:
         if not self._search.done():
             await asyncio.shield(self._search)
-        self.bench.secrets.add_env_files(self.bench.workspace.root)
+        self.bench.secrets.files.refresh(self.bench.workspace.root)
 
     async def close(self) -> None:
         self._search.cancel()
 
-    async def _learn_deeper_ones(self) -> None:
-        for path in await asyncio.to_thread(find_env_files, self.bench.workspace.root):
-            self.bench.secrets.add_env_file(path)
+    async def _learn_the_others(self) -> None:
+        for path in await asyncio.to_thread(find_secret_files, self.bench.workspace.root):
+            self.bench.secrets.files.add(path)

@@ -1,10 +1,11 @@
-"""The hooks in `hooks/*.py`. One can refuse a call or show a line; one that fails changes nothing."""
+"""The hooks in `hooks/*.py`. One can refuse a call, or show a line."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from amos_tui.agent.spec import Hooks, RunResult, RunSpec
+from amos_tui.config.sections.hooks import HookSettings
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import ToolCall
@@ -34,12 +35,15 @@ class UserHooks(Extension, Hooks):
         """The simpler calls that a running call stands for, by its id."""
         return {}
 
+    refusal_advice = "One of your hooks refused it, which no mode changes."
+    _broken: Sequence[str] = ()  # the faults of files that may hold a `before_tool`
+
     async def load(self) -> Iterable[str]:
         self.files, problems = await asyncio.to_thread(self._read)
         return problems
 
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
-        if self.files:
+        if self.files or self._broken:
             spec.hooks.append(self)
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:
@@ -47,6 +51,8 @@ class UserHooks(Extension, Hooks):
 
         A call that stands for simpler ones reaches a hook as those, so no hook need know of patches.
         """
+        if self._broken:
+            return f"A hook of the user's cannot be loaded, so no call runs until it is mended: {self._broken[0]}"
         steps = action.steps or ((call.name, call.parsed() or {}),)
         if action.steps:
             self._steps[call.id] = steps
@@ -87,8 +93,12 @@ class UserHooks(Extension, Hooks):
 
     async def _call(self, file: CodeFile, point: str, session: Session, event: Json) -> str:
         given = event | {"session": session.root.id, "sub_run": session.parent is not None}
-        child = Child(file, self.bench.workspace.root, self.bench.secrets)
+        secrets, wanted = self.bench.secrets, self.bench.settings.get(HookSettings).pass_env
+        passed = {name: setting for name, setting in secrets.child_environment().items() if name in wanted}
+        child = Child(file, self.bench.workspace.root, secrets.bare_environment() | passed)
         reply = await child.ask({"job": "call", "function": point, "given": given}, HOOK_SECONDS)
+        if "error" in reply and point == "before_tool":  # it may be what forbids this call
+            return f"it failed, so no call runs until it is mended. {reply['error']}"
         if "error" in reply:
             self.announce(f"The hook {point} failed, which changes nothing. {reply['error']}", "warning")
         return str(reply.get("text", ""))
@@ -98,12 +108,14 @@ class UserHooks(Extension, Hooks):
 
     def _read(self) -> tuple[dict[CodeFile, list[str]], list[str]]:
         files, problems = self.code_files("hooks")
-        hooked = {}
+        hooked, broken = {}, list(problems)
         for file in files:
             try:
                 if not (points := [name for name in file.functions() if name in POINTS]):
                     raise ConfigError(f"{file.path} defines none of {', '.join(POINTS)}")
                 hooked[file] = points
             except ConfigError as error:
+                broken += [str(error)] * ("def before_tool" in file.text)
                 problems.append(f"{error}. Its hooks do not run.")
+        self._broken = broken
         return hooked, problems

@@ -5,7 +5,8 @@ from secrets import token_hex
 
 from amos_tui.agent.receipts import Receipt
 from amos_tui.agent.recorder import ActionRecorder
-from amos_tui.schema.errors import UsageError
+from amos_tui.masking.secrets import MASK
+from amos_tui.schema.errors import BlockedError, UsageError
 from amos_tui.schema.events.tools import USER_SHELL, ToolFinished, ToolStarted
 from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.tools.builtin.bash import MAX_TIMEOUT_MS, bash_tool
@@ -35,9 +36,9 @@ class UserShell(Feature):
         command = line[1 + private :].strip()
         if not command:
             raise UsageError("Write a command after the !, such as: !git status")
-        if mask := bench.secrets.mask_in(command):
+        if mask := MASK.search(command):
             raise UsageError(
-                f"{mask} stands for a secret that was not stored. Put the real value, or its variable."
+                f"{mask[0]} stands for a secret that was not stored. Put the real value, or its variable."
             )
         if not bench.runs.busy:
             return await bench.runs.operate("your command", lambda: self._execute(command, private))
@@ -70,9 +71,13 @@ class UserShell(Feature):
             result_tokens=SHOWN_TOKENS,
             range_tokens=SHOWN_TOKENS,
             private=private,
+            permissions=bench.permissions,
         )
-        bash = bash_tool(self._shell.jobs, MAX_TIMEOUT_MS)
+        reading_only = bench.permissions.mode == "plan" and not bench.launch.interactive  # nobody typed it
+        bash = bash_tool(self._shell.jobs, MAX_TIMEOUT_MS, bench.confiner if reading_only else None)
         action = await bash.prepare({"command": command}, context)
+        if reading_only and action.effect != "read":
+            raise BlockedError("Plan mode is read-only, so that command did not run. Choose another --mode.")
         intent = ToolStarted(
             call_id=context.call_id,
             tool=USER_SHELL,

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path, PurePath
 
-from amos_tui.config.secrets import Secrets
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import short_size
 from amos_tui.tools.workspace import Workspace

@@ -16,15 +16,16 @@ from amos_tui.addons.workers.format.contracts import Requirement, SourceKind
 from amos_tui.addons.workers.format.file import read_json
 from amos_tui.addons.workers.sources.reading import media_type, read_document, type_fits
 from amos_tui.addons.workers.sources.source import Chunk, SourceState
-from amos_tui.config.secrets import Secrets
 from amos_tui.documents.extract import plain_text
 from amos_tui.documents.limits import DocumentError, check_size
+from amos_tui.masking.secret_files import is_secret_file_name
+from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.text import plural, short_size, well_formed
 from amos_tui.schema.values import Json
 from amos_tui.store import source_index
 from amos_tui.store.database import Store
 from amos_tui.store.source_index import IndexedFile
-from amos_tui.tools.workspace import SECRET_NAME, Workspace
+from amos_tui.tools.workspace import Workspace
 
 MAX_ENTRIES = 50_000
 MAX_FOLDER_BYTES = 1_000_000_000
@@ -146,7 +147,7 @@ class LocalSource:
                 if (
                     entry.name.startswith((".", "~$"))
                     or entry.name in SKIPPED
-                    or SECRET_NAME.fullmatch(entry.name)
+                    or is_secret_file_name(entry.name)
                 ):
                     continue
                 is_folder = entry.is_dir(follow_symlinks=False)

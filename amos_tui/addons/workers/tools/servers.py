@@ -81,10 +81,9 @@ async def connect(
 
 async def _settings(worker_context: WorkerToolContext, reference: ToolReference) -> ServerSettings:
     if "://" not in reference.server:
-        for variable in http.token_variables(reference):
-            http.credential(worker_context, variable)  # it finds the variable in its environment
+        passed = {name: http.credential(worker_context, name) for name in http.token_variables(reference)}
         return ServerSettings.model_construct(
-            command="npx", args=["-y", reference.server], startup_timeout_sec=START_SECONDS
+            command="npx", args=["-y", reference.server], env=passed, startup_timeout_sec=START_SECONDS
         )
     if "${" in reference.server:  # a default inside it could change the host after it was screened
         raise ConfigError(f"The MCP server {reference.server} must be a plain URL.")

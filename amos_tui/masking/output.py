@@ -1,0 +1,68 @@
+"""Masking a secret file's text where it shows in the output of a command or a tool.
+
+The same line in another file is no secret, so each way of doing this needs a sign that the text is that file's.
+"""
+
+import re
+from collections.abc import Iterable
+
+from amos_tui.masking.file_values import UNNAMED, masked_line, values_in
+from amos_tui.masking.secret_files import HINT, is_secret_path
+
+_HINT = re.compile(HINT)
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_FILE_HEADER = re.compile(
+    r"""diff (?:--git|--cc|-\S+) (?:.* )?"?(\S+?)"?$|(?:---|\+\+\+) "?([^\t"]+)"?(?:\t.*)?$"""
+)
+_HUNK_HEADER = re.compile(r"@@+ [-+\d, ]+ @@+")
+_FROM_A_SEARCH = re.compile(r"((?:[\w./~^-]+:)??([^\s:]{1,300}?)(?::\d+:|-\d+-|:))(.*)")
+
+
+def with_files_masked(text: str) -> str:
+    """Mask the lines that the text itself gives to a secret file: in a diff, or after the file's name."""
+    lines, secret, in_hunk = text.split("\n"), False, False
+    for number, raw in enumerate(lines):
+        line = _COLOUR.sub("", raw) if "\x1b" in raw else raw
+        mark = line[:1]
+        if line.startswith(("--- a/", "--- /", "diff ")):
+            in_hunk = False
+        if in_hunk and mark in ("+", "-", " ", "\\"):
+            lines[number] = mark + masked_line(line[1:]) if secret and mark != "\\" else raw
+        elif header := _FILE_HEADER.match(line):
+            secret = is_secret_path((header[1] or header[2]).rstrip()) or (secret and mark == "+")
+        elif hunk := _HUNK_HEADER.match(line):
+            in_hunk, lines[number] = True, hunk[0] if secret else raw  # git quotes a nearby line there
+        else:
+            in_hunk = in_hunk and not line
+            if (
+                _HINT.search(line, 0, 300)
+                and (found := _FROM_A_SEARCH.match(line))
+                and _quotes_secret_file(found)
+            ):
+                lines[number] = found[1] + masked_line(found[3])
+    return "\n".join(lines)
+
+
+def _quotes_secret_file(found: re.Match[str]) -> bool:
+    """False for a message about the file, as in `.env: No such file`, for a count, and for code such as `a.key: b`."""
+    numbered, indented = found[1][-2].isdigit(), found[3].startswith(" ")
+    return is_secret_path(found[2]) and (
+        numbered or not indented or (found[3].startswith("  ") and ": " in found[3])
+    )
+
+
+def with_known_values_masked(text: str, files: Iterable[str]) -> str:
+    """Mask the values of these files' texts where one stands after its name, or alone on a line."""
+    values = {
+        (value.name, line[value.start : value.end])
+        for file in files
+        for line in file.split("\n")
+        for value in values_in(line)
+    }
+    for name, value in sorted(values, key=lambda pair: -len(pair[1])):
+        if value in text:
+            literal, mask = re.escape(value), f"[masked:{name}]"
+            before = r"^[ \t]*(?:\d+[\t:-])?[\"']?" if name == UNNAMED else rf"{re.escape(name)}\W{{1,8}}?"
+            text = re.sub(rf"(?m)({before}){literal}(?!\w)", rf"\g<1>{mask}", text)
+            text = re.sub(rf"(?m)^([ \t]*[\"']?){literal}(?=[\"']?\r?$)", rf"\g<1>{mask}", text)
+    return text
