@@ -23,10 +23,12 @@ LONGEST = 8192  # of one credential
 BYTES_PER_THREAD = 1_000_000
 _QUOTE = r"""\\?["'`]"""  # as it stands in JSON too
 _CHARACTER = r"""[^\s"'`\\]"""
+_NEXT_LINE = r"(?:\r?\n\S*)?(?:\s|\\n)+"  # a diff or a search puts its own mark before each line
 _ASSIGNS = (
     rf"(?:{_QUOTE})?\]?[ \t]*(?:(?:: *&?\w+ *)?[?:]?=>?|:|>|\(|,|\|\||\?\?| )[ \t]*"
     # a name and its value as two fields
-    rf"|(?:{_QUOTE})?(?:,| \{{(?:\s+\w+ *= *[^\n]*)*?)?(?:\s|\\n)+(?:{_QUOTE})?(?:value|default)(?:{_QUOTE})? *[:=] *"
+    rf"|(?:{_QUOTE})?(?:,| \{{(?:{_NEXT_LINE}\w+ *= *[^\n]*)*?)?{_NEXT_LINE}"
+    rf"(?:{_QUOTE})?(?:value|default)(?:{_QUOTE})? *[:=] *"
 )
 _OPENS = rf"(?:(?:[\w.\[\]]+\(|[bru])?{_QUOTE})?"  # as in b"…" and SecretStr("…")
 _QUOTES_A_FILE = rf"(?:{HINT})[\w./-]*(?::[^ \n]|:  |-[0-9]+-|\x1b|[\t\"][^\n]*\n[@+]|\r?\n[@+\x1b])"

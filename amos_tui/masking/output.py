@@ -15,7 +15,11 @@ _FILE_HEADER = re.compile(
     r"""diff (?:--git|--cc|-\S+) (?:.* )?"?(\S+?)"?$|(?:---|\+\+\+) "?([^\t"]+)"?(?:\t.*)?$"""
 )
 _HUNK_HEADER = re.compile(r"@@+ [-+\d, ]+ @@+")
-_FROM_A_SEARCH = re.compile(r"((?:[\w./~^-]+:)??([^\s:]{1,300}?)(?::\d+:|-\d+-|:))(.*)")
+_PLACE = r"([^\s:]{1,300}?)(?::\d+:|-\d+-|:))(.*)"
+_FROM_A_SEARCH = (
+    re.compile(f"({_PLACE}"),
+    re.compile(rf"([\w./~^-]+:{_PLACE}"),
+)  # git may put a revision first
 
 
 def with_files_masked(text: str) -> str:
@@ -34,31 +38,25 @@ def with_files_masked(text: str) -> str:
             in_hunk, lines[number] = True, hunk[0] if secret else raw  # git quotes a nearby line there
         else:
             in_hunk = in_hunk and not line
-            if (
-                _HINT.search(line, 0, 300)
-                and (found := _FROM_A_SEARCH.match(line))
-                and _quotes_secret_file(found)
-            ):
+            readings = (form.match(line) for form in _FROM_A_SEARCH) if _HINT.search(line, 0, 300) else ()
+            if found := next((each for each in readings if each and _quotes_secret_file(each)), None):
                 lines[number] = found[1] + masked_line(found[3])
     return "\n".join(lines)
 
 
 def _quotes_secret_file(found: re.Match[str]) -> bool:
     """False for a message about the file, as in `.env: No such file`, for a count, and for code such as `a.key: b`."""
-    numbered, indented = found[1][-2].isdigit(), found[3].startswith(" ")
-    return is_secret_path(found[2]) and (
-        numbered or not indented or (found[3].startswith("  ") and ": " in found[3])
-    )
+    is_prose = not found[1][-2].isdigit() and re.match(r" \S", found[3])
+    return is_secret_path(found[2]) and not is_prose
 
 
 def with_known_values_masked(text: str, files: Iterable[str]) -> str:
-    """Mask the values of these files' texts where one stands after its name, or alone on a line."""
-    values = {
-        (value.name, line[value.start : value.end])
-        for file in files
-        for line in file.split("\n")
-        for value in values_in(line)
-    }
+    """Mask the values of these files' texts where one stands in its line, after its name, or alone on a line."""
+    lines = {line.strip() for file in files for line in file.split("\n")}
+    for line in sorted(lines, key=len, reverse=True):
+        if line in text and (masked := masked_line(line)) != line:
+            text = re.sub(rf"(?m)(?<![\w/.]){re.escape(line)}(?=\s*$)", masked.replace("\\", "\\\\"), text)
+    values = {(value.name, line[value.start : value.end]) for line in lines for value in values_in(line)}
     for name, value in sorted(values, key=lambda pair: -len(pair[1])):
         if value in text:
             literal, mask = re.escape(value), f"[masked:{name}]"

@@ -150,7 +150,7 @@ async def test_hooks_can_refuse_and_report_but_never_approve_or_change_an_outcom
     assert "guard.py refused it: not today" in refused.text and refused.outcome.completion == "not_started"
     assert "it failed" in asked.text and "ZeroDivisionError" in listed.text
     assert {asked.outcome.status, listed.outcome.status} == {"denied"} and not (work / "marker").exists()
-    assert bench.said[-1] == "guard.py: done: Done." and not user.approvals
+    assert bench.said[-1] == "guard.py: blocked: Done." and not user.approvals
     assert len([text for text in bench.said if "changes nothing" in text]) == 1
     assert any("typo.py defines none" in text for text in bench.said)
 

@@ -101,7 +101,7 @@ class Transcript(Viewport, can_focus=True):
             case Changed(topic="session"):
                 self._open_session()
             case Changed(topic="busy"):
-                self._keep_unsaved_reply()
+                self._end_reply(unsaved=self.amos.bench.session.state.running)  # it could not record its end
                 self.live.set_activity("working" if self.amos.bench.runs.busy else "")
             case _:
                 return
@@ -227,9 +227,9 @@ class Transcript(Viewport, can_focus=True):
                 self.action_bottom()
             self.history.blocks += blocks
 
-    def _keep_unsaved_reply(self) -> None:
-        """Leave on screen what has streamed and was not stored, as when the disk is full."""
-        if text := self.amos.bench.session.clean_text(self.live.text).strip():
+    def _end_reply(self, *, unsaved: bool) -> None:
+        """Clear what has streamed. If it was not stored, as when the disk is full, it stays on screen."""
+        if unsaved and (text := self.amos.bench.session.clean_text(self.live.text).strip()):
             from amos_tui.ui.transcript.present import notice, piece_block, split
 
             blocks = [
@@ -251,7 +251,7 @@ class Transcript(Viewport, can_focus=True):
                     "",
                     self.live.text,
                 ):
-                    self._keep_unsaved_reply()
+                    self._end_reply(unsaved=True)
                 if (pieces := self.live.pieces_of(event.message.text)) is None:
                     blocks = [self._stand_in(self.history, logged)]
                 else:
@@ -263,7 +263,7 @@ class Transcript(Viewport, can_focus=True):
             case CallEnded() if event.purpose == MAIN:
                 self.frame.now()  # the last words should not wait for the next frame
             case RunEnded():
-                self._keep_unsaved_reply()
+                self._end_reply(unsaved=event.status == "failed")
             case ToolFinished():
                 self.live.tails.pop(event.call_id, None)
             case WindowEdited() if event.rewound_to is not None or event.redoes:
