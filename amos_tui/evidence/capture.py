@@ -32,7 +32,10 @@ def capture(
 ) -> Capture:
     """Build a masked, numbered evidence record. Commit it with `Session.append(captures=…)`."""
     raw = well_formed(content).encode() if isinstance(content, str) else content
-    body = session.secrets.mask_output(raw, Path(session.info.workspace), f"{summary} {arguments}")
+    action = (
+        "" if outcome.completion == "not_started" else f"{summary} {arguments}"
+    )  # then the words are ours
+    body = session.secrets.mask_output(raw, Path(session.info.workspace), action)
     # Some tools mask before they cut their output, so look for the masks themselves.
     masked = b"[masked:" in body
     if len(body) > MAX_RECORD_BYTES:

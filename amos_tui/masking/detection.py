@@ -48,12 +48,13 @@ _CANDIDATES = "|".join(
         rf"(?P<name>(?i:{STEMS})[\w-]*)(?P<assigns>{_ASSIGNS})(?P<quote>{_OPENS}){_SCHEME}(?P<value>{_VALUE})",
     ]
 )
-_NAME_START = re.compile(rb"(?:\\[nrt])?([\w./-]*)$")
+_NAME_START = re.compile(rb"(?:\\[nrt])?([\w./-]*)\Z")
 _BEFORE_A_KEY = re.compile(rb"(^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m)\Z")
 _BEFORE_A_SPACE = re.compile(
     rb"(--[\w-]+|\b(ENV|setenv|set(x| -\w+)?) [\w:./-]+|_authToken"
     rb"|\b(requirepass|masterauth|(?i:bearer|password|token|secret)))\Z"
 )
+_BEFORE_A_VERDICT = re.compile(rb'(^|\n|\\n|--- |[\t"m])\Z')  # a test's, as Go and Automake print it
 _RUN = re.compile(rb"[^\s\x00-\x1f]*")
 _PLAIN_VALUE = re.compile(rb"[\w+/=.~%:-]+(?=$|[,;)\]}]+$|[&;,][\w.-]+[=:]|</)")
 _CODE = re.compile(rb"[&*!]?(await|new|[\w.:?-]+)[(\[<{].*[)\](,;:>{]$|[\w.]+\($")
@@ -84,6 +85,7 @@ def is_credential(name: str, value: str, *, is_setting: bool = False) -> bool:
     ):
         return False
     is_path = value.startswith(("~/", "./", "../")) or (value.startswith("/") and os.path.lexists(value))
+    is_path = is_path or (name in ("PWD", "OLDPWD") and value.startswith("/"))
     if is_path or re.fullmatch(r"[\w/~.-]+\.[a-z]{2,4}|0x\w{1,16}|\w+=\w{1,5}", value):
         return False
     if is_setting and len(value) >= 12 and re.search(r"^sk-|[a-z].*(?<!\d)(?!(19|20)\d{6}\b)\d{6}", value):
@@ -199,7 +201,7 @@ def _under_a_name(data: bytes, spans: dict[str, tuple[int, int]]) -> Iterator[Fo
     before = _NAME_START.search(data[max(0, stem - 60) : stem])
     name = ((before[1] if before else b"") + data[stem:name_end]).decode("latin-1")
     in_address = name == "key" and data[stem - 1 : stem] in (b"?", b"&")
-    in_path = bool(re.search(rb"::$|arn:\S*$", data[max(0, stem - 100) : name_end - len(name)]))
+    in_path = bool(re.search(rb"::$|arn:\S*$|\[masked:$", data[max(0, stem - 100) : name_end - len(name)]))
     if in_path or name in ("self.key", "this.key") or not (is_secret_name(name) or in_address):
         return
     assigns, quote = (data[slice(*spans[part])] for part in ("assigns", "quote"))
@@ -216,6 +218,12 @@ def _under_a_name(data: bytes, spans: dict[str, tuple[int, int]]) -> Iterator[Fo
             return
         value = re.split(rb"</|;[A-Z][a-z]\w+=", value)[0].rstrip(b",;")
     text = value.decode("latin-1")
+    if (
+        name == "PASS"
+        and assigns.startswith(b":")
+        and _BEFORE_A_VERDICT.search(data[max(0, stem - 4) : stem])
+    ):
+        return
     if not assigns.strip() and not _BEFORE_A_SPACE.search(data[max(0, stem - 60) : name_end]):
         return
     if assigns.strip() == b"(" and not (len(text) >= 16 and looks_random(text)):

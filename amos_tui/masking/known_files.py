@@ -8,14 +8,13 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from amos_tui.masking.file_values import masked_text
+from amos_tui.masking.history import reads_history, with_history_masked
 from amos_tui.masking.output import with_known_values_masked
 from amos_tui.masking.secret_files import HINT, find_secret_files, is_secret_path, secret_files_in
 
 MAX_FILE_BYTES = 1_000_000
 READ_CHARACTERS = 20_000  # of an action's arguments
 _WORD = re.compile(r"""(?:[^\s"'`=<>|;&(),{}\\]|\\ )+""")
-_FROM_GIT = re.compile(r"""\bgit\b.*?\b(?:show|cat-file)\b.*?[\s"'][\w@{}~^./-]*:([^\s"'\\]+)""")
 _PRINTS_WITHOUT_NAMES = re.compile(
     r"\b(grep|rg)\b.* (-[a-zA-Z]*[hI]|--no-filename)|(-exec|xargs( -\S+)*) (cat|head|tail)\b"
 )
@@ -62,16 +61,15 @@ class KnownFiles:
     def masked(self, output: bytes, root: Path, arguments: str, named: list[str]) -> bytes:
         """Mask the files that an action names, and any other whose whole text is in its output."""
         whole = [text for _, text in self._texts.values() if text not in named and _shows(output, text)]
-        texts = named + [text for text in whole if not _is_elsewhere(text, root, arguments)]
-        from_git = any(map(is_secret_path, _FROM_GIT.findall(arguments[:READ_CHARACTERS])))
-        if not (texts or from_git):
+        from_git = reads_history(arguments := arguments[:READ_CHARACTERS])
+        if not (named or whole or from_git):
             return output
-        text = output.decode(errors="surrogateescape")
-        text = (
-            masked_text(text)
-            if from_git and not text.startswith("fatal: ")
-            else with_known_values_masked(text, texts)
-        )
+        ordinary = list(_ordinary_texts(root, arguments))
+        texts = named + [text for text in whole if not any(_shows(other, text) for other in ordinary)]
+        spared = [other.decode(errors="surrogateescape") for other in ordinary if other and other in output]
+        text = with_known_values_masked(output.decode(errors="surrogateescape"), texts, spared)
+        if from_git:
+            text = with_history_masked(text, arguments, [text for _, text in self._texts.values()])
         return text.encode(errors="surrogateescape")
 
     def _named(self, words: list[str], arguments: str) -> Iterator[str]:
@@ -94,16 +92,10 @@ def _shows(output: bytes, text: str) -> bool:
     return len(whole) >= 8 and (output.startswith(whole) or b"\n" + whole in output)
 
 
-def _is_elsewhere(text: str, root: Path, arguments: str) -> bool:
-    """Whether the action names an ordinary file that holds the same text, such as `.env.example`."""
+def _ordinary_texts(root: Path, arguments: str) -> Iterator[bytes]:
+    """The contents of the other files that an action names, such as `.env.example`."""
     for word in _words(arguments):
         with suppress(OSError):
             path = (root / word).resolve()
-            if (
-                path.is_file()
-                and not is_secret_path(str(path))
-                and path.stat().st_size < MAX_FILE_BYTES
-                and _shows(path.read_bytes(), text)
-            ):
-                return True
-    return False
+            if path.is_file() and not is_secret_path(str(path)) and path.stat().st_size < MAX_FILE_BYTES:
+                yield path.read_bytes()

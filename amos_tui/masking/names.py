@@ -20,7 +20,7 @@ _PUBLIC = re.compile(r"public|pub|pubkey|publishable")
 _DESCRIBES = re.compile(
     r"ids?|names?|path|file|dir|ur[li]|endpoint|host|domain|hash|sha|digest|fingerprint|thumbprint|type|prefix"
     r"|version|arn|ref|header|field|column|algorithm|alg|model|public|pub|user|username|audience|issuer|pattern"
-    r"|regex|format|address|alias|alphabet|chars|charset|factory|class|spec"
+    r"|regex|format|address|alias|alphabet|chars|charset|factory|class|spec|hashers?|validators?|encoder|policy"
 )
 
 
@@ -35,7 +35,7 @@ def is_secret_name(name: str) -> bool:
     found = [n for n, word in enumerate(words) if _PASSWORD.fullmatch(word) or _SECRET.fullmatch(word)]
     found = [n for n in found if words[n] != "pass" or n == len(words) - 1]
     found += [len(words) - 1] * any(map(_SECRET_IF_LAST.fullmatch, words[-1:]))
-    if not found or "checksum" in words or (words in (["key"], ["keys"]) and name != "KEY"):
+    if not found or {"checksum", "existing"} & {*words} or (words in (["key"], ["keys"]) and name != "KEY"):
         return False
     last = max(found)
     is_other = any(map(_IDENTIFIES.fullmatch, words[last - 1 : last])) or any(map(_PUBLIC.fullmatch, words))

@@ -4,9 +4,10 @@ The same line in another file is no secret, so each way of doing this needs a si
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from amos_tui.masking.file_values import UNNAMED, masked_line, values_in
+from amos_tui.masking.file_values import UNNAMED, masked_line, masked_text, values_in
+from amos_tui.masking.names import is_secret_name
 from amos_tui.masking.secret_files import HINT, is_secret_path
 
 _HINT = re.compile(HINT)
@@ -50,9 +51,32 @@ def _quotes_secret_file(found: re.Match[str]) -> bool:
     return is_secret_path(found[2]) and not is_prose
 
 
-def with_known_values_masked(text: str, files: Iterable[str]) -> str:
-    """Mask the values of these files' texts where one stands in its line, after its name, or alone on a line."""
-    lines = {line.strip() for file in files for line in file.split("\n")}
+def with_known_values_masked(text: str, files: Sequence[str], spared: Sequence[str]) -> str:
+    """Mask these files in `text`. `spared` are the whole texts of ordinary files, which stay as they are."""
+    if not files:
+        return text
+    for other in spared:
+        if (
+            other in text
+            and text.count(other) == 1
+            and not any(other in f"{f}\n" or f.strip() in other for f in files)
+        ):
+            before, _, after = text.partition(other)
+            return other.join(with_known_values_masked(part, files, spared) for part in (before, after))
+    lines = set()
+    for file in map(str.strip, files):
+        printed_whole = "\n" in file and file in text
+        text = text.replace(file, masked_text(file)) if printed_whole else text
+        lines |= {  # its plain settings in the rest of the text are then another file's
+            line.strip()
+            for line in file.split("\n")
+            if not printed_whole or any(is_secret_name(value.name) for value in values_in(line))
+        }
+    return _with_lines_masked(text, lines)
+
+
+def _with_lines_masked(text: str, lines: set[str]) -> str:
+    """Mask the values of these lines where one stands in its line, after its name, or alone on a line."""
     for line in sorted(lines, key=len, reverse=True):
         if line in text and (masked := masked_line(line)) != line:
             text = re.sub(rf"(?m)(?<![\w/.]){re.escape(line)}(?=\s*$)", masked.replace("\\", "\\\\"), text)

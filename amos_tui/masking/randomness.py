@@ -38,6 +38,7 @@ _FOLLOWERS = dict(
 )
 _PLACEHOLDER = re.compile(
     r"(?i)xxxx|\*\*\*|\.\.\.|0000000|example|your[-_]|change[-_]?(me|this)|placeholder|redacted"
+    r"|^((test|my|new|old|wrong|strong|secure|valid|super)[_-]?)*(p[a@]ss(w[o0]rd)?|secret|test|qwerty)[!@#$_-]?(1|12|123\d{0,3})?[!@#$]{0,3}$"
 )
 _REFERENCE = re.compile(
     r"\$\{|\$\(|\{\{|\$[A-Za-z_]+$|\$[A-Z0-9_]+$|%\w+%$|<.*>$|\[masked:|[a-z][a-z0-9+]*://|arn:|sha\d+[:-]"

@@ -10,6 +10,7 @@ MAX_FOLDERS_SEARCHED = 3000
 _SETTINGS = r"(ya?ml|json|toml|ini|cfg|conf|properties|txt|xml|csv)"
 _NAME = re.compile(
     r"\.env([._-].*)?|.*\.(env|pem|key|p12|pfx|jks|keystore|ppk|tfvars|tfvars\.json|tfstate|tfstate\.backup|kubeconfig)"
+    r"|env\.(bak|backup|old|orig|save|local|prod|production)"
     r"|id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*|\.dev\.vars(\..*)?|kubeconfig|local\.settings\.json|\.?(credentials|secrets)"
     r"|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials|htpasswd|my\.cnf|s3cfg|boto|vault-token|dockercfg)"
     rf"|(.*[._-])?(secrets?|credentials)([._-].*)?\.{_SETTINGS}|(.*[._-])?service[_-]?account(_?key|[._-].*)?\.json",
@@ -35,7 +36,7 @@ _NOT_SEARCHED = {
 HINT = (
     r"\.(?:env|pem|key|tfvars|tfstate|dev\.vars|netrc|npmrc|pypirc|pgpass|htpasswd|my\.cnf|s3cfg|boto|vault-token"
     r"|docker|ssh/|aws/|kube/|gnupg/|config/|codex/|composer/|settings\.json)|[Ss]ecrets?[._/-]|[Cc]redentials"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)|kubeconfig|[Aa]ccount[\w.-]{0,40}\.json"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)|env\.(?:ba|o|save|local|prod)|kubeconfig|[Aa]ccount[\w.-]{0,40}\.json"
 )
 
 

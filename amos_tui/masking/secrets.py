@@ -15,12 +15,14 @@ from amos_tui.masking.names import is_secret_name
 from amos_tui.masking.output import with_files_masked
 from amos_tui.masking.randomness import SHORTEST, looks_random
 from amos_tui.masking.secret_files import is_secret_path
+from amos_tui.masking.tables import HEAD_CHARACTERS, secret_columns, with_columns_masked
 
 MOST_LEARNT = 400  # from text. Further ones are masked wherever their form or name shows what they are
 MASK = re.compile(r"\[masked:[^\]\n]{1,80}\]")
 _NO_KEY = re.compile(
     r"[a-z]{1,12}|(?i:(sk-)?(lm.?studio|no.?key.*|not.?(needed|required|used)|(dummy|local|ollama)([-_][a-z]+)*))"
 )
+_APP_PASSWORD = re.compile(r"[a-z]{4}([ -][a-z]{4}){3}")  # as Google and Apple issue them
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:[^@\s]+@")
 
 
@@ -31,7 +33,7 @@ class Secrets:
         self.files = KnownFiles(self._learn_file)
         self._known: dict[bytes, str] = {}  # replaced, never changed, since other threads read it
         self._made_up: set[bytes] = set()
-        self._learnt = 0
+        self.learnt: list[tuple[str, bytes]] = []  # from text, by name: a later launch cannot find them again
         self._variables: set[str] = set()
         self._latest: tuple[dict[bytes, str], Detector] | None = None
 
@@ -50,6 +52,12 @@ class Secrets:
         self._learn(
             [(name, secret) for name, setting in settings for secret in self._credentials_in(name, setting)]
         )
+
+    def remember(self, credentials: Iterable[tuple[str, bytes]]) -> None:
+        """Mask credentials that were found in text, in this launch or an earlier one."""
+        new = [(name, value) for name, value in credentials if value not in self._known]
+        self.learnt += new
+        self._learn([(name, value.decode(errors="replace")) for name, value in new])
 
     def note_made_up(self, text: str) -> str:
         """Exempt what a model has written, such as a key for a test, and return it. It has seen no real one."""
@@ -79,13 +87,16 @@ class Secrets:
     def mask_file(self, text: str, path: Path, given: str = "") -> str:
         """Mask a file's whole text. `given` is the name that led to it, since a link may be the telling one."""
         if not (is_secret_path(str(path)) or is_secret_path(given)):
-            return self.mask_quoted(text)
+            return self.mask_quoted(self._with_columns_masked(text))
         self.files.add(path)
         return self.mask(masked_text(text))
 
     def mask_output(self, output: bytes, root: Path, arguments: str) -> bytes:
         """Mask what an action printed. Its `arguments` tell which secret files that may show."""
         named = self.files.catch_up(root, arguments)
+        if secret_columns(output[:HEAD_CHARACTERS].decode(errors="replace")):
+            text = self._with_columns_masked(output.decode(errors="surrogateescape"))
+            output = text.encode(errors="surrogateescape")
         output, quotes_files = self._masked(self.files.masked(output, root, arguments, named))
         if quotes_files:
             return with_files_masked(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
@@ -127,17 +138,26 @@ class Secrets:
                     learning
                     and value not in self._known
                     and (name != "private key" or len(value) >= 40)
-                    and self._learnt + len(new) < MOST_LEARNT
+                    and len(self.learnt) + len(new) < MOST_LEARNT
                 ):
                     new.setdefault(value, name)
         if not pieces:
             return data, quotes_files
         data = b"".join([*pieces, data[done:]])
-        self._learnt += len(new)
-        self._learn([(name, value.decode(errors="replace")) for value, name in new.items()])
+        self.remember([(name, value) for value, name in new.items()])
         return self._masked(data)[0] if new else data, quotes_files  # one may also stand without its name
 
+    def _with_columns_masked(self, text: str) -> str:
+        masked, found = with_columns_masked(text)
+        room = max(0, MOST_LEARNT // 2 - len(self.learnt))  # one table must not use up all that is remembered
+        self.remember(
+            (name, _encoded(value)) for name, value in found[:room] if _encoded(value) not in self._made_up
+        )
+        return masked
+
     def _credentials_in(self, name: str, setting: str) -> list[str]:
+        if _APP_PASSWORD.fullmatch(setting) and is_secret_name(name):
+            return [setting, setting.replace(" ", "")]
         if (
             is_credential(name, setting := setting.strip(), is_setting=True)
             and "\n" not in setting

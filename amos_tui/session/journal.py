@@ -22,7 +22,7 @@ from amos_tui.schema.tasks import TaskState
 from amos_tui.schema.text import one_line, well_formed
 from amos_tui.session.lock import WriterLock
 from amos_tui.state.session import FOLD_VERSION, SessionState
-from amos_tui.store import events, evidence, sessions, tasks
+from amos_tui.store import events, evidence, learnt_credentials, sessions, tasks
 from amos_tui.store.codec import decode, encode, map_strings
 from amos_tui.store.database import Db, Store
 from amos_tui.store.sessions import SessionInfo
@@ -66,7 +66,7 @@ class Session:
         self.live_jobs: set[int] = set()  # those that this process watches; any other in the state was lost
         self.in_instructions: set[int] = set()  # the records that a worker's requests hold outside the window
         self._task = TaskState()
-        self._checkpointed = 0
+        self._checkpointed = self._credentials_saved = 0
         self._turnstile = asyncio.Lock()
 
     @property
@@ -221,13 +221,17 @@ class Session:
             seq = self.state.seq + len(batch)
             for capture in captures:
                 evidence.insert(db, capture, self.root.state.seq if self.parent else seq)
+            if unsaved := self.secrets.learnt[self._credentials_saved :]:
+                learnt_credentials.insert(db, self.root.id, unsaved)
             if also:
                 also(db, seq)
             return info, batch
 
         async with self._turnstile:
             self._claim()
+            learnt = len(self.secrets.learnt)
             self.info, batch = await (self.store.write_durably(write) if durable else self.store.write(write))
+            self._credentials_saved = learnt
             for logged in batch:
                 self.state.apply(logged)
             for logged in batch:  # only now, so that no listener can leave the state behind the store

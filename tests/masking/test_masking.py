@@ -117,3 +117,98 @@ async def test_undo_restores_a_secret_that_the_store_alone_does_not_give_away(op
     assert not any(b"medlar" in path.read_bytes() for path in home.glob("amos.*"))
     await execute(bench, "/rewind 1 files --yes")
     assert (work / ".env").read_text() == "DB_PW=medlar\n"
+
+
+async def test_a_credential_that_was_learnt_from_text_is_still_masked_after_a_resume(
+    open_bench, server, work, home
+):
+    put(work, {"app.yml": f"api_key: {TOKEN}\n", "err.log": f"401 rejected {TOKEN} by upstream\n"})
+    first = await open_bench()
+    await use(first, server, "read_file", file_path="app.yml")
+    await first.__aexit__(None, None, None)
+    resumed = await open_bench(resume=True)
+    assert "rejected [masked:api_key]" in (await use(resumed, server, "read_file", file_path="err.log")).text
+    assert not any(TOKEN.encode() in path.read_bytes() for path in home.rglob("*.db*"))
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+async def test_a_tables_column_of_passwords_is_masked(open_bench, server, work, separator):
+    rows = ["\ufeffUser name,Password,Note", "admin,Xk9#mQ2$vL8pZr4w,Build#2024!x", 'root,"Tq7!pW3zz",none']
+    put(work, {"users.csv": "\r\n".join(rows).replace(",", separator)})
+    for call in (
+        {"name": "bash", "command": "cat users.csv"},
+        {"name": "read_file", "file_path": "users.csv"},
+    ):
+        text = (await use(await open_bench(mode="auto"), server, call.pop("name"), **call)).text
+        assert text.count("[masked:Password]") == 2 and "Build#2024!x" in text
+
+
+def test_an_app_password_is_a_credential():
+    (secrets := Secrets()).add_settings([("EMAIL_HOST_PASSWORD", "qhzt wmvk rbxa pldn")])
+    assert secrets.mask("with qhzt wmvk rbxa pldn") == "with [masked:EMAIL_HOST_PASSWORD]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "=== RUN\n--- PASS: TestS3Upload_Retry (0.00s)\n    --- PASS: TestSum/#00 (0.00s)",
+        "PASS: Base64_Decode2",
+        'login(password="Password123!")',
+        'password_hasher = "Argon2id_v19"',
+        "existingSecret: shop-postgresql-7f9c8d6b5",
+        "PWD=/home/Dev2/shop_App",
+    ],
+)
+def test_a_tests_name_and_a_stock_password_are_no_credentials(text):
+    assert Secrets().mask(text) == text
+
+
+async def test_an_earlier_version_is_masked_and_the_words_around_it_are_not(open_bench, server, work):
+    put(work, {".env": "ADMIN_PASSWORD=medlar\n", "README.md": "A shop for fruit.\n"})
+    commit_all(work)
+    put(work, {".env": "ADMIN_PASSWORD=quince\n"})
+    bench = await open_bench(mode="auto")
+    for command in (
+        "git blame HEAD -- .env",
+        "git log -p | grep -i password",
+        "cp .env env.bak; cat env.bak",
+    ):
+        assert "PASSWORD=[masked:ADMIN_PASSWORD]" in (await use(bench, server, "bash", command=command)).text
+    both = (await use(bench, server, "bash", command="git show HEAD:README.md; git show HEAD:.env")).text
+    assert "A shop for fruit." in both and "medlar" not in both
+    refusal = await use(await open_bench(mode="plan"), server, "bash", command="git show HEAD:.env > copy")
+    assert "masked" not in refusal.text and "plan" in refusal.text.lower()
+
+
+async def test_another_file_in_the_same_output_is_left_alone(open_bench, server, work):
+    put(work, {"k/secret.yaml": "name: shop-db\npw: medlar\n", "k/deploy.yaml": "ref:\n  name: shop-db\n"})
+    put(work, {".env": "LOG_LEVEL=info\nPW=quince\n", ".env.example": "LOG_LEVEL=info\nPW=\n"})
+    bench = await open_bench(mode="auto")
+    text = (await use(bench, server, "bash", command="cat k/*.yaml")).text
+    assert "  name: shop-db" in text and "medlar" not in text
+    text = (await use(bench, server, "bash", command="cat .env.example; grep LOG .env")).text
+    assert "LOG_LEVEL=info\nPW=\nLOG_LEVEL=[masked:LOG_LEVEL]" in text
+
+
+async def test_an_edit_may_keep_or_replace_a_masked_line_but_not_copy_it(open_bench, server, work):
+    put(work, {".env": "A=medlar\r\nLEVEL=debug\r\n", "app.py": f"SECRET_KEY = '{TOKEN}'\n"})
+    bench = await open_bench(mode="auto")
+
+    async def edit(name, old, new):
+        await use(bench, server, "edit_file", file_path=name, old_string=old, new_string=new)
+        return (work / name).read_bytes().decode()
+
+    assert (
+        await edit(".env", "A=[masked:A]\nLEVEL=[masked:LEVEL]", "A=[masked:A]\nLEVEL=1")
+        == "A=medlar\r\nLEVEL=1\r\n"
+    )
+    for copied in ("B=[masked:A]", "A=[masked:A]\nA=[masked:A]"):
+        assert await edit(".env", "A=[masked:A]", copied) == "A=medlar\r\nLEVEL=1\r\n"
+    assert await edit("app.py", "'[masked:SECRET_KEY]'", "environ['K']") == "SECRET_KEY = environ['K']\n"
+
+
+async def test_an_edit_does_not_mix_encodings(open_bench, server, work):
+    put(work, {"a.csv": (before := "Preis\r\nMüller\r\n".encode("cp1252"))})
+    bench = await open_bench(mode="auto")
+    result = await use(bench, server, "edit_file", file_path="a.csv", old_string="Preis", new_string="Größe")
+    assert "two encodings" in result.text and (work / "a.csv").read_bytes() == before

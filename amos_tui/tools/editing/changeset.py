@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from amos_tui.masking.file_values import masked_diff
+from amos_tui.masking.secrets import MASK
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.outcomes import FileWrite, Outcome
 from amos_tui.schema.text import short_size
@@ -15,6 +16,7 @@ from amos_tui.schema.values import Json
 from amos_tui.state.files import NO_LINES
 from amos_tui.tools.disk import MAX_FILE_BYTES, digest_of, overwrite, read_bytes
 from amos_tui.tools.editing.diffs import unified_diff
+from amos_tui.tools.editing.masked_edits import with_secrets_restored
 from amos_tui.tools.editing.nearest import nearest_lines
 from amos_tui.tools.editing.passages import MismatchError
 from amos_tui.tools.editing.replacing import NEAR_MISS
@@ -64,7 +66,7 @@ class Changeset:
         """
         file = self._existing(given)
         try:
-            new, notes = transform(as_text(file.after or b"", file.place.name))
+            new, notes = self._transformed(file, transform)
         except MismatchError as error:
             raise ToolError(f"{file.place.name}: {error} {self._nearest(file, error)}") from None
         except ToolError as error:
@@ -138,6 +140,22 @@ class Changeset:
             steps=tuple(steps),
             run=run,
         )
+
+    def _transformed(self, file: _File, transform: Transform) -> tuple[str, Sequence[str]]:
+        """A quotation that holds a mask is matched against the text as the model saw it."""
+        text = as_text(file.after or b"", file.place.name)
+        try:
+            return transform(text)
+        except MismatchError as error:
+            if not any(map(MASK.search, error.quoted)):
+                raise
+        masked = self._context.session.secrets.mask_file(text, file.place.path)
+        edited, notes = transform(masked)
+        if (restored := with_secrets_restored(text, masked, edited)) is None:
+            raise ToolError(
+                "It is unclear which of the lines with the same mask are meant. Edit around them."
+            )
+        return restored, notes
 
     def _open(self, place: Located) -> _File:
         if place.path not in self._files:

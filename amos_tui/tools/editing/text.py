@@ -6,6 +6,8 @@ import re
 from amos_tui.schema.errors import ToolError
 
 HOW_TO_CONVERT = "If it was saved on Windows, `iconv -f cp1252 -t utf-8` converts it."
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
 def as_text(data: bytes, name: str) -> str:
@@ -19,6 +21,14 @@ def as_text(data: bytes, name: str) -> str:
 
 def as_bytes(text: str, original: bytes) -> bytes:
     """Encode text, keeping the byte order mark if `original` had one."""
+    if (
+        _STRAY_BYTE.search(text)
+        and _BEYOND_ASCII.search(text)
+        and not _BEYOND_ASCII.search(as_text(original, ""))
+    ):
+        raise ToolError(
+            f"The file is not UTF-8, so these characters would mix two encodings. {HOW_TO_CONVERT}"
+        )
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
     return mark + (text.removeprefix("\ufeff") if mark else text).encode("utf-8", "surrogateescape")
 

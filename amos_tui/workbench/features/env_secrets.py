@@ -4,6 +4,7 @@ import asyncio
 import os
 
 from amos_tui.masking.secret_files import find_secret_files
+from amos_tui.store import learnt_credentials
 from amos_tui.workbench.feature import Feature
 
 
@@ -16,6 +17,9 @@ class EnvSecrets(Feature):
         self._search = asyncio.create_task(self._learn_the_others())
 
     async def session_opened(self) -> None:
+        session = self.bench.session
+        if session.state.seq:
+            self.bench.secrets.remember(await session.store.read(learnt_credentials.of_session, session.id))
         for item in self.bench.session.state.window.items.values():
             if item.message.role == "assistant":
                 self.bench.session.note_written_by_model(item.message)
