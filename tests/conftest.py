@@ -8,7 +8,7 @@ import hypothesis
 import pytest
 from pytest_textual_snapshot import SVGImageExtension
 
-from amos_tui.agent import caller
+from amos_tui.agent import retries
 from amos_tui.schema import live
 from amos_tui.schema.launch import Launch
 from amos_tui.wiring import new_workbench
@@ -20,8 +20,12 @@ hypothesis.settings.load_profile("quick")
 
 # A failed snapshot's report embeds the environment, and no test may reach a real account.
 for name in list(os.environ):
-    if re.search(r"KEY|TOKEN|SECRET|^(OPENAI|ANTHROPIC|AMOS(?!_TEST)|XDG)_|^NO_COLOR$|(?i:_proxy$)", name):
+    if re.search(
+        r"KEY|TOKEN|SECRET|^(OPENAI|ANTHROPIC|AZURE|AWS|GOOGLE|CLOUD_ML|SSL_CERT|AMOS(?!_TEST)|XDG)_|^NO_COLOR$|(?i:_proxy$)",
+        name,
+    ):
         del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 def pytest_configure(config):
@@ -39,7 +43,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setattr(caller, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(retries, "PATIENCE_SECONDS", 0.1)  # three waits fit, and a fourth does not
     return tmp_path / "amos-home"
 
 

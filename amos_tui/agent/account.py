@@ -8,9 +8,10 @@ from typing import NoReturn, get_args
 
 from msgspec.structs import replace
 
+from amos_tui.config.sections import connectors
 from amos_tui.config.sections.limits import LimitSettings
 from amos_tui.config.settings import Settings
-from amos_tui.routing.amounts import amount_label, parse_amount
+from amos_tui.routing.amounts import amount_label, parse_amount, parse_price
 from amos_tui.routing.caps import Cap, CapUsage, Price, affordable_output, need, usage_of_cap
 from amos_tui.routing.ledger import by_purpose, read_ledger
 from amos_tui.schema.errors import BlockedError, LimitError, UsageError
@@ -28,7 +29,7 @@ from amos_tui.store import events
 
 Amounts = dict[tuple[Scope, Measure], float | None]
 REQUESTS_OFFERED = 2  # the least that an offered raise leaves room for
-STOP, SEND_ANYWAY = "Stop", "Use it anyway, uncounted by the cap"
+STOP, FREE, SEND_ANYWAY = "Stop", "It is free", "Use it anyway, uncounted by the cap"
 
 
 def configured_caps(settings: Settings) -> Amounts:
@@ -47,9 +48,15 @@ class Account:
     """
 
     def __init__(
-        self, root: Session, configured: Callable[[], Amounts], price: Price, user: Interaction
+        self,
+        root: Session,
+        configured: Callable[[], Amounts],
+        price: Price,
+        give_price: Callable[[Target, connectors.Price], None],
+        user: Interaction,
     ) -> None:
         self.root, self.configured, self._price, self._user = root, configured, price, user
+        self._give_price = give_price
         self._remembered: Amounts = {}  # from the log: they can tighten the settings, never loosen them
         self.chosen: Amounts = {}  # in this launch
         # The seq after which the calls of the latest operation that made any are logged.
@@ -170,11 +177,15 @@ class Account:
 
     async def _offer_unpriced(self, cap: Cap, target: Target) -> None:
         problem = f"The price of {target.model} is unknown, so the cap of {cap.label} cannot be kept."
-        advice = f'Give its price under [connectors.{target.connector}.prices."{target.model}"], or cap tokens instead.'
-        await self._ask(
-            Question(text=problem, detail=advice, options=(STOP, SEND_ANYWAY), free_text=False), advice
-        )
-        self._unpriced_allowed.add(target.owner)
+        advice = "Give its price with /model price INPUT OUTPUT or /model price free, or cap tokens instead."
+        detail = "Type its USD for a million tokens of input and of output, such as 2.5 10."
+        question = Question(text=problem, detail=detail, options=(STOP, FREE, SEND_ANYWAY))
+        while (answer := await self._ask(question, advice)) != SEND_ANYWAY:
+            try:
+                return self._give_price(target, parse_price("free" if answer == FREE else answer))
+            except UsageError as error:
+                question = replace(question, detail=str(error))
+        return self._unpriced_allowed.add(target.owner)
 
     async def _offer_raise(self, reached: CapUsage, needed: float) -> None:
         cap = reached.cap

@@ -2,26 +2,26 @@
 
 import asyncio
 import logging
-import random
 import time
 from collections.abc import Awaitable, Callable
 from itertools import count
 
 from msgspec.structs import replace
 
+from amos_tui.agent.retries import Retries
 from amos_tui.agent.stream import ReplyStream
 from amos_tui.schema.errors import ProviderError, RewordedError
 from amos_tui.schema.events.calls import MAIN, CallEnded, RequestSent
 from amos_tui.schema.events.conversation import Noticed
 from amos_tui.schema.live import Activity
-from amos_tui.schema.models import ModelRequest, Reply, WireRequest
-from amos_tui.schema.ports import Models
+from amos_tui.schema.messages import Message
+from amos_tui.schema.models import ModelRequest, Reply, Target, WireRequest
+from amos_tui.schema.ports import Models, Provider
 from amos_tui.session.journal import Session
 from amos_tui.store import requests
+from amos_tui.store.codec import encode
 
-MAX_ATTEMPTS = 4
-FIRST_BACKOFF_SECONDS = 0.5
-LONGEST_WAIT_SECONDS = 120
+MOST_REWORDINGS = 8
 Gate = Callable[[Session, RequestSent], Awaitable[None]]  # raises to stop the request
 OutputLimiter = Callable[[Session, RequestSent], Awaitable[RequestSent]]  # may lower the output cap
 Send = Callable[[], Awaitable[Reply]]
@@ -37,11 +37,16 @@ class Caller:
         self.output_limiters: list[OutputLimiter] = []
 
     async def call(
-        self, session: Session, intent: RequestSent, request: ModelRequest, stream: ReplyStream | None = None
+        self,
+        session: Session,
+        intent: RequestSent,
+        request: ModelRequest,
+        stream: ReplyStream | None = None,
+        has_fallback: Callable[[], bool] = bool,
     ) -> Reply:
         """Encode and send a request, and return the reply for the caller to commit.
 
-        `intent` says which model, what for and how large.
+        `intent` says which model, what for and how large. While `has_fallback()`, an outage is not waited out.
         """
         for fit in self.output_limiters:
             intent = await fit(session, intent)
@@ -49,20 +54,29 @@ class Caller:
         provider = await self.models.provider(target)
 
         async def encode_and_send() -> Reply:
-            wire = _masked(provider.encode(request, target), session)
-            return await self.send(session, intent, wire, sink, lambda: provider.stream(wire, target, sink))
+            wire = _encoded(provider, request, target, session)
+            return await self.send(
+                session, intent, wire, sink, lambda: provider.stream(wire, target, sink), has_fallback
+            )
 
-        try:
-            return await encode_and_send()
-        except RewordedError as error:
-            await session.append(Noticed(text=str(error)))
-            return await encode_and_send()
+        for _ in range(MOST_REWORDINGS):
+            try:
+                return await encode_and_send()
+            except RewordedError as error:
+                await session.append(Noticed(text=str(error)))
+        return await encode_and_send()
 
     async def send(
-        self, session: Session, intent: RequestSent, wire: WireRequest, sink: ReplyStream, send: Send
+        self,
+        session: Session,
+        intent: RequestSent,
+        wire: WireRequest,
+        sink: ReplyStream,
+        send: Send,
+        has_fallback: Callable[[], bool] = bool,
     ) -> Reply:
         """Send an encoded request, with retries. `send` makes one attempt, and reports to `sink`."""
-        chain = requests.Chain(wire)
+        chain, retries = requests.Chain(wire), Retries(session, has_fallback)
         for attempt in count(1):
             sent = replace(intent, attempt=attempt, manifest=chain.manifest)
             for gate in self.gates:
@@ -71,7 +85,7 @@ class Caller:
             try:
                 return await self._attempt(session, sent, seq, sink, send)
             except ProviderError as error:
-                await _wait_to_retry(session, error, attempt)
+                await retries.wait(error)
         raise AssertionError
 
     async def _attempt(
@@ -126,24 +140,29 @@ async def record_call(session: Session, ended: CallEnded) -> None:
             await session.root.append(replace(ended, purpose=purpose))
 
 
-async def _wait_to_retry(session: Session, error: ProviderError, attempt: int) -> None:
-    """Back off before the next attempt, or raise `error` if it is final."""
-    if error.failure != "outage" or attempt == MAX_ATTEMPTS:
-        raise error
-    backoff = FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
-    wait = backoff if error.retry_after is None else max(0.0, error.retry_after)
-    if wait > LONGEST_WAIT_SECONDS:
-        raise ProviderError(f"{error} It asks for a wait of {wait:,.0f} s.", "outage") from None
-    retry = f"Retry {attempt} of {MAX_ATTEMPTS - 1} in {wait:.1f} s"
-    await session.append(Noticed(text=f"{retry}: {str(error).partition(' Try again')[0]}", level="warning"))
-    session.channel.publish(Activity(label=retry.lower()))
-    await asyncio.sleep(wait)
+def _encoded(provider: Provider, request: ModelRequest, target: Target, session: Session) -> WireRequest:
+    """Encode a request, with known credentials masked.
 
-
-def _masked(wire: WireRequest, session: Session) -> WireRequest:
-    """Mask known credentials in an encoded request's messages.
-
-    This is the last line of defence: the window can hold text from before a secret became known.
+    This is the last line of defence: the window can hold text from before a secret became known. The masks go in
+    before the encoding, since that binds signed reasoning to the very bytes that it follows.
     """
-    body, mask = wire.body, session.secrets.mask_known
-    return wire if mask(body) is body else replace(wire, parts=[mask(part) for part in wire.parts])
+    wire, mask = provider.encode(request, target), session.secrets.mask_known
+    if mask(wire.body) is wire.body:
+        return wire
+
+    def masked_text(text: str) -> str:
+        return mask(text.encode()).decode()
+
+    def masked(message: Message) -> Message:
+        if mask(stored := encode(message)) is stored:
+            return message
+        sound = mask(native := encode(message.native)) is native  # a signature does not survive a mask
+        calls = tuple(replace(call, arguments=masked_text(call.arguments)) for call in message.calls)
+        return replace(
+            message, text=masked_text(message.text), calls=calls, native=message.native if sound else None
+        )
+
+    messages = list(map(masked, request.messages))
+    return provider.encode(
+        replace(request, instructions=masked_text(request.instructions), messages=messages), target
+    )

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from amos_tui.agent.compaction import make_room
 from amos_tui.agent.dispatch import Dispatcher
 from amos_tui.agent.envelope import Envelope
+from amos_tui.agent.image_limits import with_images_that_fit
 from amos_tui.agent.intake import feedback, take_in
 from amos_tui.agent.news import news
-from amos_tui.agent.refused_images import leave_out_images, refuses_images
+from amos_tui.agent.refused_history import leave_out_refused
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.agent.stream import ReplyStream
 from amos_tui.context.budget import Budget
@@ -22,7 +23,7 @@ from amos_tui.schema.events.calls import MAIN, Phase, RequestSent
 from amos_tui.schema.events.conversation import ModelReplied, Noticed, Rerouted, RunStarted
 from amos_tui.schema.messages import Message, Prompt
 from amos_tui.schema.models import ModelRequest, Reply
-from amos_tui.schema.text import plural
+from amos_tui.schema.text import one_line, plural
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.session.journal import Session
 
@@ -93,10 +94,12 @@ class Run(Envelope):
     async def _ask_model(self, phase: Phase) -> Reply:
         """Call the model and commit its reply.
 
-        An overflow or a refused image gets one more try, and an outage moves on to the fallbacks.
+        An overflow, a refused part of the history and an empty reply each get one more try. An outage moves on to
+        the fallbacks.
         """
         session, spec = self.session, self.spec
         trigger: Trigger | None = None
+        was_empty = False
         while True:
             budget = await make_room(session, spec, trigger)
             # A pin can arrive during any await. A state message that stays due must not fill the disk.
@@ -107,21 +110,20 @@ class Run(Envelope):
             stream = ReplyStream(session)
             try:
                 reply = await self._call(phase, budget, stream)
-                break
+                if was_empty or reply.stop != "end" or reply.message.calls or reply.message.text.strip():
+                    break
+                was_empty = True
+                await session.append(Noticed(text="The reply was empty. Trying once more.", level="warning"))
             except asyncio.CancelledError:
                 await to_completion(stream.save())  # it may have ended, with only its ledger entry pending
                 raise
             except ProviderError as error:
+                if await leave_out_refused(session, spec, error):
+                    continue
                 if error.failure == "overflow" and not trigger:
                     trigger = "overflow"
                     await self._shrink_window(budget, error)
-                elif refuses_images(session.state.window, error):
-                    await leave_out_images(session, spec, error)
-                elif (
-                    error.failure == "outage"
-                    and spec.route.fallbacks
-                    and not (self._committed_to_route or stream.spoke)
-                ):
+                elif error.failure == "outage" and self._has_fallback(stream):
                     await self._fall_back()
                 else:
                     raise
@@ -129,12 +131,19 @@ class Run(Envelope):
         await self._commit_reply(reply, stream, budget, keep_calls=phase != "wrap-up")
         return reply
 
+    def _has_fallback(self, stream: ReplyStream) -> bool:
+        return bool(self.spec.route.fallbacks) and not (self._committed_to_route or stream.spoke)
+
     async def _call(self, phase: Phase, budget: Budget, stream: ReplyStream) -> Reply:
         session, prefix = self.session, self.spec.prefix(self.session)
+        history = [item.message for item in session.state.window.items.values()]
+        messages, left_out = with_images_that_fit(history, self.spec.route.target)
+        if left_out:
+            await session.append(Noticed(text=left_out, level="warning"))
         request = ModelRequest(
             instructions=prefix.text,
             tools=prefix.tools,
-            messages=[item.message for item in session.state.window.items.values()],
+            messages=messages,
             allow_calls=phase != "wrap-up",
             cache_key=session.id,
         )
@@ -145,7 +154,9 @@ class Run(Envelope):
             estimated_input_tokens=budget.total,
             head_estimate=prefix.estimate,
         )
-        return await self.spec.caller.call(session, intent, request, stream)
+        return await self.spec.caller.call(
+            session, intent, request, stream, lambda: self._has_fallback(stream)
+        )
 
     async def _commit_reply(
         self, reply: Reply, stream: ReplyStream, budget: Budget, keep_calls: bool
@@ -215,7 +226,9 @@ def _unfinished(reply: Reply) -> RunResult | None:
             status="limit", reason="The reply hit the output cap. Say “go on”, or raise max_output_tokens."
         )
     if reply.stop == "refusal":
-        return RunResult(status="failed", reason="The model refused to answer.")
+        return RunResult(
+            status="failed", reason=f"The model refused to answer. {one_line(reply.why, 1000)}".strip()
+        )
     if not reply.message.text.strip():
         return RunResult(
             status="failed", reason="The model sent an empty reply. Try again, or try another model."

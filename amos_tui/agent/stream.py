@@ -11,7 +11,7 @@ from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import StoreError
 from amos_tui.schema.live import Activity, Channel, ReasoningDelta, TextDelta
 from amos_tui.schema.models import Usage
-from amos_tui.schema.text import one_line
+from amos_tui.schema.text import one_line, well_formed
 from amos_tui.session.journal import Session
 
 SAVE_EVERY_SECONDS = 0.3
@@ -35,6 +35,7 @@ class ReplyStream:
         self._unshown: deque[tuple[Delta, str]] = deque()
         self._show_is_due = False
         self._saved = 0
+        self._half = ""
 
     @property
     def reasoning(self) -> str:
@@ -56,6 +57,11 @@ class ReplyStream:
         if not isinstance(delta, str):
             raise TypeError("a delta is not text")  # providers report it as a stream of the wrong shape
         self.spoke = True
+        if self._half or not delta.isascii():  # a server may cut an emoji between its two UTF-16 halves
+            delta, self._half = self._half + delta, ""
+            if "\ud800" <= delta[-1:] <= "\udbff":
+                delta, self._half = delta[:-1], delta[-1]
+            delta = well_formed(delta)
         kept.append(delta)
         if self._session:
             self._unshown.append((kind, delta))
@@ -74,6 +80,7 @@ class ReplyStream:
     async def attempt(self) -> AsyncIterator[None]:
         """Wrap one attempt: reset the text, and save it at intervals and on failure."""
         self.usage, self.model, self._text, self._reasoning, self._saved = Usage(), None, [], [], 0
+        self._half = ""
         saver = asyncio.create_task(self._keep_saving())
         try:
             yield

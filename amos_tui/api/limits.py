@@ -8,6 +8,7 @@ from amos_tui.agent.caller import Caller
 from amos_tui.agent.loop_policy import LoopPolicy
 from amos_tui.agent.spec import Hooks, RunSpec
 from amos_tui.agent.watchdog import watched_by
+from amos_tui.config.connectors import ConnectorBook
 from amos_tui.config.sections.limits import LoopSettings
 from amos_tui.config.settings import Settings
 from amos_tui.schema.ports import Interaction, Models
@@ -17,8 +18,17 @@ from amos_tui.session.journal import Session
 class Limits(Hooks):
     """Hooks that enforce one run's caps and loop guards. The workers that the run invokes share them."""
 
-    def __init__(self, session: Session, settings: Settings, models: Models, user: Interaction) -> None:
-        self._account = account = Account(session, partial(configured_caps, settings), models.price, user)
+    def __init__(
+        self,
+        session: Session,
+        settings: Settings,
+        models: Models,
+        connectors: ConnectorBook,
+        user: Interaction,
+    ) -> None:
+        self._account = account = Account(
+            session, partial(configured_caps, settings), models.price, connectors.give_price, user
+        )
         account.in_operation = True  # so that a transcription counts with its run
         self._guards = settings.get(LoopSettings).model_copy(update={"check": None})
         self.caller = Caller(models)

@@ -220,7 +220,8 @@ class Runner:
             settings=self._settings,
             connectors=self._connectors,
             base=partial(
-                self._base, Limits(session, self._settings, self._own or self._pool, self.interaction)
+                self._base,
+                Limits(session, self._settings, self._own or self._pool, self._connectors, self.interaction),
             ),
             provided={tool.name: tool.for_core() for tool in self.tools},
             sources={name: source for name, source in self.sources.items() if not isinstance(source, Path)},

@@ -13,9 +13,13 @@ _MARKS = {"ok": "✓", "warning": "!", "failed": "✗"}
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="amos doctor",
-        description="Check the configuration, keys, store and terminal. It calls no model, and prints no key.",
-        epilog="Exit status: 0 if nothing failed, 1 if only the store did, and otherwise 2.",
+        description="Check the configuration, keys, store and terminal. It prints no key. Only --live calls a model.",
+        epilog="Exit status: 0 if nothing failed, 1 if only the store or a live call did, and otherwise 2.",
     )
+    parser.add_argument(
+        "--live", action="store_true", help="try the model with a few small calls, after showing their cost"
+    )
+    parser.add_argument("--yes", action="store_true", help="with --live, do not ask first")
     add_launch_options(parser)
     add_json_option(parser)
     return parser
@@ -25,6 +29,10 @@ def main(argv: list[str]) -> int:
     parser = build_parser()
     arguments = parser.parse_args(argv)
     launch = launch_from(parser, arguments, interactive=False)
+    if arguments.live:
+        from amos_tui.cli.doctor_live import check_live
+
+        return check_live(launch, agreed=arguments.yes, as_json=arguments.json)
     from amos_tui.agent.spec import RunResult
     from amos_tui.commands.results import Text
     from amos_tui.headless import exit_status

@@ -4,13 +4,23 @@ import os
 from typing import Literal
 
 from amos_tui.config import keys
-from amos_tui.config.addresses import address_of, checked_url, is_local
+from amos_tui.config.addresses import address_of, api_of, checked_url, is_local
 from amos_tui.config.catalogue import Rates, known_window
 from amos_tui.config.folders import Folders
-from amos_tui.config.sections.connectors import Connector, Connectors
+from amos_tui.config.headers import credentials_in_headers, filled_headers, key_variables_in_headers
+from amos_tui.config.sections.connectors import Connector, Connectors, Price
 from amos_tui.config.sections.general import General
 from amos_tui.config.settings import Key, Settings
-from amos_tui.config.vendors import CUSTOM, family_of, find_vendor, origin, vendor_at, vendor_named, vendors
+from amos_tui.config.vendors import (
+    CUSTOM,
+    Vendor,
+    family_of,
+    find_vendor,
+    origin,
+    vendor_at,
+    vendor_named,
+    vendors,
+)
 from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.launch import Launch
@@ -69,6 +79,7 @@ class ConnectorBook:
         self.reported_windows: dict[tuple[str, str], int] = {}
         self.reported_models: dict[str, list[str]] = {}
         self.listing_problems: dict[str, str] = {}
+        self._launch_prices: dict[str, Price] = {}
         if launch.base_url:
             checked_url(launch.base_url, "--base-url")
         self.learn_secrets()
@@ -81,8 +92,9 @@ class ConnectorBook:
         """
         found = dict(self._settings.get(Connectors).entries)
         for vendor in vendors().values():
-            if os.environ.get(vendor.key_env):
+            if (os.environ.get(vendor.key_env) and vendor.usual_url) or _gateway_key(vendor):
                 found.setdefault(vendor.id, Connector.model_construct(vendor=vendor.id))
+        found = {name: self._through_gateway(name, connector) for name, connector in found.items()}
         if self._launch.base_url:
             key = LAUNCH_KEY if os.environ.get(LAUNCH_KEY) else None
             found[LAUNCH] = Connector.model_construct(
@@ -94,8 +106,8 @@ class ConnectorBook:
         known = self.all()
         if name in known:
             return known[name]
-        if (vendor := vendor_named(name)) and vendor.base_url:
-            return Connector.model_construct(vendor=vendor.id)
+        if (vendor := vendor_named(name)) and vendor.usual_url:
+            return self._through_gateway(name, Connector.model_construct(vendor=vendor.id))
         raise ConfigError(
             f"There is no connector called {name}. /connector lists them; /connector add makes one."
         )
@@ -161,7 +173,7 @@ class ConnectorBook:
         return Target(
             connector=name,
             vendor=vendor.id,
-            api=connector.api or declared.api,
+            api=api_of(name, connector),
             base_url=base_url,
             model=model,
             window=window,
@@ -175,12 +187,29 @@ class ConnectorBook:
     def given_rates(self, target: Target) -> Rates | None:
         """The prices that the user has configured for the target's model, if any."""
         connector = self._settings.get(Connectors).entries.get(target.connector)
-        if not (price := connector and connector.prices.get(target.model)):
+        prices = self._launch_prices if target.connector == LAUNCH else connector.prices if connector else {}
+        if not (price := prices.get(target.model)):
             return None
         read, written = (
             price.input if rate is None else rate for rate in (price.cache_read, price.cache_write)
         )
         return Rates(input=price.input, output=price.output, cache_read=read, cache_write=written)
+
+    def give_price(self, target: Target, price: Price) -> None:
+        """Save the price of the target's model, or keep it for this launch if its endpoint lasts no longer."""
+        if (name := target.connector) == LAUNCH:
+            self._launch_prices[target.model] = price
+            return
+        edits: dict[Key, object] = {
+            ("connectors", name, "prices", target.model): price.model_dump(exclude_none=True)
+        }
+        if (
+            name not in self._settings.get(Connectors).entries
+        ):  # it comes from a variable, and is named for its vendor
+            edits["connectors", name, "vendor"] = name
+            if not self._settings.is_set("connector"):
+                edits["connector",] = next(iter(self.all()), name)  # or the saved one would take its place
+        self._settings.save(edits)
 
     def require_current(self, target: Target) -> None:
         """Refuse a target whose connector has moved to another address.
@@ -202,10 +231,12 @@ class ConnectorBook:
         if name != LAUNCH and name in self.stored_keys():
             return KeySource(kind="file")
         # A vendor's key goes only to that vendor's own address, unless the user names the variable.
-        if connector.token_url or not vendor.serves(address_of(name, connector)):
+        if connector.token_url or not vendor.gets_its_key(address_of(name, connector)):
             return KeySource(kind="none")
         if vendor.key_command:
             return KeySource(kind="command", detail=vendor.key_command)
+        if vendor.cloud == "bedrock" and not os.environ.get(vendor.key_env):
+            return KeySource(kind="none")  # its client signs with AWS's own credentials
         return KeySource(kind="variable" if vendor.key_env else "none", detail=vendor.key_env)
 
     def key(self, name: str) -> str | None:
@@ -229,6 +260,9 @@ class ConnectorBook:
             self._secrets.add(f"{name} token", key := keys.fetch_token(name, connector, key))
         return keys.checked_key(name, key)
 
+    def headers(self, name: str) -> dict[str, str]:
+        return filled_headers(name, self.find(name))
+
     def save_key(self, name: str, key: str | None) -> None:
         """Save a connector's key, tied to the address that it has now. None removes the key."""
         self._secrets.add(f"{name} key", key or "")
@@ -242,8 +276,10 @@ class ConnectorBook:
         return keys.read_keys(self._folders.key_file)
 
     def key_variables(self) -> set[str]:
-        named = (connector.api_key_env for connector in self._settings.get(Connectors).entries.values())
-        return set(filter(None, [LAUNCH_KEY, *named, *(vendor.key_env for vendor in vendors().values())]))
+        saved = self._settings.get(Connectors).entries.values()
+        named = (name for each in saved for name in (each.api_key_env, *key_variables_in_headers(each)))
+        usual = (name for vendor in vendors().values() for name in (vendor.key_env, vendor.gateway_key_env))
+        return set(filter(None, [LAUNCH_KEY, *named, *usual]))
 
     def learn_secrets(self) -> None:
         """Mask every key that we can see, in use or not. Call it again when the connectors change."""
@@ -251,6 +287,24 @@ class ConnectorBook:
             self._secrets.add_variable(variable)
         for name, stored in self.stored_keys().items():
             self._secrets.add(f"{name} key", stored.key)
+        for connector in self._settings.get(Connectors).entries.values():
+            for header, credential in credentials_in_headers(connector):
+                self._secrets.add(header, credential)
+
+    def _through_gateway(self, name: str, connector: Connector) -> Connector:
+        """A connector that uses its vendor's key variable, moved to the address that the environment gives with it."""
+        vendor = vendor_named(connector.vendor)
+        if not (vendor and vendor.base_url and vendor.url_in_environment) or connector.base_url:
+            return connector
+        if connector.api_key_command or connector.api_key_env not in (None, vendor.key_env):
+            return connector
+        if not connector.api_key_env and name in self.stored_keys():
+            return connector
+        url = checked_url(vendor.url_in_environment, vendor.url_envs[0])
+        moved: dict[str, object] = {"base_url": url, "api_key_env": _gateway_key(vendor) or vendor.key_env}
+        if (other := vendor_at(url)).id != CUSTOM:
+            moved |= {"vendor": other.id, "api": "messages" if vendor.api == "messages" else connector.api}
+        return connector.model_copy(update=moved)
 
     def _only_model(self, name: str, base_url: str) -> str:
         listed = self.reported_models.get(name, [])
@@ -278,6 +332,12 @@ class ConnectorBook:
                 f"{_recipients(name, connector)}. Give that address its key with /connector edit {name}."
             )
         return stored.key
+
+
+def _gateway_key(vendor: Vendor) -> str:
+    return (
+        vendor.gateway_key_env if vendor.url_in_environment and os.environ.get(vendor.gateway_key_env) else ""
+    )
 
 
 def _recipients(name: str, connector: Connector) -> str:

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from amos_tui.config.files import edited_toml, read_toml, save_text
+from amos_tui.config.network import advice_on, client_options
 from amos_tui.config.sections.connectors import Connector
 from amos_tui.config.vendors import origin
 from amos_tui.schema.errors import ConfigError
@@ -74,11 +75,18 @@ def fetch_token(name: str, connector: Connector, secret: str) -> str:
     form = {"grant_type": "client_credentials"} | ({"scope": connector.scope} if connector.scope else {})
     advice = f"Check the client and its secret with /connector edit {name}."
     try:
-        reply = httpx.post(url, data=form, auth=(connector.client_id or "", secret), timeout=KEY_SECONDS)
+        reply = httpx.post(
+            url,
+            data=form,
+            auth=(connector.client_id or "", secret),
+            timeout=KEY_SECONDS,
+            **client_options(url),
+        )
         if not reply.is_success:
             raise ConfigError(f"{origin(url)} gave no token: it answered {reply.status_code}. {advice}")
         return str(reply.json()["access_token"])
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise ConfigError(f"Cannot reach {origin(url)} for a token ({error}). Check token_url.") from None
+        advice = advice_on(error, url) or "Check token_url."
+        raise ConfigError(f"Cannot reach {origin(url)} for a token ({error}). {advice}") from None
     except (ValueError, KeyError, TypeError):
         raise ConfigError(f"{origin(url)} answered without an access_token. Check token_url.") from None

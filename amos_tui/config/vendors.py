@@ -1,11 +1,14 @@
 """The vendors that we know, from `data/vendors.toml`."""
 
 import difflib
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
+
+from msgspec import field
 
 from amos_tui.config.files import read_toml
 from amos_tui.schema.discovery import shipped
@@ -24,6 +27,8 @@ Quirk = Literal[
     "no_stream_options",  # unknown fields are refused, and usage comes unasked
     "reasoning_required",  # every reply goes back with reasoning_content, if only a blank one
     "router_fields",  # OpenRouter's own way to ask for reasoning, caching and an uncut prompt
+    "needs_output_cap",  # without one, a reply stops after a few thousand tokens
+    "cache_marks_on_blocks",  # Messages without the request's own `cache_control`
     "plain_responses",  # Responses without OpenAI's fields for caching and sealed reasoning
 ]
 
@@ -46,14 +51,23 @@ class Vendor(Value):
     aliases: Sequence[str] = ()
     base_url: str = ""
     url_template: str = ""  # where each project has an address of its own
+    url_parts: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the template's, each with a variable that may give it
+    url_envs: Sequence[
+        str
+    ] = ()  # variables that give the address to which the key in the environment belongs
     host_pattern: str = ""  # its hosts, besides that of base_url
     api: Api = "chat"
     key_env: str = ""
+    gateway_key_env: str = ""  # counts only with one of url_envs
     key_command: str = ""
+    cloud: Literal["", "azure", "bedrock", "vertex"] = ""  # for which the SDK has a client of its own
     self_hosted: bool = False
     price_id: str = ""  # its name in genai-prices
     cache_seconds: float | None = None
     max_tools: int | None = None
+    max_images: int = 100  # in one request
     quirks: Sequence[Quirk] = ()
     models: Sequence[str] = ()
     families: Sequence[Family] = ()
@@ -61,6 +75,26 @@ class Vendor(Value):
     @property
     def default_model(self) -> str:
         return next(iter(self.models), "")
+
+    @property
+    def url_in_environment(self) -> str:
+        return next(filter(None, (os.environ.get(name, "").strip() for name in self.url_envs)), "")
+
+    @property
+    def usual_url(self) -> str:
+        """Its public address or, where each account has its own, the one that the environment gives."""
+        parts = {part: os.environ.get(variable, "") for part, variable in self.url_parts.items()}
+        return self.base_url or self.url_in_environment or (self.url_of(parts) if all(parts.values()) else "")
+
+    def url_of(self, parts: Mapping[str, str]) -> str:
+        location = parts.get("location", "global")
+        google = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
+        return self.url_template.format(google_host=google.get(location, f"{location}-aiplatform"), **parts)
+
+    def gets_its_key(self, url: str) -> bool:
+        """Whether the key and the headers that the environment has for this vendor are meant for `url`."""
+        gateway = self.url_in_environment
+        return self.serves(url) or bool(gateway and origin(url) == origin(gateway))
 
     def serves(self, url: str) -> bool:
         """Whether `url` is on one of this vendor's own hosts."""
@@ -81,7 +115,7 @@ def vendors() -> dict[str, Vendor]:
     for name, table in tables.items():
         source = tables[table.pop("models_of", name)]
         families = [Family(**family) for family in source.get("families", ())]
-        found[name] = Vendor(id=name, **table | {"models": source.get("models", ()), "families": families})
+        found[name] = Vendor(id=name, **{"models": source.get("models", ())} | table | {"families": families})
     return found
 
 
@@ -120,4 +154,5 @@ def vendor_or_custom(name: str) -> Vendor:
 @lru_cache(maxsize=1024)
 def family_of(vendor: str, model: str) -> Family:
     families = vendor_or_custom(vendor).families
-    return next((f for f in families if re.match(f.pattern, model.removeprefix("google/"))), Family())
+    name = re.sub(r"^google/|^(.*[./])?anthropic\.", "", model)  # Vertex and Bedrock put theirs first
+    return next((f for f in families if re.match(f.pattern, name)), Family())

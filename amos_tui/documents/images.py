@@ -9,7 +9,7 @@ from amos_tui.schema.messages import Image
 
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 LONGEST_SIDE = 2000  # Anthropic's limit for a request with many images; OpenAI scales to 2,048
-MAX_IMAGE_BYTES = 3_700_000  # in base64 it is under 5 MB, the least that a vendor takes
+MAX_IMAGE_BYTES = 2_900_000  # in base64 it is under 4 MB, the least that a vendor takes (Groq)
 MAX_PIXELS = 150_000_000
 _TAKEN = ("PNG", "JPEG", "GIF", "WEBP")
 _SIGNATURE = re.compile(rb"(?s)\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP")
@@ -52,7 +52,10 @@ def fitted_image(data: bytes, name: str) -> tuple[Image, str]:
             return _encoded(packed.getvalue(), "PNG"), size
     flat = PIL.Image.new("RGB", picture.size, "white")
     flat.paste(picture, mask=picture if picture.mode == "RGBA" else None)
-    flat.save(packed := io.BytesIO(), "JPEG", quality=85)
+    for quality in (85, 60, 30):  # a very noisy picture needs the lower ones
+        flat.save(packed := io.BytesIO(), "JPEG", quality=quality)
+        if packed.tell() <= MAX_IMAGE_BYTES:
+            break
     return _encoded(packed.getvalue(), "JPEG"), size
 
 

@@ -70,6 +70,7 @@ class Setup(Value):
     environment: Mapping[str, str]  # all that a child process may see
     target: Target | None = None  # None: the harness signs in by itself
     key: str | None = None
+    headers: tuple[tuple[str, str], ...] = ()  # the connector's
     model: str | None = None
     effort: str | None = None
     command: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ from amos_tui.config.folders import Folders, find_folders
 from amos_tui.config.sections.general import General
 from amos_tui.config.settings import Settings
 from amos_tui.config.themes import read_palette, theme_files
+from amos_tui.config.vendors import find_vendor
 from amos_tui.headless.nobody import Nobody
 from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import AmosError
@@ -113,7 +114,13 @@ def _keys(connectors: ConnectorBook, folders: Folders) -> Iterator[Finding]:
         if connectors.find(name).token_url:
             return Finding("keys", f"{name}: gets a token from its server, which was not asked", "warning")
         connectors.key(name)
-        where = {"none": "sends no key", "file": "has a saved key", "command": "gets a key from its command"}
+        connectors.headers(name)
+        signs = find_vendor(connectors.find(name).vendor).cloud == "bedrock"
+        where = {
+            "none": "signs with your AWS credentials" if signs else "sends no key",
+            "file": "has a saved key",
+            "command": "gets a key from its command",
+        }
         return Finding("keys", f"{name}: {where.get(source.kind, f'has a key in ${source.detail}')}")
 
     try:

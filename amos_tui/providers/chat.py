@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
+from msgspec.structs import replace
+
 from amos_tui.config.vendors import Quirk, vendor_or_custom
-from amos_tui.providers.chat_reply import CALL_EXTRAS, ChatReplyBuilder
+from amos_tui.providers.adjustments import Adjustments
+from amos_tui.providers.chat_reply import TAGGED, THINKING, ChatReplyBuilder
 from amos_tui.providers.failures import well_shaped
+from amos_tui.providers.mending import CALL_EXTRAS
 from amos_tui.providers.tool_schemas import for_google
 from amos_tui.providers.transport import Transport
 from amos_tui.providers.wire import (
@@ -15,7 +19,6 @@ from amos_tui.providers.wire import (
     opening,
     own_blocks,
     part,
-    within_limit,
 )
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Message
@@ -25,6 +28,7 @@ from amos_tui.schema.values import Json, plain
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _BRIDGE = {"role": "assistant", "content": "I have the results."}
+_GO_ON = {"role": "user", "content": "Go on."}
 _LONGEST_ID = 40  # OpenAI's limit
 
 
@@ -32,30 +36,33 @@ class ChatProvider:
     """The provider for the Chat Completions API."""
 
     def __init__(self, transport: Transport) -> None:
-        self.transport = transport
+        self.transport, self._adjustments = transport, Adjustments()
 
     def encode(self, request: ModelRequest, target: Target) -> WireRequest:
-        vendor = vendor_or_custom(target.vendor)
+        vendor, adjustments = vendor_or_custom(target.vendor), self._adjustments
+        request = replace(request, tools=adjustments.offered(request.tools, target))
         if vendor.max_tools and len(request.tools) > vendor.max_tools:
             raise UsageError(
                 f"{vendor.label} takes at most {vendor.max_tools} tools, and {len(request.tools)} are offered. "
                 "Switch some off with /tool disable."
             )
         parts = [part({"role": "system", "content": request.instructions})]
-        parts += map(part, _history(request.messages, target, vendor.quirks))
-        envelope = _envelope(request, target, vendor.quirks)
+        history = _history(request.messages, target, vendor.quirks)
+        parts += map(part, _in_turn(history) if target.model in adjustments.alternating else history)
+        envelope = _envelope(request, target, vendor.quirks, adjustments.output_cap(target))
         return WireRequest(path="/chat/completions", opening=opening(envelope, "messages"), parts=parts)
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
         builder = ChatReplyBuilder(sink, target)
-        await self.transport.send(wire, target, builder.feed)
+        with self._adjustments.learning(wire, target):
+            await self.transport.send(wire, target, builder.feed)
         return well_shaped(target, builder.reply)
 
     async def close(self) -> None:
         await self.transport.close()
 
 
-def _envelope(request: ModelRequest, target: Target, quirks: Sequence[Quirk]) -> Json:
+def _envelope(request: ModelRequest, target: Target, quirks: Sequence[Quirk], cap: int | None) -> Json:
     envelope: Json = {"model": target.model, "stream": True}
     if "publisher_prefix" in quirks and "/" not in target.model:
         envelope["model"] = f"google/{target.model}"
@@ -66,9 +73,8 @@ def _envelope(request: ModelRequest, target: Target, quirks: Sequence[Quirk]) ->
         envelope["tools"] = [{"type": "function", "function": plain(tool)} for tool in tools]
         if not request.allow_calls:
             envelope["tool_choice"] = "none"
-    if target.output_cap:
-        name = "max_completion_tokens" if "openai_fields" in quirks else "max_tokens"
-        envelope[name] = within_limit(target.output_cap, target)
+    if cap:
+        envelope["max_completion_tokens" if "openai_fields" in quirks else "max_tokens"] = cap
     if "openai_fields" in quirks and request.cache_key:
         envelope["prompt_cache_key"] = request.cache_key
     if "router_fields" in quirks:
@@ -103,6 +109,37 @@ def _history(messages: Sequence[Message], target: Target, quirks: Sequence[Quirk
         before = message.role
 
 
+def _in_turn(history: Iterator[Json]) -> list[Json]:
+    """The history for a chat template that wants user and assistant in turn. It counts no call or result."""
+    joined: list[Json] = []
+    due = "user"
+    for message in history:
+        role = message["role"]
+        speaks = role == "user" or (role == "assistant" and "tool_calls" not in message)
+        if joined and joined[-1]["role"] == role != "tool" and "tool_calls" not in joined[-1]:
+            earlier = joined.pop()["content"]
+            message = message | {"content": _together(earlier, message["content"])}
+            due = role
+        elif speaks and role != due:
+            joined.append(_BRIDGE if due == "assistant" else _GO_ON)
+        if role == "assistant" and not speaks and due == "user":
+            joined.append(_GO_ON)
+            due = "assistant"
+        joined.append(message)
+        due = due if not speaks else "assistant" if role == "user" else "user"
+    return joined
+
+
+def _together(one: str | list[Json], other: str | list[Json]) -> str | list[Json]:
+    if isinstance(one, str) and isinstance(other, str):
+        return f"{one}\n\n{other}"
+    return [*_as_parts(one), *_as_parts(other)]
+
+
+def _as_parts(content: str | list[Json]) -> list[Json]:
+    return [{"type": "text", "text": content}] * bool(content) if isinstance(content, str) else content
+
+
 def _with_pictures(message: Message) -> list[Json]:
     pictures = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
     return [{"type": "text", "text": message.text}, *pictures]
@@ -117,6 +154,11 @@ def _reply(message: Message, target: Target, quirks: Sequence[Quirk]) -> Json:
     for block in own_blocks(message, target):
         encoded |= block
     extras = encoded.pop(CALL_EXTRAS, ())
+    if tagged := encoded.pop(TAGGED, ""):
+        encoded["content"] = tagged + message.text
+    if thinking := encoded.pop(THINKING, ""):
+        thought = {"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}
+        encoded["content"] = [thought, *_as_parts(message.text)]
     if message.calls:
         encoded["tool_calls"] = calls = [
             {

@@ -1,15 +1,16 @@
 """Asking a server which models it has, and how large a window it really gives them."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Self
 
 import httpx
 
-from amos_tui.config.addresses import is_local
+from amos_tui.config.addresses import split_query
+from amos_tui.config.network import advice_on, client_options
 from amos_tui.providers.offers import Offer
-from amos_tui.providers.transport import authorities
 from amos_tui.providers.wire import count
 from amos_tui.schema.errors import ProviderError
 from amos_tui.schema.models import Api
@@ -36,17 +37,14 @@ class Server:
     Its methods raise ProviderError: an `outage` if nothing listens there.
     """
 
-    def __init__(self, base_url: str, api: Api, key: str | None) -> None:
-        self._root = base_url.removesuffix("/v1")
-        self._models = f"{self._root}/v1/models?limit=1000" if api == "messages" else f"{base_url}/models"
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+    def __init__(self, base_url: str, api: Api, headers: Mapping[str, str]) -> None:
+        self._base_url, query = split_query(base_url)
+        self._root = self._base_url.removesuffix("/v1")
+        self._models = f"{self._root}/v1/models" if api == "messages" else f"{self._base_url}/models"
         if api == "messages":
-            headers["anthropic-version"] = _ANTHROPIC_VERSION
+            headers, query = {"anthropic-version": _ANTHROPIC_VERSION, **headers}, query | {"limit": "1000"}
         self._client = httpx.AsyncClient(
-            headers=headers,
-            timeout=None,
-            trust_env=not is_local(base_url),
-            verify=authorities(base_url),
+            headers=headers, params=query, timeout=None, **client_options(base_url)
         )
 
     async def __aenter__(self) -> Self:
@@ -98,16 +96,21 @@ class Server:
             async with asyncio.timeout(LOAD_SECONDS if body else ANSWER_SECONDS):
                 reply = await self._client.request("POST" if body else "GET", url, json=body)
         except httpx.ConnectError as error:
-            raise ProviderError(
-                "nothing answers there, so check that the server is running", "outage"
-            ) from error
+            advice = advice_on(error, self._base_url)
+            why = (
+                f"it cannot be reached. {advice}"
+                if advice
+                else "nothing answers there, so check that the server is running"
+            )
+            raise ProviderError(why, "outage") from error
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
             raise ProviderError(one_line(str(error)) or "it timed out", "request") from error
         if reply.is_success:
             with suppress(ValueError, RecursionError):
                 return reply.json()
         said = "is not JSON" if reply.is_success else f"is {reply.status_code}"
-        raise ProviderError(f"its answer {said}", "outage" if reply.status_code == 503 else "model")
+        loading = reply.status_code == 503
+        raise ProviderError(f"its answer {said}", "outage" if loading else "model", busy=loading)
 
 
 def _is_model(entry: object) -> bool:

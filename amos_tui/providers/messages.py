@@ -6,11 +6,12 @@ from itertools import groupby
 
 import msgspec
 
-from amos_tui.config.vendors import family_of
-from amos_tui.providers.failures import cut_short, well_shaped
+from amos_tui.config.vendors import family_of, vendor_or_custom
+from amos_tui.providers.adjustments import Adjustments
+from amos_tui.providers.failures import cut_short, ended_badly, well_shaped
 from amos_tui.providers.tool_schemas import for_anthropic
 from amos_tui.providers.transport import WHOLE, Transport
-from amos_tui.providers.wire import arguments_text, count, opening, own_blocks, part, within_limit
+from amos_tui.providers.wire import arguments_text, count, opening, own_blocks, part
 from amos_tui.schema.jsontext import to_json
 from amos_tui.schema.messages import Message, Native, ToolCall
 from amos_tui.schema.models import ModelRequest, Reply, Stop, Target, Usage, WireRequest
@@ -28,17 +29,24 @@ _DELTA_FIELDS = {
 }
 _STOPS: dict[str, Stop] = {
     "max_tokens": "length",
-    "model_context_window_exceeded": "length",
     "refusal": "refusal",
+    "sensitive": "refusal",
     "pause_turn": "pause",
 }
+_FAILURES = (
+    "model_context_window_exceeded",
+    "schema_enforcement_failed",
+    "server_timeout",
+    "network_error",
+    "error",
+)
 
 
 class MessagesProvider:
     """The provider for Anthropic's Messages API."""
 
     def __init__(self, transport: Transport) -> None:
-        self.transport = transport
+        self.transport, self._adjustments = transport, Adjustments()
 
     def encode(self, request: ModelRequest, target: Target) -> WireRequest:
         """Encode a request, leaving out thinking blocks whose prefix has changed.
@@ -47,8 +55,8 @@ class MessagesProvider:
         first followed, so no edit of history, tools or instructions can invalidate a request.
         """
         prefix: Json = {"system": [{"type": "text", "text": request.instructions, "cache_control": _CACHE}]}
-        if request.tools:
-            prefix["tools"] = list(map(for_anthropic, request.tools))
+        if tools := self._adjustments.offered(request.tools, target):
+            prefix["tools"] = list(map(for_anthropic, tools))
         binding, parts = sha256(to_json(prefix)), []
         # A compaction must come first, and as the model's own words.
         condensed = [m for m in request.messages if m.native and m.role == "user" and own_blocks(m, target)][
@@ -70,10 +78,15 @@ class MessagesProvider:
         envelope: Json = {
             "model": target.model,
             "stream": True,
-            "max_tokens": within_limit(target.reserve, target),
+            "max_tokens": self._adjustments.output_cap(target),
         }
-        envelope["cache_control"] = _CACHE  # marks the last block, so no earlier message ever changes
-        if request.tools and not request.allow_calls:
+        if "cache_marks_on_blocks" not in vendor_or_custom(target.vendor).quirks:
+            envelope["cache_control"] = _CACHE  # marks the last block, so no earlier message ever changes
+        elif parts and not from_model:
+            parts[-1] = part(
+                {"role": "user", "content": [*content[:-1], content[-1] | {"cache_control": _CACHE}]}
+            )
+        if tools and not request.allow_calls:
             envelope["tool_choice"] = {"type": "none"}
         return WireRequest(
             path="/v1/messages",
@@ -85,7 +98,8 @@ class MessagesProvider:
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
         builder = ReplyBuilder(sink)
-        await self.transport.send(wire, target, builder.feed)
+        with self._adjustments.learning(wire, target):
+            await self.transport.send(wire, target, builder.feed)
         return well_shaped(target, lambda: builder.reply(target, wire.binding))
 
     async def close(self) -> None:
@@ -148,6 +162,7 @@ class ReplyBuilder:
         self.pieces: dict[tuple[int, str], list[str]] = {}
         self.reported: Json = {}
         self.stop_reason: str | None = None
+        self.stop_details: Json = {}
         self.stopped = False
 
     def feed(self, event: Json) -> None:
@@ -169,6 +184,7 @@ class ReplyBuilder:
                 self._report((event["message"].get("usage") or {}) | {"output_tokens": None})
             case "message_delta":
                 self.stop_reason = event["delta"].get("stop_reason") or self.stop_reason
+                self.stop_details = event["delta"].get("stop_details") or self.stop_details
                 self._report(event.get("usage") or {})
             case "message_stop":
                 self.stopped = True
@@ -181,6 +197,7 @@ class ReplyBuilder:
     def _whole(self, message: Json) -> None:
         self.blocks, self.stopped = dict(enumerate(message["content"])), True
         self.sink.model, self.stop_reason = message.get("model"), message.get("stop_reason")
+        self.stop_details = message.get("stop_details") or {}
         self._report(message.get("usage") or {})
         for block in message["content"]:
             if block["type"] == "text":
@@ -216,6 +233,8 @@ class ReplyBuilder:
 
     def reply(self, target: Target, binding: str) -> Reply:
         blocks = self.finished_blocks(target)
+        if self.stop_reason in _FAILURES:
+            raise ended_badly(target, self.stop_reason)
         calls = tuple(
             ToolCall(
                 id=block.get("id") or "",
@@ -232,4 +251,5 @@ class ReplyBuilder:
             calls=calls,
             native=Native(owner=target.owner, blocks=tuple(blocks), bound_to=binding) if thought else None,
         )
-        return Reply(message=message, stop=_STOPS.get(self.stop_reason or "", "end"))
+        why = self.stop_details.get("explanation") or self.stop_details.get("category") or ""
+        return Reply(message=message, stop=_STOPS.get(self.stop_reason or "", "end"), why=str(why))

@@ -1,36 +1,63 @@
 """The OpenAI SDK, for both Responses and Chat Completions."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from functools import cached_property, partial
+from typing import Any, TypeVar, cast
 
 import httpx2
 import openai
 
-from amos_tui.config.vendors import find_vendor
+from amos_tui.config.addresses import split_query
+from amos_tui.config.vendors import find_vendor, vendor_or_custom
 from amos_tui.providers.failures import rejected, unreachable
 from amos_tui.providers.transport import (
     CONNECT_SECONDS,
+    DONE,
     SILENCE_SECONDS,
     Transport,
     ambient_headers,
-    client_options,
     drain,
+    key_header,
+    overridden,
+    sdk_client_options,
 )
 from amos_tui.schema.models import Target, WireRequest
 from amos_tui.schema.values import Json
 
+T = TypeVar("T")
+
+
+class _Stream(openai.AsyncStream[T]):
+    """Notes whether the server said `[DONE]`, which tells a complete stream from one that broke off."""
+
+    done = False
+
+    async def _iter_events(self) -> AsyncIterator[Any]:
+        async with aclosing(cast(Any, super()._iter_events())) as events:
+            async for event in events:
+                self.done = self.done or event.data.startswith("[DONE]")
+                yield event
+
 
 class OpenAITransport(Transport):
-    """Sends requests through the OpenAI SDK's client."""
+    """Sends requests through the OpenAI SDK's client, or its client for Azure."""
 
-    def __init__(self, target: Target, key: str | None) -> None:
-        super().__init__(key)
+    def __init__(
+        self, target: Target, key: str | None, extra_headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(key, extra_headers)
         ambient = ["OpenAI-Organization", "OpenAI-Project", *ambient_headers("OPENAI_CUSTOM_HEADERS")]
-        self._foreign = [] if find_vendor("openai").serves(target.base_url) else ambient
-        self._base_url = target.base_url
-        self._http = openai.DefaultAsyncHttpxClient(**client_options(target.base_url))
-        self._client_type = openai.AsyncOpenAI  # its import is slow, and this runs in a thread
+        self._foreign = [] if find_vendor("openai").gets_its_key(target.base_url) else ambient
+        self._base_url, self._query = split_query(target.base_url)
+        self._http = openai.DefaultAsyncHttpxClient(**sdk_client_options(target.base_url))
+        self._on_azure = vendor_or_custom(target.vendor).cloud == "azure"
+        # Their import is slow, and this runs in a thread.
+        self._client_type: Callable[..., openai.AsyncOpenAI] = (
+            partial(openai.AsyncAzureOpenAI, api_version=self._query.get("api-version", "v1"))
+            if self._on_azure
+            else openai.AsyncOpenAI
+        )
 
     @cached_property
     def client(self) -> openai.AsyncOpenAI:
@@ -38,6 +65,7 @@ class OpenAITransport(Transport):
         return self._client_type(
             api_key=self.key or "none",  # without one, the SDK would fall back to OPENAI_API_KEY
             base_url=self._base_url,
+            default_query=self._query,
             max_retries=0,
             timeout=openai.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
             http_client=self._http,
@@ -45,9 +73,9 @@ class OpenAITransport(Transport):
 
     @property
     def headers(self) -> dict[str, str | openai.Omit]:
-        headers: dict[str, str | openai.Omit] = dict.fromkeys(self._foreign, openai.omit)
-        headers["Authorization"] = f"Bearer {self.key}" if self.key else openai.omit
-        return headers
+        omitted = [*self._foreign, "Authorization", *["api-key"] * self._on_azure]
+        given = overridden(key_header(self.key, on_azure=self._on_azure), self.extra_headers)
+        return overridden(dict.fromkeys(omitted, openai.omit), given)
 
     async def _send(self, wire: WireRequest, target: Target, on_event: Callable[[Json], None]) -> None:
         with explained(target):
@@ -57,9 +85,11 @@ class OpenAITransport(Transport):
                 content=wire.body,
                 options={"headers": self.headers | dict(wire.headers)},
                 stream=True,
-                stream_cls=openai.AsyncStream[object],
+                stream_cls=_Stream[object],
             )
             await drain(stream, target, on_event)
+        if stream.done:
+            on_event({"type": DONE})
 
     async def close(self) -> None:
         await self._http.aclose()

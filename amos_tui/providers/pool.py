@@ -1,10 +1,12 @@
 """One provider for each connector, made on first use."""
 
 import asyncio
+from collections.abc import Callable
 
 from amos_tui.config import catalogue
 from amos_tui.config.connectors import ConnectorBook
 from amos_tui.config.import_order import import_httpx
+from amos_tui.config.vendors import vendor_or_custom
 from amos_tui.providers.chat import ChatProvider
 from amos_tui.providers.messages import MessagesProvider
 from amos_tui.providers.responses import ResponsesProvider
@@ -77,10 +79,6 @@ class ProviderPool:
             await provider.close()
 
     def _connect(self, target: Target, key: str | None) -> Transport:
-        """Build the target's transport.
-
-        Each SDK takes up to a second to import, so only the one in use is loaded.
-        """
         connectors, name = self._connectors, target.connector
         catalogue.rates(target.vendor, target.model)  # loads the prices here, off the event loop
 
@@ -89,15 +87,20 @@ class ProviderPool:
             self._keys = {}
             return connectors.key(name)
 
-        transport: Transport
-        if target.api == "messages":
-            from amos_tui.providers.anthropic_sdk import AnthropicTransport
-
-            transport = AnthropicTransport(target, key)
-        else:
-            from amos_tui.providers.openai_sdk import OpenAITransport
-
-            transport = OpenAITransport(target, key)
+        transport = _transport_type(target)(target, key, connectors.headers(name))
         if connectors.find(name).token_url or connectors.key_source(name).kind == "command":
             transport.renew = renew
         return transport
+
+
+def _transport_type(target: Target) -> Callable[[Target, str | None, dict[str, str]], Transport]:
+    """Each SDK takes up to a second to import, so only the one in use is loaded."""
+    if target.api != "messages":
+        from amos_tui.providers.openai_sdk import OpenAITransport
+
+        return OpenAITransport
+    from amos_tui.providers.anthropic_sdk import AnthropicTransport
+    from amos_tui.providers.claude_clouds import BedrockTransport, VertexTransport
+
+    clouds = {"bedrock": BedrockTransport, "vertex": VertexTransport}
+    return clouds.get(vendor_or_custom(target.vendor).cloud, AnthropicTransport)

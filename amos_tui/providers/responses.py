@@ -1,24 +1,22 @@
 """OpenAI Responses, with nothing stored on the server."""
 
-import re
 from collections.abc import Iterator
 from hashlib import sha256
 
 from amos_tui.config.vendors import family_of, vendor_or_custom
+from amos_tui.providers.adjustments import Adjustments
 from amos_tui.providers.failures import cut_short, rejected, well_shaped
 from amos_tui.providers.transport import WHOLE, Transport
 from amos_tui.providers.wire import (
     arguments_text,
     count,
     data_url,
-    dollars,
     images_after_results,
     opening,
     own_blocks,
     part,
-    within_limit,
+    reported_cost,
 )
-from amos_tui.schema.errors import ProviderError, RewordedError
 from amos_tui.schema.messages import Message, Native, ToolCall, ToolSchema
 from amos_tui.schema.models import ModelRequest, Reply, Stop, Target, Usage, WireRequest
 from amos_tui.schema.ports import StreamSink
@@ -36,24 +34,23 @@ class ResponsesProvider:
     """The provider for the Responses API."""
 
     def __init__(self, transport: Transport) -> None:
-        self.transport = transport
-        self._summaries = True
+        self.transport, self._adjustments = transport, Adjustments()
 
     def encode(self, request: ModelRequest, target: Target) -> WireRequest:
         plain = _is_plain(target)
         envelope: Json = {"model": target.model, "stream": True, "store": False}
         envelope["instructions"] = request.instructions
-        if request.tools:
-            envelope["tools"] = list(map(function_tool, request.tools))
+        if tools := self._adjustments.offered(request.tools, target):
+            envelope["tools"] = list(map(function_tool, tools))
             if not request.allow_calls:
                 envelope["tool_choice"] = "none"
-        envelope |= output_limit(target)
+        envelope |= output_limit(self._adjustments.output_cap(target))
         reasoning = {"effort": target.effort} if target.effort else {}
         if not plain:
             envelope["include"] = ["reasoning.encrypted_content"]
             if request.cache_key:
                 envelope["prompt_cache_key"] = request.cache_key
-            if self._summaries and (
+            if self._adjustments.summaries and (
                 target.effort or "reasoning" in family_of(target.vendor, target.model).features
             ):
                 reasoning["summary"] = "auto"
@@ -68,14 +65,8 @@ class ResponsesProvider:
 
     async def stream(self, wire: WireRequest, target: Target, sink: StreamSink) -> Reply:
         builder = ReplyBuilder(sink, target)
-        try:
+        with self._adjustments.learning(wire, target):
             await self.transport.send(wire, target, builder.feed)
-        except ProviderError as error:
-            if not (self._summaries and re.search(r"reasoning[. ]summar", str(error))):
-                raise
-            self._summaries = False  # OpenAI gives them only to a verified organisation
-            text = f"{target.connector} gives no reasoning summaries, so AMOS now leaves them out."
-            raise RewordedError(text, "request", billable=error.billable) from None
         return well_shaped(target, builder.reply)
 
     async def close(self) -> None:
@@ -90,10 +81,8 @@ def function_tool(tool: ToolSchema) -> Json:
     }  # strict makes every argument required
 
 
-def output_limit(target: Target) -> Json:
-    if not target.output_cap:
-        return {}
-    return {"max_output_tokens": max(LEAST_OUTPUT_TOKENS, within_limit(target.output_cap, target))}
+def output_limit(cap: int | None) -> Json:
+    return {"max_output_tokens": max(LEAST_OUTPUT_TOKENS, cap)} if cap else {}
 
 
 def user_item(message: Message) -> Json:
@@ -187,7 +176,7 @@ class ReplyBuilder:
             cache_read=count(details, read),
             cache_write=count(details, written),
             reasoning=count(usage, "output_tokens_details", "reasoning_tokens"),
-            cost=dollars(usage, "cost", "total_cost") if _is_plain(self.target) else None,
+            cost=reported_cost(usage, self.target),
         )
 
     def reply(self) -> Reply:
@@ -225,4 +214,7 @@ class ReplyBuilder:
         refused = reason == "content_filter" or any(piece.get("type") == "refusal" for piece in pieces)
         cut = self.response.get("status") == "incomplete" and reason != "steered"
         stop: Stop = "refusal" if refused else "length" if cut else "end"
-        return Reply(message=message, stop=stop)
+        why = " ".join(piece["refusal"] for piece in pieces if piece.get("refusal"))
+        return Reply(
+            message=message, stop=stop, why=why or ("Its content filter stopped it." if refused else "")
+        )

@@ -10,9 +10,11 @@ from amos_tui.schema.models import Reply, Target, Usage
 from amos_tui.schema.ports import StreamSink
 
 
-async def transcribe(target: Target, key: str | None, name: str, audio: bytes, sink: StreamSink) -> Reply:
+async def transcribe(
+    target: Target, key: str | None, headers: dict[str, str], name: str, audio: bytes, sink: StreamSink
+) -> Reply:
     """Transcribe audio, without retrying. The API tells the format from the extension of `name`."""
-    transport = OpenAITransport(target, key)
+    transport = OpenAITransport(target, key, headers)
     try:
         heard = await transport.client.audio.transcriptions.create(
             model=target.model, file=(name, audio), extra_headers=transport.headers

@@ -3,13 +3,12 @@
 import asyncio
 import json
 import os
-import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Callable, Mapping
 from typing import Any
 
-from amos_tui.config.addresses import is_local
+from amos_tui.config.network import client_options
 from amos_tui.providers.failures import address, reading_stream, rejected
 from amos_tui.schema.errors import ProviderError
 from amos_tui.schema.models import Target, WireRequest
@@ -19,6 +18,7 @@ CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 600.0  # a local model can take minutes to load, and reasoning can be silent
 IDLE_SECONDS = 50.0  # with the SDKs' default of 5, nearly every turn would need a new TLS handshake
 WHOLE = "amos.whole"  # the one event of a reply that was not streamed, which is in its `body`
+DONE = "amos.done"  # the event for the `[DONE]` that ends a stream, which the SDK would swallow
 _TURN_SECONDS = 0.004
 _GATHER_SECONDS = 0.025
 _SHORT_SECONDS = 0.25
@@ -28,8 +28,8 @@ _TRICKLE = range(2, 64)  # events in one turn
 class Transport(ABC):
     """Sends encoded requests to one endpoint, and renews a key that has expired."""
 
-    def __init__(self, key: str | None) -> None:
-        self.key = key
+    def __init__(self, key: str | None, extra_headers: Mapping[str, str] | None = None) -> None:
+        self.key, self.extra_headers = key, dict(extra_headers or {})
         self.renew: Callable[[], str | None] | None = None  # for a key that expires
         self._just_renewed = False
 
@@ -97,20 +97,11 @@ def _whole(body: Json, target: Target) -> Json:
     return {"type": WHOLE, "body": body}
 
 
-def authorities(url: str) -> ssl.SSLContext | bool:
-    """The `verify` option of an HTTP client for this address.
-
-    Loading the certificate authorities is slow and plain HTTP never needs them, so it gets an empty context,
-    which trusts nobody.
-    """
-    return url.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-def client_options(url: str) -> Json:
+def sdk_client_options(url: str) -> Json:
     """The options for either SDK's HTTP client."""
     import httpx2
 
-    options: Json = {"follow_redirects": False, "verify": authorities(url), "trust_env": not is_local(url)}
+    options = client_options(url) | {"follow_redirects": False}
     if url.startswith("https"):
         return options | {"limits": httpx2.Limits(keepalive_expiry=IDLE_SECONDS)}
     # llama.cpp promises keep-alive, then closes after a stream. Without TLS, connecting again is cheap.
@@ -118,7 +109,20 @@ def client_options(url: str) -> Json:
 
 
 def ambient_headers(variable: str) -> list[str]:
-    """The headers that an SDK adds from the environment. They are meant for its vendor alone."""
+    """The headers that an SDK adds from the environment. They are meant for its vendor, or the gateway to it."""
     return [
         line.partition(":")[0].strip() for line in os.environ.get(variable, "").split("\n") if ":" in line
     ]
+
+
+def key_header(key: str | None, *, on_azure: bool = False) -> dict[str, str]:
+    """Azure takes its own keys in a header of its own, and an Entra token as everyone does."""
+    if not key:
+        return {}
+    return {"api-key": key} if on_azure and not key.startswith("eyJ") else {"Authorization": f"Bearer {key}"}
+
+
+def overridden(headers: Mapping[str, Any], by: Mapping[str, str]) -> dict[str, Any]:
+    """`headers` and `by`, whose names win in any letter case."""
+    names = {name.lower() for name in by}
+    return {name: given for name, given in headers.items() if name.lower() not in names} | dict(by)

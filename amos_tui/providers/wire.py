@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from amos_tui.config.vendors import family_of
+from amos_tui.config.vendors import family_of, vendor_or_custom
 from amos_tui.schema.jsontext import JsonError, from_json, to_json
 from amos_tui.schema.messages import Image, Message, ToolCall
 from amos_tui.schema.models import Target
@@ -73,6 +73,20 @@ def count(holder: Any, *path: str) -> int | None:
     return found if type(found) is int and 0 <= found < 2**53 else None
 
 
-def dollars(holder: Any, *path: str) -> float | None:
+def _dollars(holder: Any, *path: str) -> float | None:
     found = _dig(holder, path)
     return float(found) if isinstance(found, int | float) and 0 <= found < 2**53 else None
+
+
+def reported_cost(usage: Any, target: Target) -> float | None:
+    """A call's cost in USD, from a vendor that is known to report it in that currency."""
+    quirks = vendor_or_custom(target.vendor).quirks
+    if ticks := count(usage, "cost_in_usd_ticks"):  # xAI's
+        return ticks / 1e10
+    if "plain_responses" in quirks:
+        return _dollars(usage, "cost", "total_cost")
+    cost = _dollars(usage, "cost") if "router_fields" in quirks else None
+    if cost is not None and usage.get("is_byok"):  # then `cost` is only the router's fee
+        upstream = _dollars(usage, "cost_details", "upstream_inference_cost")
+        return None if upstream is None else cost + upstream
+    return cost

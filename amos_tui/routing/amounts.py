@@ -2,6 +2,7 @@
 
 import re
 
+from amos_tui.config.sections.connectors import Price
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.limits import Measure
 from amos_tui.schema.text import money, one_line, plural, short_count
@@ -37,3 +38,18 @@ def amount_label(kind: Measure, amount: float) -> str:
             return f"{short_count(int(amount))} tokens"
         case "seconds":
             return f"{round(amount, 1):g} s" if amount < 120 else f"{round(amount / 60, 1):g} min"
+
+
+def parse_price(text: str) -> Price:
+    """A model's price from "free", or from its USD for a million tokens of input and output, and of cached input."""
+    if (text := text.strip().lower()) in ("free", "0"):
+        return Price.model_validate({"input": 0, "output": 0})
+    figures = re.split(r"\s*/\s*|,?\s+", text)
+    if len(figures) not in (2, 3) or not all(
+        re.fullmatch(r"\$?(\d{1,6}(\.\d*)?|\.\d+)", one) for one in figures
+    ):
+        raise UsageError(
+            "Give the USD for a million tokens of input and of output, such as 2.5 10, or say free."
+        )
+    amounts = (float(figure.lstrip("$")) for figure in figures)
+    return Price.model_validate(dict(zip(("input", "output", "cache_read"), amounts, strict=False)))

@@ -4,7 +4,7 @@ from typing import Literal
 
 INTERNAL_ERROR = "AMOS hit an internal error. The log has the details."
 RunStatus = Literal["done", "failed", "blocked", "limit", "cancelled", "interrupted"]
-Failure = Literal["auth", "model", "overflow", "image", "outage", "request"]
+Failure = Literal["auth", "model", "overflow", "image", "reasoning", "outage", "request"]
 
 
 class AmosError(Exception):
@@ -66,16 +66,26 @@ class RefusedError(ToolError):
 
 
 class ProviderError(AmosError):
-    """A model call failed. Only an `outage` is worth retrying."""
+    """A model call failed. Only an `outage` is worth retrying as it is."""
 
     def __init__(
-        self, message: str, failure: Failure, *, retry_after: float | None = None, billable: bool = True
+        self,
+        message: str,
+        failure: Failure,
+        *,
+        retry_after: float | None = None,
+        billable: bool = True,
+        busy: bool = False,
+        http_status: int = 0,
+        said: str = "",
     ) -> None:
         super().__init__(message)
         self.failure = failure
         self.retry_after = retry_after
         self.billable = billable  # false when the server turned the request away, or never got it
+        self.busy = busy  # overloaded, limiting the rate or still loading, which is worth a long wait
+        self.http_status, self.said = http_status, said  # the server's own
 
 
 class RewordedError(ProviderError):
-    """The server refused an optional field, which the provider leaves out from now on. Encode again."""
+    """The server refused a part of the request, which the provider words otherwise from now on. Encode again."""

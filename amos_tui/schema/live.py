@@ -56,6 +56,7 @@ class Activity(Value):
 
     label: str
     stoppable: bool = True
+    until: float | None = None  # by `time.monotonic`, for a wait whose end is known
 
 
 class Announcement(Value):

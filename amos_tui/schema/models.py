@@ -10,6 +10,7 @@ from amos_tui.schema.values import Value
 Api = Literal["chat", "responses", "messages"]
 Stop = Literal["end", "length", "refusal", "pause"]
 RouteSource = Literal["default", "policy", "explicit", "sticky", "fallback", "disabled"]
+_THOROUGH_OUTPUT = {"high": 64_000, "xhigh": 128_000, "max": 128_000}  # by effort: reasoning counts as output
 
 
 class Target(Value):
@@ -37,6 +38,8 @@ class Target(Value):
         """Tokens of the window that are kept free for the reply."""
         if self.output_cap:
             return min(self.output_cap, self.window // 2)
+        if thorough := _THOROUGH_OUTPUT.get(self.effort or ""):
+            return min(self.window // 4, thorough)
         return min(self.window // 8, 32_000)
 
 
@@ -106,3 +109,4 @@ class Reply(Value):
 
     message: Message
     stop: Stop = "end"
+    why: str = ""  # the explanation of a refusal

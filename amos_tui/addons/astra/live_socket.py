@@ -2,10 +2,11 @@
 
 import asyncio
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from websockets.exceptions import InvalidStatus, WebSocketException
 
+from amos_tui.config.network import client_options
 from amos_tui.providers.failures import address, reading_stream, rejected
 from amos_tui.providers.openai_sdk import OpenAITransport
 from amos_tui.providers.responses import ReplyBuilder
@@ -95,7 +96,14 @@ class LiveSocket:
     async def _connect(self) -> None:
         # The first use of this property imports the API's types.
         responses = await asyncio.to_thread(lambda: self._transport.client.responses)
-        manager = responses.connect(extra_headers=self._transport.headers)
+        url = self._target.base_url
+        options = await asyncio.to_thread(client_options, url)
+        network: Any = {"proxy": options["proxy"]} | (
+            {"ssl": options["verify"]} if url.startswith("https") else {}
+        )
+        manager = responses.connect(
+            extra_headers=self._transport.headers, websocket_connection_options=network
+        )
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 self._connection = await manager.enter()
@@ -103,7 +111,7 @@ class LiveSocket:
             said = bytes(error.response.body).decode(errors="replace") or error.response.reason_phrase
             refusal = rejected(self._target, error.response.status_code, said, {})
             raise ProviderError(str(refusal), "request", billable=False) from None
-        except (OSError, WebSocketException) as error:
+        except (OSError, WebSocketException, ImportError) as error:  # the last, for a SOCKS proxy
             why = one_line(str(error)) or f"no answer in {CONNECT_SECONDS} s"
             text = f"Cannot open a WebSocket to {address(self._target)} ({why}). /astra ask needs none."
             raise ProviderError(text, "request", billable=False) from None

@@ -55,7 +55,9 @@ def _as_async(tool: ToolSchema) -> Json:
 
 def _settings(target: Target, effort: str | None) -> Json:
     return (
-        {"model": target.model} | output_limit(target) | ({"reasoning": {"effort": effort}} if effort else {})
+        {"model": target.model}
+        | output_limit(target.output_cap)
+        | ({"reasoning": {"effort": effort}} if effort else {})
     )
 
 

@@ -162,6 +162,7 @@ class Conversation:
             environment=environment,
             target=target,
             key=bench.connectors.key(target.connector) if target else None,
+            headers=tuple(bench.connectors.headers(target.connector).items()) if target else (),
             model=model,
             effort=entry.effort,
             command=tuple(entry.command),

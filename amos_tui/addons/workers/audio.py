@@ -24,13 +24,14 @@ async def transcribed(host: Host, caller: Caller, plan: Plan, name: str, audio: 
     host.session.channel.publish(Activity(label=f"sending {name} to {target.connector} for transcription"))
     provider = await asyncio.to_thread(importlib.import_module, "amos_tui.providers.transcription")
     key = await asyncio.to_thread(host.connectors.key, target.connector)
+    headers = host.connectors.headers(target.connector)
     # The request is a form that holds the audio, so what is stored only describes it.
     described = encode({"name": name, "bytes": len(audio), "sha256": sha256(audio).hexdigest()})
     opening = b'{"model":%s,"file":[' % encode(target.model)
     wire = WireRequest(path="/audio/transcriptions", opening=opening, parts=[described])
     intent = RequestSent(target=target, purpose=PURPOSE, estimated_input_tokens=len(audio) // BYTES_PER_TOKEN)
     reply = await caller.send(
-        host.session, intent, wire, sink, lambda: provider.transcribe(target, key, name, audio, sink)
+        host.session, intent, wire, sink, lambda: provider.transcribe(target, key, headers, name, audio, sink)
     )
     if not reply.message.text.strip():
         raise UsageError(f"No speech was heard in {name}.")

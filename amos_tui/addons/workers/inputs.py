@@ -1,18 +1,17 @@
 """The files that go to a worker with its input, or as parameters."""
 
-from base64 import b64encode
 from pathlib import Path
 
 from amos_tui.addons.workers.sources.local import read_bytes
 from amos_tui.addons.workers.sources.reading import media_type, read_document
+from amos_tui.documents.images import fitted_image
 from amos_tui.documents.limits import DocumentError, check_size
-from amos_tui.schema.messages import Attachment, Image
+from amos_tui.schema.messages import Attachment
 from amos_tui.tools.workspace import Workspace
 
 AUDIO = (".flac", ".m4a", ".mp3", ".mp4", ".mpeg", ".mpga", ".ogg", ".wav", ".webm")
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MAX_AUDIO_BYTES = 25_000_000
-MAX_IMAGE_BYTES = 5_000_000
 
 
 def kind_of(path: Path) -> str:
@@ -32,9 +31,7 @@ def read_input(path: Path, workspace: Workspace) -> tuple[Attachment | bytes, li
         return Attachment(
             name=path.name, text="\n".join(text for _, text in document.chunks)
         ), document.structure
-    check_size(len(data), path.name, MAX_AUDIO_BYTES if kind == "audio" else MAX_IMAGE_BYTES)
-    if kind == "audio":
-        return data, []
-    return Attachment(
-        name=path.name, image=Image(media_type=media_type(path.name), data=b64encode(data).decode())
-    ), []
+    if kind == "image":
+        return Attachment(name=path.name, image=fitted_image(data, path.name)[0]), []
+    check_size(len(data), path.name, MAX_AUDIO_BYTES)
+    return data, []

@@ -7,7 +7,7 @@ from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.commands.shared.connector_wizard import KEY_FIELDS, DismissedError, Draft, Wizard, key_label
 from amos_tui.commands.shared.model_facts import chosen, preceded, switch
-from amos_tui.config.addresses import checked_url
+from amos_tui.config.addresses import api_of, checked_url
 from amos_tui.config.keys import checked_variable
 from amos_tui.config.vendors import CUSTOM, find_vendor, vendor_named, vendors
 from amos_tui.schema.errors import ConfigError, UsageError
@@ -100,7 +100,7 @@ async def list_connectors(call: Invocation) -> Result:
             "current": bool(now and now.connector == name),
             "vendor": connector.vendor,
             "name": name,
-            "address": connector.base_url or (vendor.base_url if vendor else ""),
+            "address": connector.base_url or (vendor.usual_url if vendor else ""),
             "key": key_label(bench, name) if vendor else "its vendor is unknown",
         }
         for name, connector in sorted(bench.connectors.all().items(), key=lambda entry: entry[1].vendor)
@@ -197,9 +197,10 @@ async def info(call: Invocation) -> Result:
     vendor = find_vendor(connector.vendor)
     facts = {
         "vendor": vendor.label,
-        "address": connector.base_url or vendor.base_url,
-        "API": connector.api or vendor.api,
+        "address": (url := connector.base_url or vendor.usual_url),
+        "API": api_of(name, connector) if url else vendor.api,
         "key": key_label(bench, name),
+        "headers": ", ".join(connector.headers),
         "token endpoint": connector.token_url,
         "models": ", ".join(connector.models),
         "window": connector.context_window,

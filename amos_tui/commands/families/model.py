@@ -1,7 +1,7 @@
 """/model and /vendor."""
 
 from amos_tui.commands.registry import Invocation, command
-from amos_tui.commands.results import Choice, Option, Result, Several, Table
+from amos_tui.commands.results import Choice, Option, Result, Several, Table, Text
 from amos_tui.commands.shared.model_facts import (
     UNKNOWN,
     Facts,
@@ -14,9 +14,11 @@ from amos_tui.commands.shared.model_facts import (
     rate,
     switch,
 )
-from amos_tui.config.connectors import EFFORTS
+from amos_tui.config.connectors import EFFORTS, LAUNCH
 from amos_tui.config.vendors import Vendor, family_of, find_vendor, vendor_named, vendors
+from amos_tui.routing.amounts import parse_price
 from amos_tui.schema.errors import ConfigError
+from amos_tui.schema.live import Changed
 from amos_tui.schema.models import Target
 from amos_tui.schema.text import plural, short_count
 from amos_tui.workbench.bench import Workbench
@@ -118,6 +120,17 @@ async def info(call: Invocation) -> Result:
         )
     return Table(
         title=wanted, columns=("", ""), rows=list(rows.items()), note=" ".join(notes), data=facts.data
+    )
+
+
+@command("model price", "Give its USD for a million tokens", "INPUT OUTPUT [CACHED]|free")
+async def price(call: Invocation) -> Result:
+    given, target = parse_price(call.text), await _in_use(call.bench)
+    call.bench.connectors.give_price(target, given)
+    call.bench.channel.publish(Changed(topic="settings"))
+    lasts = ", until AMOS closes" * (target.connector == LAUNCH)
+    return Text(
+        text=f"{target.model} costs {rate(given.input)} in and {rate(given.output)} out for a million tokens{lasts}."
     )
 
 

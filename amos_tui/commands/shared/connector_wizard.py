@@ -1,5 +1,6 @@
 """The questions that set up a connector. A key is asked for here, hidden, and never on a command line."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
@@ -23,6 +24,14 @@ PASTE, VARIABLE, COMMAND = (
 OAUTH, NO_KEY, KEEP = "OAuth client credentials", "It needs no key", "Keep it as it is"
 KEY_FIELDS = ("api_key_env", "api_key_command", "token_url", "client_id", "scope")
 _APIS = {"Chat Completions": "chat", "OpenAI Responses": "responses", "Anthropic Messages": "messages"}
+
+AWS_LOGIN = "My AWS profile or login"
+_URL_PARTS = {
+    "project": "Your Google Cloud project's id",
+    "location": "Its location",
+    "region": "Its AWS region, such as us-east-1",
+    "resource": "Your Azure resource's name, or its address",
+}
 
 
 class DismissedError(Exception):
@@ -57,7 +66,9 @@ class Wizard:
 
     async def add_key(self) -> Draft:
         """Draft a connector for a hosted model, asking only for the vendor and the key."""
-        vendor = await self._vendor([v for v in vendors().values() if v.key_env], "Whose key is it?")
+        vendor = await self._vendor(
+            [v for v in vendors().values() if v.key_env and v.base_url], "Whose key is it?"
+        )
         draft = Draft(self.free_name(vendor.id), {"vendor": vendor.id})
         draft.key = await self.paste(f"Your {vendor.label} key", vendor.base_url)
         return draft
@@ -79,7 +90,7 @@ class Wizard:
         connectors = self._bench.connectors
         connector = connectors.find(name)
         vendor, source = find_vendor(connector.vendor), connectors.key_source(name)
-        draft, old = Draft(name, {"vendor": vendor.id}), connector.base_url or vendor.base_url
+        draft, old = Draft(name, {"vendor": vendor.id}), connector.base_url or vendor.usual_url
 
         def address(typed: str) -> str:
             return checked_url(vendor.base_url if typed.lower() == "none" else typed)
@@ -133,10 +144,14 @@ class Wizard:
 
     async def _address(self, draft: Draft, vendor: Vendor) -> str:
         if vendor.url_template:
-            project = await self.text("Your Google Cloud project's id")
-            location = await self.text("Its location", default="global")
-            region = "" if location == "global" else f"{location}-"
-            url = checked_url(vendor.url_template.format(region=region, project=project, location=location))
+            parts = {
+                part: await self.text(
+                    _URL_PARTS[part], default=os.environ.get(variable) or "global" * (part == "location")
+                )
+                for part, variable in vendor.url_parts.items()
+            }
+            whole = next((typed for typed in parts.values() if "://" in typed), "")
+            url = checked_url(whole or vendor.url_of(parts))
         else:
             detail = "Enter keeps the usual one." if vendor.base_url else "Such as http://127.0.0.1:1234/v1"
             url = await self._ask("Its address", checked_url, default=vendor.base_url, detail=detail)
@@ -154,6 +169,8 @@ class Wizard:
             usual = KEEP
         elif vendor.self_hosted:
             usual = NO_KEY
+        elif vendor.cloud == "bedrock":
+            usual, ways = AWS_LOGIN, ways[:-1]
         else:
             usual = COMMAND if vendor.key_command else PASTE
         way = await self.choose("Where does its key come from?", tuple(dict.fromkeys([usual, *ways])), detail)
@@ -224,10 +241,11 @@ def key_label(bench: Workbench, name: str) -> str:
     """
     connectors = bench.connectors
     connector = connectors.find(name)
-    if not (connector.base_url or find_vendor(connector.vendor).base_url):
+    if not (connector.base_url or find_vendor(connector.vendor).usual_url):
         return "no address yet"
     source = connectors.key_source(name)
-    label = {"none": "no key", "variable": f"${source.detail}", "command": f"from `{source.detail}`"}.get(
+    keyless = "AWS credentials" if find_vendor(connector.vendor).cloud == "bedrock" else "no key"
+    label = {"none": keyless, "variable": f"${source.detail}", "command": f"from `{source.detail}`"}.get(
         source.kind
     )
     if label is None:

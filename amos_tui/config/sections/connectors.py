@@ -21,6 +21,9 @@ class Connector(Table):
         None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", description="The name of the variable that holds the key."
     )
     api_key_command: str | None = Field(None, description="A shell command that prints the key.")
+    headers: dict[str, str] = Field(
+        {}, description="Sent with each request. `${NAME}` is that variable's value."
+    )
     token_url: str | None = Field(
         None, pattern=_URL, description="For OAuth client credentials. The key is then the client's secret."
     )

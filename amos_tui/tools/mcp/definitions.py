@@ -1,7 +1,10 @@
 """Making a server's tool definitions ones that every provider accepts."""
 
+import json
 import re
+from collections.abc import Iterator
 from hashlib import sha256
+from itertools import count
 from typing import Any
 
 from amos_tui.schema.text import one_line
@@ -10,7 +13,30 @@ from amos_tui.schema.values import Json
 MAX_NAME = 64
 _PLAIN_NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_-]{{,{MAX_NAME - 1}}}")
 _COMBINERS = ("allOf", "anyOf", "oneOf")
-_HOLD_DATA = ("default", "const", "enum", "examples")
+MOST_INLINED = 50  # references, for one tool
+_HOLD_SCHEMAS = (
+    *_COMBINERS,
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "propertyNames",
+    "additionalProperties",
+    "items",
+    "prefixItems",
+    "additionalItems",
+)
+_HOLD_NAMED_SCHEMAS = (
+    "properties",
+    "patternProperties",
+    "definitions",
+    "$defs",
+    "dependencies",
+    "dependentSchemas",
+)
+_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+_INTO_A_TUPLE = re.compile(r"^#.*/(items|prefixItems)/\d+(/|$)")
 
 
 def offered_name(server: str, tool: str) -> str:
@@ -27,18 +53,15 @@ def offered_name(server: str, tool: str) -> str:
 
 
 def schema_problem(schema: object) -> str | None:
-    """Why a tool's input schema cannot be used, or None if it can."""
-    from jsonschema import Draft7Validator, SchemaError
-    from jsonschema.validators import validator_for
+    """Why a tool's input schema cannot be used, even once it is rewritten, or None if it can."""
+    from jsonschema import Draft202012Validator, SchemaError
 
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         return "its input schema does not describe an object"
-    if not isinstance(schema.get("$schema", ""), str):
-        return "its input schema names no dialect"
     try:
         # No format checker: a JavaScript server's patterns need not be Python's.
-        dialect: Any = validator_for(schema, default=Draft7Validator)
-        dialect.check_schema(schema, format_checker=None)
+        dialect: Any = Draft202012Validator
+        dialect.check_schema(portable(schema), format_checker=None)
     except SchemaError as error:
         return f"its input schema is invalid at {error.json_path}: {one_line(error.message, 80)}"
     except RecursionError:
@@ -47,23 +70,68 @@ def schema_problem(schema: object) -> str | None:
 
 
 def portable(schema: Json) -> Json:
-    """A tool's input schema, rewritten so that every provider accepts it.
+    """A tool's input schema, rewritten in the part of JSON Schema 2020-12 that every provider accepts.
 
-    Providers refuse a choice of shapes at the top, and an array without `items`. The server still checks the
-    arguments.
+    Providers refuse a choice of shapes at the top, an array without `items`, and the forms of older drafts. The
+    server still checks the arguments.
     """
-    properties: Json = {}
-    for shape in (shape for combiner in _COMBINERS for shape in schema.get(combiner, ())):
-        properties |= shape.get("properties", {}) if isinstance(shape, dict) else {}
-    kept = {key: inner for key, inner in schema.items() if key not in (*_COMBINERS, "not", "enum", "$schema")}
-    whole = kept | {"type": "object", "properties": properties | schema.get("properties", {})}
-    return dict(_with_items(whole))
+    shapes = [one for key in _COMBINERS if isinstance(schema.get(key), list) for one in schema[key]]
+    properties: Any = {}
+    for given in (one.get("properties", {}) for one in (*shapes, schema) if isinstance(one, dict)):
+        properties = properties | given if isinstance(properties, dict) and isinstance(given, dict) else given
+    kept = {key: inner for key, inner in schema.items() if key not in (*_COMBINERS, "not", "enum")}
+    return dict(_modern(kept | {"type": "object", "properties": properties}, schema, count()))
 
 
-def _with_items(schema: Any) -> Any:
+def _modern(schema: Any, root: Json, inlined: Iterator[int]) -> Any:
     if isinstance(schema, list):
-        return [_with_items(inner) for inner in schema]
+        return [_modern(inner, root, inlined) for inner in schema]
     if not isinstance(schema, dict):
         return schema
-    filled = {key: inner if key in _HOLD_DATA else _with_items(inner) for key, inner in schema.items()}
-    return {"items": {}} | filled if schema.get("type") == "array" else filled
+    if _INTO_A_TUPLE.search(str(schema.get("$ref"))):  # its target is about to move
+        target = _pointed_at(schema["$ref"], root) if next(inlined) < MOST_INLINED else {}
+        return _modern(target | {key: inner for key, inner in schema.items() if key != "$ref"}, root, inlined)
+    new = {key: inner for key, inner in _draft_4_mended(schema).items() if key not in ("$schema", "$id")}
+    for key, inner in new.items():
+        if key in _HOLD_SCHEMAS:
+            new[key] = _modern(inner, root, inlined)
+        elif key in _HOLD_NAMED_SCHEMAS and isinstance(inner, dict):
+            new[key] = {name: _modern(one, root, inlined) for name, one in inner.items()}
+    if isinstance(new.get("items"), list) or isinstance(new.get("prefixItems"), list):
+        return _tuple_as_array(new)
+    return {"items": {}} | new if new.get("type") == "array" else new
+
+
+def _draft_4_mended(schema: Json) -> Json:
+    """Without the flags that later drafts replaced: `exclusiveMinimum: true`, and draft 3's `required: true`."""
+    flags = {key for key in (*_BOUNDS, "required") if isinstance(schema.get(key), bool)}
+    new = {key: inner for key, inner in schema.items() if key not in flags}
+    for exclusive, bound in _BOUNDS.items():
+        if schema.get(exclusive) is True and bound in new:
+            new[exclusive] = new.pop(bound)
+    return new
+
+
+def _tuple_as_array(schema: Json) -> Json:
+    """An array of any of a tuple's shapes. Their order goes into the description."""
+    is_old = isinstance(schema.get("items"), list)
+    places, rest = (
+        (schema["items"], schema.get("additionalItems"))
+        if is_old
+        else (schema["prefixItems"], schema.get("items"))
+    )
+    new = {key: inner for key, inner in schema.items() if key not in ("prefixItems", "additionalItems")}
+    shapes = list({json.dumps(one): one for one in (*places, rest) if isinstance(one, dict)}.values())
+    if len(shapes) > 1:
+        order = json.dumps(places, ensure_ascii=False)
+        new["description"] = f"{schema.get('description', '')} Its items, in order: {order}".strip()
+    new["items"] = {"anyOf": shapes} if len(shapes) > 1 else next(iter(shapes), {})
+    return {"maxItems": len(places)} | new if rest is False else new
+
+
+def _pointed_at(reference: str, root: Json) -> Json:
+    found: Any = root
+    for step in reference.split("/")[1:]:
+        named = {str(n): one for n, one in enumerate(found)} if isinstance(found, list) else found
+        found = named.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(named, dict) else None
+    return found if isinstance(found, dict) else {}

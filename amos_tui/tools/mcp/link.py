@@ -16,6 +16,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeou
 from pydantic import ValidationError
 
 from amos_tui import __version__
+from amos_tui.config.network import advice_on
 from amos_tui.config.sections.mcp import ServerSettings
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.outcomes import Completion, Outcome, Status
@@ -71,7 +72,7 @@ class Link:
                     await self._serve(client)
                     tasks.cancel_scope.cancel()
         except Exception as error:  # noqa: BLE001 (whatever a server provokes is that server's status)
-            return _explain(error)
+            return _explain(error, self._settings.url)
         finally:
             self._client = None
         return self._ending
@@ -183,12 +184,17 @@ class Link:
         self._news.set()
 
 
-def _explain(error: BaseException) -> str:
+def _explain(error: BaseException, url: str | None) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if isinstance(error, ConnectionClosedError):
-        return f"Cannot connect: {error.__cause__}" if error.__cause__ else "The server closed the connection"
-    return one_line(str(error) or type(error).__name__, 300)
+    if isinstance(error, ConnectionClosedError) and not error.__cause__:
+        return "The server closed the connection"
+    cause = error.__cause__ if isinstance(error, ConnectionClosedError) else error
+    advice = (
+        advice_on(cause, url) if url and isinstance(cause, httpx2.ConnectError | httpx2.ProxyError) else ""
+    )
+    said = one_line(str(cause) or type(cause).__name__, 300)
+    return f"{'Cannot connect: ' * (cause is not error)}{said} {advice}".rstrip()
 
 
 def _failure(message: str, completion: Completion, status: Status = "failed") -> ToolResult:

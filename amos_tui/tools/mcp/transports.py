@@ -5,8 +5,9 @@ import os
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import anyio
 import httpx2
@@ -14,6 +15,7 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from amos_tui.config.network import client_options
 from amos_tui.config.sections.mcp import ServerSettings
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.evidence import MAX_RECORD_BYTES
@@ -46,9 +48,15 @@ async def over_stdio(
 @asynccontextmanager
 async def over_http(settings: ServerSettings, log: Log) -> AsyncIterator[Any]:
     assert settings.url
+    new_client = partial(httpx2.AsyncClient, **await asyncio.to_thread(client_options, settings.url))
     if settings.type == "sse":
         async with sse_client(
-            settings.url, settings.headers, CONNECT_SECONDS, 86_400, max_sse_event_size=MAX_RECORD_BYTES
+            settings.url,
+            settings.headers,
+            CONNECT_SECONDS,
+            86_400,
+            cast(Any, new_client),
+            max_sse_event_size=MAX_RECORD_BYTES,
         ) as streams:
             yield streams
         return
@@ -58,7 +66,7 @@ async def over_http(settings: ServerSettings, log: Log) -> AsyncIterator[Any]:
             hint = ": check the credential in its headers" if response.status_code in (401, 403) else ""
             log(f"HTTP {response.status_code} {response.reason_phrase}{hint}\n".encode())
 
-    client = httpx2.AsyncClient(
+    client = new_client(
         headers=settings.headers,
         timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),  # each request has its own deadline
         event_hooks={"response": [note_refusal]},

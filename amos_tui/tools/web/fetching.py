@@ -3,15 +3,13 @@
 import asyncio
 import ipaddress
 import socket
-import urllib.request
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
-from ssl import SSLContext
 
 import httpx
 
 from amos_tui import __version__
-from amos_tui.schema.errors import ToolError
+from amos_tui.config.network import advice_on, client_options
+from amos_tui.schema.errors import ConfigError, ToolError
 from amos_tui.schema.text import short_size
 from amos_tui.schema.values import Value
 
@@ -19,7 +17,6 @@ MAX_BYTES = 20_000_000
 MAX_REDIRECTS = 5
 USER_AGENT = f"Mozilla/5.0 (compatible; AMOS/{__version__})"
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
-tls: Callable[[], SSLContext] = cache(httpx.create_ssl_context)
 
 
 class PrivateAddressError(ToolError):
@@ -99,10 +96,13 @@ async def fetch(
                     raise ToolError(f"It redirects to another host: {url}. Fetch that if you want it.")
     except TimeoutError:
         raise UnansweredError(f"{first.host} did not answer within {seconds:g} s.") from None
+    except ConfigError as error:
+        raise ToolError(str(error)) from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
         sent = isinstance(error, httpx.HTTPError) and not isinstance(error, httpx.ConnectError)
+        advice = advice_on(error, url) if isinstance(error, httpx.ConnectError | httpx.ProxyError) else ""
         raise (UnansweredError if sent else ToolError)(
-            f"Cannot fetch from {first.host}: {error or type(error).__name__}"
+            f"Cannot fetch from {first.host}: {error or type(error).__name__} {advice}".rstrip()
         ) from None
     raise ToolError(f"It redirects more than {MAX_REDIRECTS} times.")
 
@@ -136,13 +136,13 @@ async def _request(
 ) -> Page:
     parsed, host = parse_url(url), host_of(url)
     addresses = await checked_addresses(host, allow_private)
-    proxied = is_public(addresses[0]) and bool(urllib.request.getproxies().keys() & {parsed.scheme, "all"})
-    verify = await asyncio.to_thread(tls) if parsed.scheme == "https" else False
-    async with httpx.AsyncClient(verify=verify, trust_env=proxied, timeout=None) as client:
+    options = await asyncio.to_thread(client_options, url)
+    options["proxy"] = proxy = options["proxy"] if is_public(addresses[0]) else None
+    async with httpx.AsyncClient(**options, timeout=None) as client:
         request = client.build_request(
             method, parsed, headers={"User-Agent": USER_AGENT, **headers}, content=content
         )
-        if not proxied:  # connect to the address that was checked, so that a second look-up cannot differ
+        if not proxy:  # connect to the address that was checked, so that a second look-up cannot differ
             request.url, request.extensions["sni_hostname"] = parsed.copy_with(host=addresses[0]), host
         response = await client.send(request, stream=True)
         body = bytearray()

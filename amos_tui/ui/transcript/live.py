@@ -22,6 +22,7 @@ class Live:
         self.tails: dict[str, str] = {}
         self.activity = self._ending = ""
         self._since = 0.0
+        self._until: float | None = None
         self.reset_reply()
 
     def reset_reply(self) -> None:
@@ -36,7 +37,8 @@ class Live:
     def text(self) -> str:
         return "".join([*self._text, *self.unread])
 
-    def set_activity(self, label: str, *, stoppable: bool = True) -> None:
+    def set_activity(self, label: str, *, stoppable: bool = True, until: float | None = None) -> None:
+        self._until = until
         self._ending = " · esc stops" if stoppable else " · it cannot be stopped"
         if label != self.activity:
             self.activity, self._since = label, time.monotonic()
@@ -64,8 +66,10 @@ class Live:
             Block(partial(_running, tool, self.tails.get(tool.call_id, "")), tool=True) for tool in running
         ]
         if self.activity:
+            now = time.monotonic()
+            clock = f"{max(0, self._until - now):.0f} s left" if self._until else f"{now - self._since:.0f} s"
             blocks.append(
-                Block(partial(_activity, self.activity, self._ending, time.monotonic() - self._since))
+                Block(partial(_activity, self.activity, f" · {clock}{self._ending}", now - self._since))
             )
         return blocks
 
@@ -90,7 +94,7 @@ def _activity(label: str, ending: str, seconds: float, look: Look) -> list[Line]
     spinner = _SPINNER[int(seconds * 4) % len(_SPINNER)]
     return [
         clip(
-            [(f"{spinner} ", "primary"), (label, "muted"), (f" · {seconds:.0f} s{ending}", "faint")],
+            [(f"{spinner} ", "primary"), (label, "muted"), (ending, "faint")],
             look.width,
         )
     ]

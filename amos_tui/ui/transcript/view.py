@@ -89,7 +89,9 @@ class Transcript(Viewport, can_focus=True):
                 self.live.tails[signal.call_id] = signal.tail
             case Activity():
                 self.live.set_activity(
-                    signal.label if self.amos.bench.runs.busy else "", stoppable=signal.stoppable
+                    signal.label if self.amos.bench.runs.busy else "",
+                    stoppable=signal.stoppable,
+                    until=signal.until,
                 )
             case Logged():
                 self._headline = signal.event.headline()

@@ -2,13 +2,16 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Final
+from functools import partial
+from typing import TYPE_CHECKING, Final, TypeVar
 
 from msgspec.structs import replace
 
-from amos_tui.config.addresses import address_of, checked_url, is_local
+from amos_tui.agent import retries
+from amos_tui.config.addresses import address_of, api_of, checked_url, is_local
 from amos_tui.config.connectors import LAUNCH, NoModelError, Selection
 from amos_tui.config.import_order import import_httpx
 from amos_tui.config.keys import checked_key
@@ -18,9 +21,10 @@ from amos_tui.config.sections.routing import RoutingSettings
 from amos_tui.config.settings import Key
 from amos_tui.config.vendors import CUSTOM, family_of, find_vendor, vendor_or_custom
 from amos_tui.providers.offers import Offer
+from amos_tui.providers.transport import key_header, overridden
 from amos_tui.schema.errors import AmosError, ConfigError, ProviderError, UsageError
 from amos_tui.schema.events.model_choice import ModelChosen
-from amos_tui.schema.live import Changed
+from amos_tui.schema.live import Announcement, Changed
 from amos_tui.schema.models import Target
 from amos_tui.schema.values import Json
 from amos_tui.workbench.feature import Feature, RunRequest
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from amos_tui.providers.listing import Server
     from amos_tui.workbench.bench import Workbench
 
+T = TypeVar("T")
 MODEL: Final = "model"  # the topic of a change of connector, model or effort
 
 
@@ -78,7 +83,9 @@ class Connections(Feature):
         connectors = self.bench.connectors
         try:
             async with await self._server(name) as server:
-                self.offers[name] = {offer.id: offer for offer in await server.models()}
+                self.offers[name] = {
+                    offer.id: offer for offer in await self._once_loaded(name, server.models)
+                }
         except AmosError as error:
             connectors.listing_problems[name] = f"It gave no list of models: {str(error).rstrip('.')}."
             return connectors.listing_problems[name]
@@ -103,7 +110,8 @@ class Connections(Feature):
         try:
             if vendor.self_hosted or is_local(target.base_url):
                 async with await self._server(target.connector) as server:
-                    if window := await server.running_window(target.model, load=load):
+                    ask = partial(server.running_window, target.model, load=load)
+                    if window := await (self._once_loaded(target.connector, ask) if load else ask()):
                         connectors.reported_windows[place] = window
             if place not in connectors.reported_windows and target.connector not in self.offers:
                 await self.ask_for_models(target.connector)
@@ -190,17 +198,35 @@ class Connections(Feature):
             await self.learn_window(self.bench.connectors.active())
         self.bench.channel.publish(Changed(topic="window"))
 
+    async def _once_loaded(self, name: str, ask: Callable[[], Awaitable[T]]) -> T:
+        """The answer of a server, which on this machine is waited for while it loads its model."""
+        local = is_local(address_of(name, self.bench.connectors.find(name)))
+        deadline, told = time.monotonic() + retries.PATIENCE_SECONDS * local, False
+        while True:
+            try:
+                return await ask()
+            except ProviderError as error:
+                if not error.busy or time.monotonic() > deadline:
+                    raise
+            if not told:
+                told = True
+                self.bench.channel.publish(
+                    Announcement(text="The server is still loading its model. Waiting for it.")
+                )
+            await asyncio.sleep(retries.FIRST_BACKOFF_SECONDS)
+
     async def _server(self, name: str) -> "Server":
         connector = self.bench.connectors.find(name)
-        url, api = address_of(name, connector), connector.api or find_vendor(connector.vendor).api
+        url, api = address_of(name, connector), api_of(name, connector)
         if self.bench.settings.get(RoutingSettings).local_only and not is_local(url):
             raise ProviderError("local-only is on, so it was not asked", "outage")
-        key = await self.bench.providers.key(name)
+        key, on_azure = await self.bench.providers.key(name), find_vendor(connector.vendor).cloud == "azure"
+        headers = overridden(key_header(key, on_azure=on_azure), self.bench.connectors.headers(name))
 
         def connect() -> "Server":
             from amos_tui.providers.listing import Server
 
-            return Server(url, api, key)
+            return Server(url, api, headers)
 
         import_httpx()
         return await asyncio.to_thread(connect)
@@ -223,7 +249,7 @@ class Connections(Feature):
 
 
 def _check(name: str, connector: Connector, key: str | None) -> None:
-    if not (connector.base_url or find_vendor(connector.vendor).base_url):
+    if not (connector.base_url or find_vendor(connector.vendor).usual_url):
         raise UsageError(f"A connector for {connector.vendor} needs an address. Give one with --base-url.")
     address_of(name, connector)
     if connector.token_url:

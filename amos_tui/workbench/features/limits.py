@@ -61,7 +61,11 @@ class Limits(Feature, Hooks):
     async def _open_account(self) -> None:
         bench, launch = self.bench, self.bench.launch
         self.account = Account(
-            bench.session, partial(configured_caps, bench.settings), bench.providers.price, bench.interaction
+            bench.session,
+            partial(configured_caps, bench.settings),
+            bench.providers.price,
+            bench.connectors.give_price,
+            bench.interaction,
         )
         options: Amounts = {("run", "cost"): launch.max_cost, ("run", "seconds"): launch.max_seconds}
         self.account.chosen = {key: amount for key, amount in options.items() if amount}

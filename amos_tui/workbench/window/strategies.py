@@ -104,7 +104,7 @@ class Compaction:
         helpers = self._helpers
         chosen = helpers.target("compactor")
         target = chosen or self.spec.route.target
-        thinks = target.effort not in (None, "none") or target.api != "chat"
+        thinks = target.effort != "none"  # many do so unasked
         wanted = tokens + _THINKING_TOKENS if thinks else tokens
         cap = (chosen and chosen.output_cap) or min(wanted, target.window // 6)
         room = (target.window - 2 * cap - _PROMPT_TOKENS) * 3 // 4

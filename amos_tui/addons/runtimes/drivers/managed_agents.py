@@ -27,7 +27,7 @@ class ManagedAgentsDriver(HostedDriver):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        transport = AnthropicTransport(self.target, setup.key)
+        transport = AnthropicTransport(self.target, setup.key, dict(setup.headers))
         self._client = transport.client.with_options(default_headers=cast(Any, transport.headers))
         self._api = self._client.beta
 

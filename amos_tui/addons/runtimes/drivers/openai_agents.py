@@ -25,7 +25,7 @@ class OpenAIAgentsDriver(HostedDriver):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        transport = OpenAITransport(self.target, setup.key)
+        transport = OpenAITransport(self.target, setup.key, dict(setup.headers))
         self._client = transport.client.with_options(default_headers=cast(Any, transport.headers))
         self._sessions = self._client.beta.agents.sessions
 
