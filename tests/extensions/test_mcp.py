@@ -156,7 +156,7 @@ async def test_a_huge_result_is_counted_and_enters_as_a_preview(start, work, ser
 
 
 @pytest.mark.parametrize("kind", ["http", "sse"])
-async def test_over_http_with_a_masked_header(start, work, server, kind):
+async def test_over_http_with_a_masked_header(start, work, server, kind, monkeypatch):
     import uvicorn
     from mcp.server.mcpserver import MCPServer
     from starlette.responses import PlainTextResponse
@@ -178,6 +178,7 @@ async def test_over_http_with_a_masked_header(start, work, server, kind):
         f"http://127.0.0.1:{web.servers[0].sockets[0].getsockname()[1]}/{'mcp' if kind == 'http' else 'sse'}"
     )
     headers = {"Authorization": "Bearer token-CANARY-12345"}
+    monkeypatch.setenv("ALL_PROXY", server.url)  # a server on this machine is not called through it
     declare(work, r={"type": kind, "url": url, "headers": headers}, anonymous={"type": kind, "url": url})
     bench = await start(trust=True, mode="auto")
     (result,) = await called(bench, server, ("r__whoami", {}))

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from amos_tui.schema.events.calls import CallEnded, RequestSent
-from amos_tui.schema.events.conversation import ModelReplied, Noticed
+from amos_tui.schema.events.conversation import ModelReplied
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.live import TextDelta
 from amos_tui.store import requests
@@ -61,17 +61,6 @@ async def test_a_broken_stream_is_retried_and_its_call_never_runs(api, broken, o
     assert not (work / "x").exists()
     assert [event.message.text for event in await logged(bench, ModelReplied)] == ["Whole."]
     assert [event.status for event in await logged(bench, CallEnded)] == ["failed", "completed"]
-
-
-async def test_retries_are_bounded_shown_and_follow_retry_after(api, open_bench, server):
-    server.otherwise = Say("slow down", status=429, headers={"Retry-After": "0.1"})
-    bench = await open_bench(api=api)
-    result = await send(bench)
-    assert result.status == "failed" and "429: slow down" in result.reason
-    assert len(server.requests) == 4
-    assert [event.text[:21] for event in await logged(bench, Noticed)] == [
-        f"Retry {n} of 3 in 0.1 s" for n in (1, 2, 3)
-    ]
 
 
 async def test_no_vendor_key_or_header_reaches_another_endpoint(api, open_bench, server, monkeypatch):

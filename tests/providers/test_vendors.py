@@ -19,22 +19,11 @@ from tests.support.driving import logged, send
 from tests.support.model_server import Handler, ModelServer, Say
 
 
-@pytest.fixture
-def on(open_bench, home, server):
-    """Opens a workbench whose one connector is that vendor's."""
-
-    async def opened(vendor, model=None, **settings):
-        connect(home, {vendor: imitate(server, vendor)}, **settings)
-        return await open_bench(base_url=None, model=model)
-
-    return opened
-
-
 def test_every_vendor_has_a_server():
     assert QUIRKS.keys() == vendors().keys()
 
 
-async def test_one_conversation_moves_through_every_vendor_and_back(open_bench, home, work):
+async def test_one_conversation_moves_through_every_vendor_and_back(open_bench, home, work, aws_login):
     (work / "a.txt").write_text("alpha\n")
     with ExitStack() as stack:
         servers = {vendor: imitate(stack.enter_context(ModelServer()), vendor) for vendor in QUIRKS}
@@ -53,9 +42,7 @@ async def test_one_conversation_moves_through_every_vendor_and_back(open_bench, 
         last = server.requests[-1].text
         assert server.rejections == [] and "openai is done." in last
         assert {other for other in servers if f"<{other} thinks>" in last} <= {vendor}
-        assert (f"<{vendor} thinks>" in last) == (
-            vendor not in ("google", "google-vertex", "mistral", "perplexity")
-        )
+        assert (f"<{vendor} thinks>" in last) == (vendor not in ("google", "google-vertex", "perplexity"))
     gemini = servers["google"].requests[-1].text
     assert (gemini.count("signed for"), gemini.count(SKIP_SIGNATURE)) == (2, len(servers) - 1)
 
@@ -166,9 +153,10 @@ async def test_an_account_without_summaries_gets_its_first_answer(on, server):
 
 async def test_groqs_errors_are_told_apart(on, server):
     too_large = "rate_limit_exceeded: please reduce the length of the messages"
-    server.say(Say("tool_use_failed", status=400), Say(too_large, status=413))
+    server.say(Say("tool_use_failed", status=400), *[Say(too_large, status=413)] * 2)
     result = await send(await on("groq"))
-    assert "allowance for a minute" in result.reason and len(server.requests) == 2
+    assert "allowance for a minute" in result.reason and len(server.requests) == 3
+    assert "max_tokens" not in server.requests[2].json  # the allowance counts it
 
 
 async def test_too_many_tools_for_groq_are_refused_before_sending(on):

@@ -5,6 +5,9 @@ import uuid
 
 import tomlkit
 
+from tests.providers import cloud_servers
+from tests.support.model_server import Handler
+
 SKIP_SIGNATURE = "skip_thought_signature_validator"
 COMMON = {"model", "stream", "messages", "tools", "tool_choice", "max_tokens", "reasoning_effort"}
 OPENAPI = {"type", "description", "enum", "items", "properties", "required", "pattern"} | {
@@ -112,6 +115,10 @@ def check_vertex(request):
     assert request.json["model"].startswith("google/"), "a model's id needs its publisher"
 
 
+def check_room(request):
+    assert request.json.get("max_tokens"), "the reply would stop at 2,048 tokens"
+
+
 def check_groq(request):
     only(request, COMMON | {"stream_options"}, PLAIN | {"reasoning"})
     assert len(request.tool_names) <= 128, "too many tools"
@@ -168,6 +175,7 @@ def deepseek_events(request, events):
 
 
 def check_together(request):
+    check_room(request)
     only(request, COMMON | {"stream_options"}, PLAIN | {"reasoning"})
 
 
@@ -230,6 +238,13 @@ def check_moonshot(request):
     )
 
 
+def moonshot_events(request, events):
+    for event in events:
+        if usage := event.get("usage"):
+            usage["cached_tokens"] = usage.pop("prompt_tokens_details")["cached_tokens"]
+        yield event
+
+
 def check_compatible(request):
     only(request, COMMON | {"stream_options"}, PLAIN | {"reasoning", "reasoning_content"})
 
@@ -241,6 +256,9 @@ def unchanged(request, events):
 QUIRKS = {
     "openai": (check_openai, unchanged),
     "anthropic": (check_anthropic, unchanged),
+    "azure": (check_openai, unchanged),
+    "bedrock": (cloud_servers.check_bedrock, unchanged),
+    "claude-vertex": (cloud_servers.check_claude_on_a_cloud, unchanged),
     "google": (check_gemini, gemini_events),
     "google-vertex": (check_vertex, gemini_events),
     "groq": (check_groq, groq_events),
@@ -250,7 +268,7 @@ QUIRKS = {
     "together": (check_together, together_events),
     "openrouter": (check_openrouter, openrouter_events),
     "perplexity": (check_perplexity, perplexity_events),
-    "moonshot": (check_moonshot, unchanged),
+    "moonshot": (check_moonshot, moonshot_events),
     **dict.fromkeys(["zai", "dashscope", "minimax"], (check_compatible, unchanged)),
     "ollama": (check_compatible, reasoning_field),
     "llamacpp": (check_compatible, unchanged),
@@ -261,6 +279,9 @@ QUIRKS = {
 def imitate(server, vendor):
     check, server.edit_events = QUIRKS[vendor]
     server.checks.append(check)
+    server.RequestHandlerClass = cloud_servers.HANDLERS.get(vendor, Handler)
+    if vendor in cloud_servers.PATHS:
+        server.url = f"http://127.0.0.1:{server.server_port}{cloud_servers.PATHS[vendor]}"
     return server
 
 

@@ -1,9 +1,12 @@
 """Each API's rules for a request, and its events for a reply."""
 
+import functools
 import hashlib
 import json
 import re
 import uuid
+
+from jsonschema import Draft202012Validator
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -41,6 +44,13 @@ def check_tools(tools, schema_key):
         assert tool.get(schema_key, {"type": "object"}).get("type") == "object", (
             "a tool's schema must be an object"
         )
+        check_schema(json.dumps(tool.get(schema_key, {})))
+
+
+@functools.cache
+def check_schema(text):
+    meta = Draft202012Validator(Draft202012Validator.META_SCHEMA)
+    assert meta.is_valid(json.loads(text)), "JSON schema is invalid. It must match JSON Schema draft 2020-12"
 
 
 def check_pairs(steps):

@@ -23,6 +23,7 @@ class Say:
     reasoning: str = ""
     status: int = 200  # anything else is an error response, with `text` as its message
     headers: dict = field(default_factory=dict)
+    error: dict = field(default_factory=dict)  # further fields of that error
     input_tokens: int | None = None  # None: a quarter of the request's bytes
     cached: int = 0
     usage: bool = True
@@ -73,11 +74,11 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
         if len(body) < length:
             raise ConnectionError("the client was stopped in mid-request")
-        if self.path not in PATHS:
+        if not (api := self.api_here()):
             return self.answer_route(body)
-        server, api = self.server, PATHS[self.path]
+        server = self.server
         request = Request(
-            api, self.path, {k.lower(): v for k, v in self.headers.items()}, body, json.loads(body)
+            api, self.path, {k.lower(): v for k, v in self.headers.items()}, body, self.parsed(body)
         )
         server.requests.append(request)
         if server.key and f"Bearer {server.key}" != request.headers.get("authorization"):
@@ -92,8 +93,14 @@ class Handler(BaseHTTPRequestHandler):
             return self.fail(400, str(problem))
         say = server.next_reply(request)
         if say.status != 200:
-            return self.fail(say.status, say.text, say.headers)
+            return self.fail(say.status, say.text, say.headers, say.error)
         return self.stream(server.edit_events(request, dialects.EVENTS[api](request, say)), say, api)
+
+    def api_here(self):
+        return PATHS.get(self.path.partition("?")[0])
+
+    def parsed(self, body):
+        return json.loads(body)
 
     def answer_route(self, body):
         route = self.server.routes.get(self.path.partition("?")[0])
@@ -101,8 +108,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.fail(404, "no such path")
         return self.send_json(*route(self, body))
 
-    def fail(self, status, message, headers=None):
-        self.send_json(status, {"type": "error", "error": {"type": "error", "message": message}}, headers)
+    def fail(self, status, message, headers=None, more=None):
+        error = {"type": "error", "message": message} | (more or {})
+        self.send_json(status, {"type": "error", "error": error}, headers)
 
     def send_json(self, status, value, headers=None):
         data = json.dumps(value).encode()
