@@ -66,7 +66,8 @@ async def drain(stream: Any, target: Target, on_event: Callable[[Json], None]) -
     """Pass each event of a response to `on_event`. A reply that was not streamed is one WHOLE event."""
     async with stream:
         with reading_stream(target):
-            if "event-stream" not in stream.response.headers.get("content-type", "event-stream"):
+            kind = stream.response.headers.get("content-type", "event-stream")
+            if "eventstream" not in kind.replace("-", ""):  # AWS has a binary one, without the hyphen
                 body = (await stream.response.aread()).lstrip()
                 if not body.startswith((b"data:", b"event:", b":")):
                     return on_event(_whole(json.loads(body), target))

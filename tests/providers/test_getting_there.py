@@ -173,7 +173,8 @@ async def test_a_certificate_error_names_the_fix_and_the_fix_works(open_bench, t
     secure.socket = context.wrap_socket(secure.socket, server_side=True)
     with secure:
         url = secure.url.replace("http", "https")
-        assert "set SSL_CERT_FILE" in (await send(bench := await open_bench(base_url=url))).reason
+        bench = await open_bench(base_url=url)
+        assert "set SSL_CERT_FILE" in (await send(bench)).reason
         assert len(await logged(bench, CallEnded)) == 1
         monkeypatch.setenv("SSL_CERT_FILE", str(file))
         assert (await send(await open_bench(base_url=url))).status == "done"

@@ -73,7 +73,7 @@ async def test_the_wait_counts_down_and_a_stop_ends_it(bench, server, patient):
     sending = asyncio.create_task(send(bench))
     await until(lambda: waits)
     assert waits[0].until - time.monotonic() == pytest.approx(90, abs=10)
-    bench.runs.cancel()
+    await bench.runs.stop()
     await asyncio.wait([sending])
     assert (await send(bench)).text == "Done." and len(server.requests) == 2
 

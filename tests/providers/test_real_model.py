@@ -68,3 +68,8 @@ async def test_its_overflow_is_recognised(api, open_bench):
     bench = await open_bench(base_url=URL, model=None, api=api, context_window=real * 10)
     result = await converse(bench, "word " * (real + 100))
     assert result.status == "failed" and "--context-window" in result.reason
+
+
+def test_the_doctors_live_check_passes(api, amos):
+    done = amos("doctor", "--live", "--yes", "--base-url", URL, "--api", api)
+    assert done.returncode == 0 and done.stdout.count("| passed ") >= 4

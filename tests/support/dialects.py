@@ -164,9 +164,11 @@ def responses_events(request, say):
 
 
 def signature(body, messages):
-    """Thinking is bound to the model and to everything before it."""
+    """Thinking is bound to the model and to everything before it, but not to where the cache is marked."""
     bound = [body["model"], body.get("system"), body.get("tools"), messages]
-    return hashlib.sha256(json.dumps(bound, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(
+        re.sub(r'"cache_control": {.*?}, ', "", json.dumps(bound, sort_keys=True)).encode()
+    ).hexdigest()
 
 
 def check_messages(body):
