@@ -106,7 +106,7 @@ async def test_claude_on_a_cloud_is_cached_priced_and_waited_for(vendor, on, ser
 
 
 async def test_bedrock_says_how_to_log_in_and_keeps_its_key_from_other_addresses(on, server, monkeypatch):
-    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    monkeypatch.setenv("AWS_REGION", "eu-north-1")  # the SDK keeps a region's credentials for good
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", KEY)
     assert "aws sso login" in (await send(await on("bedrock"))).reason and not server.requests
 
@@ -185,7 +185,8 @@ async def test_a_price_is_asked_for_under_a_money_cap_and_kept(answers, cost, op
     server.otherwise, user.answers = Say("Done.", input_tokens=1000), list(answers)
     connect(home, {"custom": server})
     for _ in range(2):
-        assert (await send(bench := await open_bench(base_url=None, max_cost=5))).status == "done"
+        bench = await open_bench(base_url=None, max_cost=5)
+        assert (await send(bench)).status == "done"
         assert (await logged(bench, CallEnded))[0].cost == pytest.approx(cost)
     assert len(user.questions) == len(answers)
     await execute(bench, "/model price 1 1")
