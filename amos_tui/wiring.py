@@ -13,6 +13,7 @@ from amos_tui.workbench.feature import Feature
 from amos_tui.workbench.features.active_prompt import ActivePrompt
 from amos_tui.workbench.features.assembly import Assembler
 from amos_tui.workbench.features.basics import Basics
+from amos_tui.workbench.features.claude_rules import ClaudeRules
 from amos_tui.workbench.features.connections import Connections
 from amos_tui.workbench.features.context import Context
 from amos_tui.workbench.features.custom_commands import CustomCommands
@@ -82,6 +83,7 @@ def features(bench: Workbench) -> list[Feature]:
         # Secrets are known before anything is stored, and what follows reads only what trust has approved.
         env_secrets,
         trust,
+        ClaudeRules(bench, trust),
         # A small model reaches for the first tool that it is offered, and the shell can do anything.
         shell,
         # Instructions are sent in this order, the general before the particular.

@@ -21,7 +21,7 @@ hypothesis.settings.load_profile("quick")
 # A failed snapshot's report embeds the environment, and no test may reach a real account.
 for name in list(os.environ):
     if re.search(
-        r"KEY|TOKEN|SECRET|^(OPENAI|ANTHROPIC|AZURE|AWS|GOOGLE|CLOUD_ML|SSL_CERT|AMOS(?!_TEST)|XDG)_|^NO_COLOR$|(?i:_proxy$)",
+        r"KEY|TOKEN|SECRET|^(OPENAI|ANTHROPIC|AZURE|AWS|GOOGLE|CLOUD_ML|SSL_CERT|CLAUDE_CONFIG|CODEX|AMOS(?!_TEST)|XDG)_|^NO_COLOR$|(?i:_proxy$)",
         name,
     ):
         del os.environ[name]

@@ -178,7 +178,7 @@ class Account:
     async def _offer_unpriced(self, cap: Cap, target: Target) -> None:
         problem = f"The price of {target.model} is unknown, so the cap of {cap.label} cannot be kept."
         advice = "Give its price with /model price INPUT OUTPUT or /model price free, or cap tokens instead."
-        detail = "Type its USD for a million tokens of input and of output, such as 2.5 10."
+        detail = "Type its USD for a million tokens in and out.\nFor example: 2.5 / 10"
         question = Question(text=problem, detail=detail, options=(STOP, FREE, SEND_ANYWAY))
         while (answer := await self._ask(question, advice)) != SEND_ANYWAY:
             try:

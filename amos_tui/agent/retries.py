@@ -42,19 +42,22 @@ class Retries:
             why = (
                 f"It asks for a wait of {seconds:,.0f} s." if asked else f"AMOS tried {self._failures} times."
             )
-            raise ProviderError(f"{error} {why}", "outage") from None
+            raise ProviderError(f"{_cause(error)} {why}", "outage", said=error.said) from None
         if not error.busy or self._waited >= self._notice_due:
             self._notice_due = self._waited + NOTICE_EVERY_SECONDS
             left = patience - self._waited
             plan = (
-                f"Trying again in {seconds:.1f} s, and for up to {left / 60:.0f} min"
+                f"Retrying in {seconds:.1f} s, and for up to {left / 60:.0f} min"
                 if error.busy and left > 90
-                else f"Trying again in {seconds:.1f} s"
+                else f"Retrying in {seconds:.1f} s"
             )
-            cause = str(error).partition(" Try again")[0]
-            await self._session.append(Noticed(text=f"{plan}: {cause}", level="warning"))
+            await self._session.append(Noticed(text=f"{plan}: {_cause(error)}", level="warning"))
         self._waited += seconds
         self._session.channel.publish(
             Activity(label=f"waiting for attempt {self._failures + 1}", until=time.monotonic() + seconds)
         )
         await asyncio.sleep(seconds)
+
+
+def _cause(error: ProviderError) -> str:
+    return str(error).rpartition(" Try again")[0] or str(error)

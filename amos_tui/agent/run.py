@@ -124,7 +124,7 @@ class Run(Envelope):
                     trigger = "overflow"
                     await self._shrink_window(budget, error)
                 elif error.failure == "outage" and self._has_fallback(stream):
-                    await self._fall_back()
+                    await self._fall_back(error)
                 else:
                     raise
         self._committed_to_route = True
@@ -176,7 +176,8 @@ class Run(Envelope):
             text = (
                 f"The server may have cut the prompt: about {budget.total:,} tokens were sent, and it counted "
                 f"{reported:,}. Check its context length (OLLAMA_CONTEXT_LENGTH, or -c for llama.cpp), and give "
-                "the same figure to --context-window. The request is in the Context view (F2)."
+                "the same figure to --context-window. Or its chat template leaves out the tools. "
+                "The request is in the Context view (F2)."
             )
             events.append(Noticed(text=text, level="warning"))
         self.session.note_written_by_model(message)
@@ -210,10 +211,12 @@ class Run(Envelope):
         )
         await self.session.append(Noticed(text=f"Compacting, to try once more: {error}", level="warning"))
 
-    async def _fall_back(self) -> None:
+    async def _fall_back(self, error: ProviderError) -> None:
         route = self.spec.route
         target, *rest = route.fallbacks
-        reason = f"fallback: {route.target.model} was unavailable"
+        reason = f"fallback: {route.target.model} was unavailable" + (
+            f" ({one_line(error.said, 80)})" if error.said else ""
+        )
         self.spec.route = replace(
             route, target=target, source="fallback", reason=reason, fallbacks=tuple(rest)
         )

@@ -11,6 +11,7 @@ from amos_tui.cli.options import add_launch_options, launch_from
 # Each subcommand's module, which has a function `main(argv) -> int`, and what it does.
 SUBCOMMANDS = {
     "run": ("amos_tui.cli.run", "one headless turn, or a slash command"),
+    "completion": ("amos_tui.cli.completion", "print a shell's completion script"),
     "tour": ("amos_tui.cli.tour", "a guided run, with no key or network"),
     "agent": ("amos_tui.addons.workers.cli.main", "check, run or serve a portable .agent worker"),
     "doctor": ("amos_tui.cli.doctor", "check the configuration, keys, store and terminal"),
@@ -23,6 +24,10 @@ def main() -> None:
     try:
         if argv and argv[0] in SUBCOMMANDS:
             sys.exit(importlib.import_module(SUBCOMMANDS[argv[0]][0]).main(argv[1:]))
+        if prints := {"-p", "--print"}.intersection(argv):
+            sys.exit(
+                importlib.import_module(SUBCOMMANDS["run"][0]).main([w for w in argv if w not in prints])
+            )
         sys.exit(_workbench(argv))
     except KeyboardInterrupt:
         from amos_tui.headless.exit_status import for_status
@@ -35,12 +40,16 @@ def main() -> None:
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="amos",
-        usage="amos [OPTIONS]\n       amos COMMAND ...",
+        usage="amos [OPTIONS] [PROMPT]\n       amos COMMAND ...",
         description="A glass-box AI agent workbench. Without a command, it opens in this folder.",
-        epilog="commands:\n" + "\n".join(f"  {name:8}{does}" for name, (_, does) in SUBCOMMANDS.items()),
+        epilog="commands:\n" + "\n".join(f"  {name:12}{does}" for name, (_, does) in SUBCOMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"amos {__version__}")
+    parser.add_argument(
+        "prompt", nargs="?", default="", metavar="PROMPT", help="the first prompt, or a /command"
+    )
+    parser.add_argument("-p", "--print", action="store_true", help="the same as amos run")
     add_launch_options(parser)
     return parser
 
@@ -48,6 +57,13 @@ def build_parser() -> argparse.ArgumentParser:
 def _workbench(argv: list[str]) -> int:
     parser = build_parser()
     launch = launch_from(parser, parser.parse_args(argv), interactive=True)
+    if launch.prompt.isalpha():
+        import difflib
+
+        if close := difflib.get_close_matches(launch.prompt, [*SUBCOMMANDS, "help", "resume"], 1, 0.8):
+            parser.error(
+                f"{launch.prompt} is no command. Did you mean amos {'--' * (close[0] not in SUBCOMMANDS)}{close[0]}?"
+            )
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         parser.error("the workbench needs a terminal; in a script, use: amos run PROMPT")
     from amos_tui.cli.screen import open_screen

@@ -20,6 +20,12 @@ def _positive(kind: Callable[[str], N]) -> Callable[[str], N]:
     return number
 
 
+def _folder(text: str) -> Path:
+    if not (path := Path(text).expanduser().resolve()).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return path
+
+
 def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--connector", metavar="NAME", help="a saved connector")
@@ -28,6 +34,23 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add("--api", choices=("chat", "responses", "messages"), help="that endpoint's API (default: chat)")
     add("--context-window", type=_positive(int), metavar="N", help="the model's window, in tokens")
     add("-c", "--continue", dest="resume", action="store_true", help="this folder's latest session")
+    add(
+        "-r",
+        "--resume",
+        dest="chosen",
+        nargs="?",
+        const="",
+        metavar="ID",
+        help="choose a session, or give one",
+    )
+    add(
+        "--add-dir",
+        action="append",
+        default=[],
+        type=_folder,
+        metavar="DIR",
+        help="read and edit files there too",
+    )
     add("--session", metavar="ID", help="a given session, in the folder where it works")
     add("--attach-here", action="store_true", help="move that session to this folder")
     add("--mode", choices=("plan", "ask", "edit", "auto"), help="what runs without asking (default: ask)")
@@ -66,6 +89,9 @@ def launch_from(
         parser.error("--api describes the endpoint of --base-url, so give that too")
     if arguments.connector and arguments.base_url:
         parser.error("give --connector or --base-url, not both")
+    if arguments.chosen == "" and not interactive:
+        parser.error("--resume needs an ID here; amos run /resume lists the sessions")
+    arguments.session = arguments.session or arguments.chosen or None
     if arguments.attach_here and not arguments.session:
         parser.error("--attach-here needs --session ID")
     try:
@@ -73,5 +99,6 @@ def launch_from(
     except FileNotFoundError:
         parser.error("the current folder no longer exists")
     given = {name: getattr(arguments, name) for name in Launch.__struct_fields__ if name in arguments}
-    given["pins"] = tuple(arguments.pins)
+    given |= {"pins": tuple(arguments.pins), "added_folders": tuple(arguments.add_dir)}
+    given["prompt"] = ("/resume" if arguments.chosen == "" else given.get("prompt")) if interactive else ""
     return Launch(workspace=workspace, interactive=interactive, **given)

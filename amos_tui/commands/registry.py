@@ -1,6 +1,5 @@
 """Declaring, finding and running commands."""
 
-import difflib
 import re
 import shlex
 from collections.abc import Awaitable, Callable, Iterable
@@ -18,6 +17,16 @@ from amos_tui.workbench.bench import Workbench
 Group = Literal["Core", "Tools", "Context & Session", "Utility"]
 Handler = Callable[["Invocation"], Awaitable[Result]]
 Completer = Callable[[Workbench], Iterable[str]]
+_ELSEWHERE = {
+    "approvals": "permissions",
+    "bashes": "jobs",
+    "login": "connector add",
+    "memory": "instructions",
+    "ps": "jobs",
+    "stats": "spend",
+    "todos": "task",
+    "undo": "rewind",
+}
 _WORD = re.compile(r"""\s*((?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'\\])+)(?=\s|$)""", re.DOTALL)
 
 
@@ -31,6 +40,8 @@ class Command(Value):
     aliases: tuple[str, ...] = ()  # for the last word of the path
     group: Group = "Utility"  # of a family; its subcommands follow it
     complete: Completer | None = None  # values for the first argument
+    takes_prose: bool = False  # so its text may begin with the name of one of its forms
+    replaceable: bool = False  # by a command of the user's or the project's
 
     @property
     def name(self) -> str:
@@ -110,6 +121,8 @@ def command(
     aliases: str = "",
     group: Group = "Utility",
     complete: Completer | None = None,
+    takes_prose: bool = False,
+    replaceable: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Declare `/path`. Subcommands of one family may stand in different modules of `families/`."""
 
@@ -124,6 +137,8 @@ def command(
             aliases=tuple(aliases.split()),
             group=group,
             complete=complete,
+            takes_prose=takes_prose,
+            replaceable=replaceable,
         )
         return handler
 
@@ -131,7 +146,7 @@ def command(
 
 
 def command_source(source: Callable[[Workbench], Iterable[Command]]) -> None:
-    """Declare commands that are known only at run time. They never replace a built-in one."""
+    """Declare commands that are known only at run time. They replace a built-in one only if it is `replaceable`."""
     _sources.append(source)
 
 
@@ -145,7 +160,8 @@ def all_commands(bench: Workbench | None = None) -> dict[tuple[str, ...], Comman
     for package in bench.command_packages if bench else ():
         modules_of(package)
     extra = {found.path: found for source in _sources for found in source(bench)} if bench else {}
-    return dict(sorted((extra | _declared).items()))
+    fixed = {path: found for path, found in _declared.items() if not (found.replaceable and path in extra)}
+    return dict(sorted((extra | fixed).items()))
 
 
 def is_command(line: str) -> bool:
@@ -166,18 +182,32 @@ def resolve(line: str, bench: Workbench | None = None) -> tuple[Command, str]:
         named = (c for path, c in commands.items() if path[:-1] == parent and word in c.aliases)
         if not (child := commands.get((*parent, word)) or next(named, None)):
             break
+        if found and found.takes_prose and words[1:]:
+            break
         found, rest = child, "".join(words[1:])
     if found is None:
         name = words[0] if words else ""
-        close = difflib.get_close_matches(name.lower(), {path[0] for path in commands}, n=1)
+        close = _meant(name.lower(), {path[0] for path in commands})
         raise UsageError(
-            f"There is no command /{name}.{f' Did you mean /{close[0]}?' if close else ''} See /help."
+            f"There is no command /{name}.{f' Did you mean /{close}?' if close else ''} See /help."
         )
     if rest and not found.usage:
         forms = ", ".join(path[-1] for path in commands if path[:-1] == found.path)
         hint = f"Its forms: {forms}." if forms else "It takes no arguments."
         raise UsageError(f"{found.name} has no form {rest.split()[0]}. {hint} See /help {found.path[0]}.")
     return found, rest
+
+
+def _meant(typed: str, names: set[str]) -> str | None:
+    """The command that another agent calls `typed`, or the only one that it starts or is one slip away from."""
+    from rapidfuzz.distance import OSA
+
+    near = [
+        n
+        for n in names
+        if len(typed) > 2 and (n.startswith(typed) or (n[0] == typed[0] and OSA.distance(n, typed) == 1))
+    ]
+    return _ELSEWHERE.get(typed) or (near[0] if len(near) == 1 else None)
 
 
 async def execute(bench: Workbench, line: str) -> Result:

@@ -11,6 +11,7 @@ from amos_tui.schema.values import Json, Value
 
 MAX_FRONT_MATTER = 20_000  # characters
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_ALL_PLAIN = re.compile(r"(?:[\w-]+: +\w[^\n#]*\n)*")
 _PLAIN_FIELD = re.compile(r"([\w-]+):[ \t]*(.*)")
 
 
@@ -42,21 +43,21 @@ def _fields(front_matter: str, path: Path) -> Json:
 
     No field that we use is nested, and YAML's aliases could make a huge value.
     """
-    import yaml  # not needed to start
+    fields: object = _loosely(front_matter)
+    if not _ALL_PLAIN.fullmatch(front_matter):  # YAML takes a thousand times as long
+        import yaml
 
-    try:
-        fields = yaml.load(front_matter, yaml.BaseLoader) or {}  # every scalar stays a string
-    except (yaml.YAMLError, RecursionError) as error:
         # People write `description: Use when: …`, which other agents accept.
-        lines = [_PLAIN_FIELD.fullmatch(line.rstrip()) for line in front_matter.splitlines() if line.strip()]
-        if not all(lines):
-            mark = getattr(error, "problem_mark", None)
-            where = f"{path}, line {mark.line + 2}" if mark else str(path)
-            problem = getattr(error, "problem", None) or "it cannot be read"
-            raise ConfigError(
-                f"{where}: the front matter is not YAML ({problem}). Quote the value."
-            ) from error
-        fields = {line[1]: line[2] for line in lines if line}
+        try:
+            fields = yaml.load(front_matter, yaml.BaseLoader) or {}  # every scalar stays a string
+        except (yaml.YAMLError, RecursionError) as error:
+            if not all(_PLAIN_FIELD.match(line) or line[:1] in " \t-#" for line in front_matter.splitlines()):
+                mark = getattr(error, "problem_mark", None)
+                where = f"{path}, line {mark.line + 2}" if mark else str(path)
+                problem = getattr(error, "problem", None) or "it cannot be read"
+                raise ConfigError(
+                    f"{where}: the front matter is not YAML ({problem}). Quote the value."
+                ) from error
     if not isinstance(fields, dict):
         raise ConfigError(f"The front matter of {path} must be lines of `key: value`.")
     flat = {
@@ -65,6 +66,18 @@ def _fields(front_matter: str, path: Path) -> Json:
         if not isinstance(f, dict) and all(isinstance(part, str) for part in f)
     }
     return {key.lower(): field for key, field in flat.items()}
+
+
+def _loosely(front_matter: str) -> Json:
+    """Each `key: value` with the lines below it, which go on with its text or are the items of a list."""
+    fields: Json = {}
+    for key, first, rest in re.findall(r"(?m)^([\w-]+):[ \t]*(.*)((?:\n[ \t-].*)*)", front_matter):
+        lines = [line.strip() for line in (first.lstrip(">|+-"), *rest.split("\n")) if line.strip()]
+        if not first and lines and all(line.startswith("- ") for line in lines):
+            fields[key] = [line[2:].strip(" \"'") for line in lines]
+        else:
+            fields[key] = re.sub(r"""^(["'])(.*)\1$""", r"\2", " ".join(lines))
+    return fields
 
 
 def prompt_files(config_folder: Path) -> dict[str, Path]:

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from typing import Literal
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,10 +15,11 @@ from msgspec.structs import replace
 from amos_tui import __version__
 from amos_tui.config.connectors import ConnectorBook
 from amos_tui.config.folders import Folders, find_folders
+from amos_tui.config.network import proxy_for
 from amos_tui.config.sections.general import General
 from amos_tui.config.settings import Settings
 from amos_tui.config.themes import read_palette, theme_files
-from amos_tui.config.vendors import find_vendor
+from amos_tui.config.vendors import find_vendor, vendor_or_custom
 from amos_tui.headless.nobody import Nobody
 from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.errors import AmosError
@@ -28,6 +30,7 @@ from amos_tui.schema.text import plural, short_size
 from amos_tui.store import health
 from amos_tui.store.database import Store
 from amos_tui.wiring import new_workbench
+from amos_tui.workbench import setup
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.connections import Connections
 
@@ -89,7 +92,14 @@ async def _model(bench: Workbench) -> list[Finding]:
             text = f"The runtime {agent.name} chooses it." + (f" It needs {install}." if install else "")
             return [Finding("model", text, "failed" if install else "ok")]
         await bench.feature(Connections).learn_window(bench.spec().route.target)
-        return [_described(bench.spec().route.target)]
+        target = bench.spec().route.target
+        if vendor_or_custom(target.vendor).cloud:
+            await bench.providers.provider(target)  # its client checks the region or the project
+        proxy = urlsplit(proxy_for(target.base_url) or "").netloc.rpartition("@")[2]
+        return [
+            _described(target),
+            *[Finding("model", f"It is reached through the proxy {proxy}.")] * bool(proxy),
+        ]
     except AmosError as error:
         return [Finding("model", str(error), "failed")]
 
@@ -180,6 +190,8 @@ async def _start_up(launch: Launch, said: set[str]) -> list[Finding]:
                     "start-up", f"{plural(len(bench.all_tools()), 'tool')} load in {bench.workspace.root}"
                 )
             )
+            found += [Finding("set-up", text) for text in setup.loaded(bench)]
+            found += [Finding("set-up", f"Not used: {text}", "warning") for text in setup.unused(bench)]
             found += [await _sandbox(bench), *await _model(bench)]
     except AmosError as error:
         found += [Finding("start-up", str(error), "failed")]

@@ -2,6 +2,7 @@
 
 import io
 import platform
+import re
 import time
 from collections.abc import AsyncIterator
 from importlib.metadata import version
@@ -218,7 +219,7 @@ class LiveCheck:
     def _public(self, text: str) -> str:
         if not vendor_or_custom(self._target.vendor).base_url.startswith(f"https://{address(self._target)}"):
             text = text.replace(address(self._target), "the server")
-        return self._bench.secrets.mask(text)
+        return re.sub(r"\w+://\S+|(?<=the server)/\S+", "…", self._bench.secrets.mask(text))
 
 
 def _user(text: str) -> Message:

@@ -50,7 +50,8 @@ def _command(path: Path, summary: str, usage: str, body: str | CodeFile) -> Cust
 def fill(template: str, text: str) -> str:
     """Put a command's arguments into its prompt template.
 
-    `$ARGUMENTS` is all the text, and `$1` to `$9` are its words. With neither, the text goes at the end.
+    `$ARGUMENTS` is all the text, and `$1` to `$9` are its words. One without a word stays, since it may be a
+    script's. If nothing takes the text, it goes at the end.
     """
     try:
         words = shlex.split(text)
@@ -58,7 +59,7 @@ def fill(template: str, text: str) -> str:
         words = text.split()
 
     def given(found: re.Match[str]) -> str:
-        return text if not found[1] else words[int(found[1]) - 1] if int(found[1]) <= len(words) else ""
+        return text if not found[1] else words[int(found[1]) - 1] if int(found[1]) <= len(words) else found[0]
 
-    filled, places = _PLACEHOLDER.subn(given, template)
-    return filled if places else f"{template}\n\n{text}".strip()
+    filled = _PLACEHOLDER.sub(given, template)
+    return filled if filled != template else f"{template}\n\n{text}".strip()

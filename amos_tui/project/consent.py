@@ -15,6 +15,7 @@ TRUST, NOT_NOW = "Trust it", "Not now"
 _ROLES = {
     CONFIG: "settings",
     MCP_JSON: "MCP servers",
+    ".claude": "what may run without asking",
     ".amos/tools": "tools",
     ".amos/commands": "a slash command",
     ".amos/hooks": "hooks, which run by themselves",

@@ -7,6 +7,8 @@ from pathlib import Path
 from amos_tui.schema.errors import ConfigError
 from amos_tui.tools.workspace import Workspace
 
+MAX_DEPTH, MAX_FOLDERS = 4, 200
+
 
 def repository_root(folder: Path) -> Path | None:
     """The root of the git repository that holds `folder`, or None.
@@ -47,7 +49,21 @@ def checked(path: Path, workspace: Workspace, within: Path | None) -> Path:
     linked = real != path
     if workspace.is_secret(real) or (linked and (workspace.is_private(real) or ".git" in real.parts)):
         raise ConfigError(f"{path} leads to a file that may hold secrets, so it is not read.")
+    if rule := workspace.blocked().rule_against("read", real):
+        raise ConfigError(f"{path} is blocked by {rule}, so it is not read.")
     return path
+
+
+def markdown_below(folder: Path) -> list[str]:
+    """The Markdown files in a folder and its subfolders, down to `MAX_DEPTH`, since links may go in a circle."""
+    found, level = list[str](), [str(folder)]
+    for _ in range(MAX_DEPTH):
+        paths = [
+            f"{place}/{name}" for place in level[:MAX_FOLDERS] for name in names_in(place) if name[0] != "_"
+        ]
+        found += [path for path in paths if path[-3:].lower() == ".md"]
+        level = [path for path in paths if path[-3:].lower() != ".md"]
+    return found
 
 
 def files_in(folder: Path, suffix: str) -> list[Path]:
@@ -56,9 +72,13 @@ def files_in(folder: Path, suffix: str) -> list[Path]:
 
 
 def entries(folder: Path) -> list[Path]:
-    """The folder's entries, sorted, without hidden ones. A missing folder has none."""
+    return [folder / name for name in names_in(folder)]
+
+
+def names_in(folder: Path | str) -> list[str]:
+    """The names in a folder, sorted, without hidden ones. A missing folder has none."""
     try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+        return sorted(name for name in os.listdir(folder) if name[0] != ".")  # noqa: PTH208
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from pydantic import Field
 
 from amos_tui.config.files import read_text
 from amos_tui.config.prompts import read_markdown
-from amos_tui.project.places import checked, entries, repository_root, up_the_tree
+from amos_tui.project.other_agents import claude_home, codex_home
+from amos_tui.project.places import checked, names_in, repository_root, up_the_tree
+from amos_tui.project.unchanged import WhileUnchanged
 from amos_tui.schema.errors import ConfigError, ToolError
 from amos_tui.schema.text import one_line
 from amos_tui.schema.tokens import estimate_text
@@ -18,7 +21,8 @@ from amos_tui.schema.values import Value
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
 from amos_tui.tools.workspace import Workspace
 
-FOLDER = ".agents/skills"
+FOLDERS = (".codex/skills", ".claude/skills", ".agents/skills")
+_FILES = ("SKILL.md", "skill.md")
 MAX_SKILLS = 1000
 MAX_DESCRIPTION = 1024
 FILES_LISTED = 40
@@ -34,33 +38,37 @@ class Skill(Value):
     for_model: bool
 
 
-def find_skills(workspace: Workspace) -> tuple[dict[str, Skill], list[str]]:
+def find_skills(workspace: Workspace, known: WhileUnchanged[Skill]) -> tuple[dict[str, Skill], list[str]]:
     """The skills by name, and any problems. Of two with the same name, the nearer to the workspace wins."""
     repository, home = repository_root(workspace.root), Path.home().resolve()
-    places: dict[Path, Path | None] = {home: None}
-    places |= {folder: repository or folder for folder in up_the_tree(workspace.root) if folder != home}
+    places: dict[Path, Path | None] = dict.fromkeys(
+        p / "skills" for p in (codex_home(), claude_home(), home / ".agents")
+    )
+    for folder in up_the_tree(workspace.root):
+        places |= {folder / name: repository or folder for name in FOLDERS if folder != home}
     skills: dict[str, Skill] = {}
     problems: list[str] = []
     for place, within in places.items():
         try:
-            folders = entries(place / FOLDER)
+            names = names_in(place)
         except ConfigError as error:
             problems.append(str(error))
             continue
-        if len(folders) > MAX_SKILLS:
-            problems.append(f"Only the first {MAX_SKILLS:,} skills of {place / FOLDER} are read.")
-        for folder in folders[:MAX_SKILLS]:
-            if path := next(filter(os.path.lexists, (folder / "SKILL.md", folder / "skill.md")), None):
+        if len(names) > MAX_SKILLS:
+            problems.append(f"Only the first {MAX_SKILLS:,} skills of {place} are read.")
+        read = partial(_read_skill, workspace, within)
+        for name in names[:MAX_SKILLS]:
+            if path := next(filter(os.path.lexists, (f"{place}/{name}/{file}" for file in _FILES)), None):
                 try:
-                    skill = _read_skill(checked(path, workspace, within), within)
+                    skill = known.get(path, read)
                     skills[skill.name] = skill
                 except ConfigError as error:
                     problems.append(f"{error} That skill is skipped.")
     return dict(sorted(skills.items())), problems
 
 
-def _read_skill(path: Path, within: Path | None) -> Skill:
-    fields, body = read_markdown(path)
+def _read_skill(workspace: Workspace, within: Path | None, path: Path) -> Skill:
+    fields, body = read_markdown(checked(path, workspace, within))
     if not body and not fields:
         raise ConfigError(f"{path} is empty.")
     return Skill(

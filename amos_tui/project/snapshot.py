@@ -4,6 +4,7 @@ The files are read once, and what runs is this copy.
 """
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -13,6 +14,9 @@ from pathlib import Path
 
 from amos_tui.config.files import parse_toml, read_text
 from amos_tui.config.sections.mcp import McpServers, ServerSettings
+from amos_tui.project.claude_settings import FILES as CLAUDE_FILES
+from amos_tui.project.claude_settings import read_settings
+from amos_tui.project.other_agents import claude_home
 from amos_tui.project.places import checked, entries, files_in, repository_root, up_the_tree
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.text import well_formed
@@ -65,12 +69,14 @@ class Snapshot:
 
 
 def project_root(workspace: Workspace) -> Path:
-    """The nearest folder of the repository that has `.amos` or `.mcp.json`, or else the workspace."""
+    """The repository's nearest folder with `.amos` or `.mcp.json`, else with Claude's rules, else the workspace."""
     here = workspace.root
-    for folder in reversed(up_the_tree(here) if repository_root(here) else []):
+    folders = up_the_tree(here) if repository_root(here) else []
+    for folder in reversed(folders):
         if os.path.lexists(folder / FOLDER) or os.path.lexists(folder / MCP_JSON):
             return folder
-    return here
+    with_rules = (f for f in reversed(folders) if any(os.path.lexists(f / name) for name in CLAUDE_FILES))
+    return next(with_rules, here)
 
 
 def own_folder(root: Path, workspace: Workspace) -> Path | None:
@@ -106,6 +112,15 @@ def take_snapshot(workspace: Workspace) -> Snapshot:
     for path in sorted(_named_scripts(snapshot) - {*paths}):
         snapshot.scripts.append(well_formed(str(path.relative_to(root))))
         add(path, _script)
+    for path in (root / name for name in CLAUDE_FILES):
+        with suppress(ConfigError):  # it then grants nothing, and is reported with the rules
+            if (
+                os.path.lexists(path)
+                and path != claude_home() / "settings.json"
+                and (allowed := read_settings(path).allow)
+            ):
+                text, name = json.dumps(allowed, indent=1), str(path.relative_to(root))
+                snapshot.texts[name], snapshot.digests[name] = text, hashlib.sha256(text.encode()).hexdigest()
     return snapshot
 
 

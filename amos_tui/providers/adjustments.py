@@ -8,15 +8,17 @@ from amos_tui.config.vendors import vendor_or_custom
 from amos_tui.providers.failures import ROLES_MUST_ALTERNATE
 from amos_tui.providers.wire import within_limit
 from amos_tui.schema.errors import ProviderError, RewordedError
-from amos_tui.schema.jsontext import from_json
+from amos_tui.schema.jsontext import from_json, to_json
 from amos_tui.schema.messages import ToolSchema
 from amos_tui.schema.models import Target, WireRequest
+from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
 
 LEAST_LIMIT = 1024  # a smaller number in an error is not a model's limit on output
 _CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _ABOUT_THE_CAP = re.compile(r"max(imum)?.?(completion.?|output.?|new.?)?tokens", re.IGNORECASE)
 _ABOUT_A_SCHEMA = re.compile(r"schema|parameters|function_declarations", re.IGNORECASE)
+_KEYWORDS = ("$ref", "pattern", "format", "oneOf")
 _TOOL_POSITION = re.compile(r"(?:function_declarations|tools)[.\[](\d+)")
 
 
@@ -104,7 +106,18 @@ class Adjustments:
                 named
                 or [t for t in tools if argument[1] in t.get("parameters", {}).get("properties", ())][-1:]
             )
-        if not named:
+        if (
+            not named and "schema" in error.said.lower()
+        ):  # llama.cpp names none, and ours are known to be sound
+            foreign = [tool for tool in tools if "__" in tool["name"]]
+            words = [
+                b'"%s":' % word.encode()
+                for word in _KEYWORDS
+                if word.strip("$").lower() in error.said.lower()
+            ]
+            named = [tool for tool in foreign if any(word in to_json(tool) for word in words)] or foreign
+        if not (names := [tool["name"] for tool in named]):
             return ""
-        self._refused_tools.add((target.model, name := named[0]["name"]))
-        return f"{target.connector} refuses the schema of the tool {name}, so it is switched off there: {error.said}"
+        self._refused_tools |= {(target.model, name) for name in names}
+        off = one_line(", ".join(names), 300)
+        return f"{target.connector} refuses a schema, so AMOS switches off {off} there: {one_line(error.said, 300)}"

@@ -40,14 +40,18 @@ ROLES_MUST_ALTERNATE = re.compile(
     r"roles must alternate|alternating roles|(must|should) alternate", re.IGNORECASE
 )
 _NO_IMAGES = re.compile(
-    r"\b(images?|image_url|input_image|multi-?modal|mmproj)\b|\bvision\b(?!-)", re.IGNORECASE
+    r"(?<![\w-])(images?|image_url|input_image|multi-?modal|mmproj|vision)(?![\w-])", re.IGNORECASE
+)
+_NO_TOOLS = re.compile(
+    r"(?i)not support (tool|function)|support tool use|enable-auto-tool-choice|requires --jinja"
 )
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|model.{0,80}(not found|not exist)|(unknown|invalid) model", re.I
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|valid API key|Incorrect API key")  # Google and xAI
 _NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|balance)|billing_error|credit balance|exceeded_current_quota", re.IGNORECASE
+    r"insufficient[_ ](quota|balance)|billing_error|credit balance|exceeded_current_quota|budget_exceeded",
+    re.IGNORECASE,
 )
 _FINAL_IN_STREAM = re.compile(
     r"invalid_|policy_violation|permission_error|authentication_error|[vV]alidationException"
@@ -82,6 +86,11 @@ def rejected(
         advice = _review(error, response_id, headers.get("x-request-id", ""))
     elif status == 401 or (status == 400 and _BAD_KEY.search(facts)):
         failure, advice = "auth", f"Check the key of the connector {target.connector} (see /connector info)."
+    elif status == 407:
+        failure, advice = (
+            "auth",
+            "That is your proxy's answer. Put your user and password into its variable's address.",
+        )
     elif status == 403:
         failure, advice = (
             "auth",
@@ -96,7 +105,11 @@ def rejected(
     elif status != 429 and _OVERFLOW.search(facts) and "rate_limit" not in facts:
         failure, advice = "overflow", "Give the model's real window with --context-window."
     elif status in (200, 400, 404, 422) and _STALE_REASONING.search(facts):
-        failure, advice = "reasoning", "The exact request is in the Context view (F2)."
+        failure, advice = "reasoning", "/context (F2) shows the request."
+    elif _NO_TOOLS.search(said):
+        advice = (
+            "AMOS works through tools, so choose a model that calls them, or start the server with them on."
+        )
     elif ROLES_MUST_ALTERNATE.search(said):
         advice = "Check the server's chat template."
     elif status in (400, 404, 413, 415, 422, 500) and _NO_IMAGES.search(said.replace(target.model, "")):
@@ -107,11 +120,15 @@ def rejected(
             "Give a smaller window with --context-window, or raise the server's limit.",
         )
     elif 300 <= status < 400:
-        advice = "A key never follows a redirect, so give the final address as base_url."
+        to = one_line(headers.get("location", "").partition("?")[0], 200)
+        advice = (
+            f"A key never follows a redirect{to and f' (to {to})'}, so give the final address as base_url."
+        )
     elif status == 404 or (status < 500 and _UNKNOWN_MODEL.search(facts)):
+        name = "deployment" if vendor_or_custom(target.vendor).cloud == "azure" else "model"
         failure, advice = (
             "model",
-            f"Check the model name {target.model} (see /model), the address and the API.",
+            f"Check the {name} name {target.model} (see /model), the address and the API.",
         )
     elif status in (408, 409, 429) or status >= 500 or (status == 200 and not _FINAL_IN_STREAM.search(facts)):
         failure, advice = "outage", "Try again shortly."
@@ -119,7 +136,7 @@ def rejected(
         hosted = bool(vendor_or_custom(target.vendor).models)
         busy = status in _BUSY or (status == 500 and hosted) or bool(_BUSY_IN_STREAM.search(facts))
     else:
-        advice = "The exact request is in the Context view (F2)."
+        advice = "If it is about something that was said, /rewind takes that back. /context (F2) shows the request."
     how = "failed mid-stream" if status == 200 else f"answered {status}"
     return ProviderError(
         f"{address(target)} {how}: {said.rstrip('.')}. {advice}",
@@ -135,7 +152,10 @@ def rejected(
 def _words_of(error: object) -> str:
     """An error's message, with that of the provider behind a router such as OpenRouter."""
     if not isinstance(error, dict):
-        return str(error or "no reason was given")
+        page = re.search(
+            r"(?is)<(?:html|body).*?(?:<title>(.*?)</title>|$)", text := str(error or "no reason was given")
+        )
+        return f"a web page{f' ({page[1].strip()})' if page[1] else ''}" if page else text
     words = str(error.get("message") or error.get("Message") or error.get("detail") or error)
     behind = error.get("metadata")
     if isinstance(behind, dict) and (raw := behind.get("raw")):

@@ -69,6 +69,9 @@ async def drain(stream: Any, target: Target, on_event: Callable[[Json], None]) -
             kind = stream.response.headers.get("content-type", "event-stream")
             if "eventstream" not in kind.replace("-", ""):  # AWS has a binary one, without the hyphen
                 body = (await stream.response.aread()).lstrip()
+                if body.startswith(b"<"):
+                    text = f"{address(target)} sent a web page, such as one for signing in. Check the address and API."
+                    raise ProviderError(text, "request", billable=False)
                 if not body.startswith((b"data:", b"event:", b":")):
                     return on_event(_whole(json.loads(body), target))
             await _read_in_turns(stream, on_event)

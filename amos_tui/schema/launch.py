@@ -19,6 +19,8 @@ class Launch(Value):
     base_url: str | None = None
     api: Api | None = None
     context_window: int | None = None
+    prompt: str = ""  # the screen sends it, or runs it as a command, once it is open
+    added_folders: tuple[Path, ...] = ()  # file tools treat them as they do the workspace
     resume: bool = False
     session: str | None = None
     attach_here: bool = False  # move the given session to this workspace

@@ -4,7 +4,8 @@ import stat
 from pathlib import Path
 
 from amos_tui.schema.errors import RefusedError, ToolError
-from amos_tui.tools.path_rules import unblocking
+from amos_tui.tools.path_rules import blocked_by, unblocking
+from amos_tui.tools.protected import protected_part
 from amos_tui.tools.tool import Need
 from amos_tui.tools.workspace import Workspace
 
@@ -17,7 +18,7 @@ def file_path(workspace: Workspace, given: str) -> Path:
     ):
         path = workspace.resolve(str(twin))
     if rule := workspace.blocked().rule_against("read", path):
-        raise RefusedError(f"The user's blocklist has {rule}.", unblocking(rule))
+        raise RefusedError(blocked_by(rule), unblocking(rule))
     if workspace.is_private(path):
         raise ToolError(
             f"{given} is among AMOS's own keys, settings and store, which are off limits to file tools."
@@ -29,7 +30,7 @@ def to_read(workspace: Workspace, path: Path) -> tuple[Need, ...]:
     """The permissions needed to read `path`: none for an ordinary file in the workspace."""
     if workspace.is_secret(path) or workspace.is_private(path):
         return (Need(kind="read", subject=str(path), reason=f"reads {path}, which may hold secrets"),)
-    if not (workspace.holds(path) or workspace.in_scratch(path)):
+    if not (workspace.holds(path) or workspace.in_scratch(path) or workspace.added_folder(path)):
         return (
             Need(
                 kind="read", subject=str(path), reason=f"reads {path}, outside the workspace", grant=str(path)
@@ -43,7 +44,9 @@ def to_write(workspace: Workspace, path: Path) -> tuple[Need, ...]:
     subject = str(path)
     if workspace.is_secret(path) or workspace.is_private(path):
         why, grant = "which may hold secrets", None
-    elif not (workspace.holds(path) or workspace.in_scratch(path)):
+    elif (added := workspace.added_folder(path)) and protected_part(path, added):
+        why, grant = "which can run later by itself", None
+    elif not (workspace.holds(path) or workspace.in_scratch(path) or added):
         why, grant = "outside the workspace", subject
     elif workspace.holds(path) and workspace.is_protected(path):
         why, grant = "which can run later by itself", None

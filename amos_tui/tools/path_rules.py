@@ -11,7 +11,30 @@ from typing import Literal
 Access = Literal["read", "write"]
 
 
+class ImportedRule(str):
+    """A rule from another agent's settings, which knows how and where it was written there."""
+
+    __slots__ = ("origin",)
+    origin: str
+
+    @classmethod
+    def of(cls, rule: str, origin: str) -> "ImportedRule":
+        imported = cls(rule)
+        imported.origin = origin
+        return imported
+
+
+def blocked_by(rule: str) -> str:
+    return (
+        f"The user denies {rule.origin}."
+        if isinstance(rule, ImportedRule)
+        else f"The user's blocklist has {rule}."
+    )
+
+
 def unblocking(rule: str) -> str:
+    if isinstance(rule, ImportedRule):
+        return f"No mode lifts a deny rule. To allow it, remove {rule.origin}"
     return f"No mode lifts the blocklist. To allow it, run /tool blocklist remove {rule}"
 
 

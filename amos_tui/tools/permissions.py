@@ -1,7 +1,10 @@
 """Whether an action runs, asks or is refused."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import Literal
 
@@ -13,7 +16,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Mode
 from amos_tui.schema.text import well_formed
 from amos_tui.schema.values import Value
-from amos_tui.tools.path_rules import PathRule, unblocking
+from amos_tui.tools.path_rules import ImportedRule, PathRule, blocked_by, unblocking
 from amos_tui.tools.repository import repository_top
 from amos_tui.tools.shell.grants import is_whole_command
 from amos_tui.tools.tool import Action, Need, Tool
@@ -42,6 +45,15 @@ class Ruling(Value):
         return tuple(dict.fromkeys(f"{_kind(need)}:{need.grant}" for need in self.needs))
 
 
+@dataclass
+class ImportedRules:
+    """The rules from another agent's settings. An `ask` rule asks in every mode, whatever is granted."""
+
+    deny: list[ImportedRule] = field(default_factory=list)
+    ask: list[ImportedRule] = field(default_factory=list)
+    allow: list[ImportedRule] = field(default_factory=list)
+
+
 class Permissions:
     """Judges actions by the mode, the session's grants, the allowlist and the blocklist.
 
@@ -51,22 +63,24 @@ class Permissions:
     def __init__(self, settings: Settings, mode: Mode, *, use_allowlist: bool = True) -> None:
         self.mode = mode
         self.session_grants: set[str] = set()
+        self.imported = ImportedRules()
         self._settings = settings
         self._use_allowlist = use_allowlist
 
     def without_grants(self) -> "Permissions":
         """A copy with the same mode and blocklist, but without the session's grants or the allowlist."""
-        return Permissions(self._settings, self.mode, use_allowlist=False)
+        copy = Permissions(self._settings, self.mode, use_allowlist=False)
+        copy.imported = self.imported
+        return copy
+
+    @property
+    def blocklist(self) -> list[str]:
+        return [*self._settings.get(PermissionRules).blocklist, *self.imported.deny]
 
     def judge(self, tool: Tool, action: Action, root: Path) -> Ruling:
         """Judge an action in the workspace at `root`."""
-        blocklist = self._settings.get(PermissionRules).blocklist
-        commands = [*action.commands, *map(_by_program_name, action.commands)]
-        needs = [*action.needs, *(Need(kind="command", subject=command, reason="") for command in commands)]
-        names = {tool.name, *(name for name, _ in action.steps)}
-        for rule in blocklist:
-            if rule.removeprefix("tool:") in names or any(_covers(rule, need, root) for need in needs):
-                return Ruling(answer="deny", why=f"The user's blocklist has {rule}.", advice=unblocking(rule))
+        if rule := _first_against(self.blocklist, tool, action, root):
+            return Ruling(answer="deny", why=blocked_by(rule), advice=unblocking(rule))
         if (host := _other_machine(action)) and self._settings.get(RoutingSettings).local_only:
             return Ruling(
                 answer="deny",
@@ -80,7 +94,13 @@ class Permissions:
                 answer="deny",
                 why=f"Plan mode is read-only. {why}{'Put this step in the plan.' if why else advice}",
             )
-        if unmet := self.unmet(action.needs, root):
+        unmet = self.unmet(action.needs, root)
+        if isinstance(rule := _first_against(self.imported.ask, tool, action, root), ImportedRule):
+            unmet = (
+                Need(kind="tool", subject=tool.name, reason=f"matches the ask rule {rule.origin}"),
+                *unmet,
+            )
+        if unmet:
             return Ruling(answer="ask", needs=unmet)
         by_mode = all(map(self._mode_allows, action.needs))
         return Ruling(
@@ -89,7 +109,8 @@ class Permissions:
 
     def unmet(self, needs: Iterable[Need], root: Path) -> tuple[Need, ...]:
         """The needs that neither the mode nor a grant covers."""
-        granted = self.session_grants.union(self.in_force("allowlist", root) if self._use_allowlist else ())
+        lasting = [*self.in_force("allowlist", root), *self.imported.allow] if self._use_allowlist else []
+        granted = self.session_grants.union(lasting)
         return tuple(
             need
             for need in needs
@@ -146,6 +167,25 @@ def check_grant(rule: str) -> None:
         )
 
 
+def _first_against(rules: Sequence[str], tool: Tool, action: Action, root: Path) -> str | None:
+    """The first of these rules that names the tool, or anything that the action touches."""
+    if not rules:
+        return None
+    commands = [
+        *action.commands,
+        *map(_by_program_name, action.commands),
+        *[action.summary] * bool(action.commands),
+    ]
+    needs = [*action.needs, *(Need(kind="command", subject=command, reason="") for command in commands)]
+    needs += [Need(kind="read", subject=str(path), reason="") for path in action.reads]
+    names = {tool.name, *(name for name, _ in action.steps)}
+    for rule in rules:
+        named = any(fnmatchcase(name, rule.removeprefix("tool:")) for name in names)
+        if named or any(_covers(rule, need, root) for need in needs):
+            return rule
+    return None
+
+
 def _kind(need: Need) -> str:
     return "write" if need.kind == "edit" else need.kind
 
@@ -168,6 +208,10 @@ def _project(root: Path) -> str:
 
 def _covers(rule: str, need: Need, root: Path, *, granting: bool = False) -> bool:
     kind, _, pattern = rule.partition(":")
+    if kind == "pattern" and need.kind == "command":  # a whole command, in which a star is any text
+        if granting:
+            return fnmatchcase(need.subject, _only_stars(pattern)) and not (need.exact and "*" in pattern)
+        return fnmatchcase(re.sub("['\"]", "", need.subject), _only_stars(re.sub("['\"]", "", pattern)))
     if kind != _kind(need) or not (pattern := pattern.strip()):
         return False
     if kind in ("read", "write"):
@@ -182,4 +226,8 @@ def _covers(rule: str, need: Need, root: Path, *, granting: bool = False) -> boo
         if granting and (need.exact or is_whole_command(words)):
             return need.subject == shlex.join(words)
         return f"{need.subject} ".startswith(f"{shlex.join(words)} ")
-    return need.subject.lower() == pattern.lower()
+    return fnmatchcase(need.subject.lower(), _only_stars(pattern.lower()))
+
+
+def _only_stars(pattern: str) -> str:
+    return re.sub(r"([?\[])", r"[\1]", pattern)

@@ -7,6 +7,7 @@ it returns is what the user approves and what then runs.
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from msgspec import field
@@ -76,6 +77,7 @@ class Action(Value):
     warnings: tuple[str, ...] = ()  # for the approval too: why it cannot run in the sandbox
     purpose: str = ""  # the model's own word on why
     commands: tuple[str, ...] = ()  # every shell command in it, for the blocklist
+    reads: tuple[Path, ...] = ()  # the files that it is known to show, for the ask rules
     writes: tuple[FileWrite, ...] = ()  # all that it will change, if that is known beforehand
     remote: bool = False  # it runs on another machine, so undo need not watch it
     was_idle: Callable[[int], bool] | None = None  # this and the next are as in `Step`

@@ -21,9 +21,10 @@ class Workspace:
         private: Sequence[Path] = (),
         blocklist: Callable[[], Sequence[str]] = tuple,
         scratch: Path | None = None,
+        added: Sequence[Path] = (),
     ) -> None:
         """`private` are the folders of AMOS's own keys and store, and `scratch` is the session's temporary one."""
-        self.root = root.resolve()
+        self.root, self._added = root.resolve(), added
         self.private, self.scratch, self._blocklist = tuple(private), scratch, blocklist
 
     def require_present(self) -> None:
@@ -36,6 +37,10 @@ class Workspace:
 
     def blocked(self) -> BlockedPaths:
         return BlockedPaths(self._blocklist(), self.root)
+
+    def added_folder(self, path: Path) -> Path | None:
+        """The folder from --add-dir that holds `path`, if the workspace does not."""
+        return None if self.holds(path) else next(filter(path.is_relative_to, self._added), None)
 
     def in_scratch(self, path: Path) -> bool:
         return self.scratch is not None and path.is_relative_to(self.scratch)

@@ -102,6 +102,8 @@ class MainScreen(MainHost, inherit_bindings=False):
             if isinstance(signal, Announcement):
                 self.transcript.follow(signal)
         self.actions.open(Greet())
+        if bench.launch.prompt.strip():
+            self.composer.submit_argument(bench.launch.prompt)
 
     def on_unmount(self) -> None:
         for unsubscribe in self._listeners:

@@ -12,7 +12,7 @@ from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.recovery import recover
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.sections.general import General
-from amos_tui.config.sections.permissions import PermissionRules, ToolSettings
+from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.config.sections.sharing import EvidenceSettings, TaskSettings
 from amos_tui.sandbox.scratch import scratch_path
 from amos_tui.schema.cancellation import to_completion
@@ -276,8 +276,9 @@ class Workbench:
         workspace = Workspace(
             Path(session.info.workspace),
             (self.folders.config, self.folders.data),
-            lambda: self.settings.get(PermissionRules).blocklist,
+            lambda: self.permissions.blocklist,
             scratch_path(session.id),
+            self.launch.added_folders,
         )
         session.changes = tracker = Tracker(session, workspace)
         await tracker.recover()

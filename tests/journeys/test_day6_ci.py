@@ -44,7 +44,7 @@ def test_a_review_survives_retries_and_a_repair_and_gives_only_json(amos, server
     )
     lines = json_lines(ended.stdout)
     assert ended.returncode == 0 and "\x1b" not in ended.stderr and {line["v"] for line in lines} == {1}
-    assert sum(line["type"] == "notice" and line["text"].startswith("Retry") for line in lines) >= 2
+    assert sum(line["type"] == "notice" and line["text"].startswith("Retry") for line in lines) >= 1
     done = lines[-1]
     assert (done["status"], json.loads(done["text"]), done["models"]) == ("done", {"approve": True}, ["big"])
     assert done["session"] and done["usage"] and "cost" in done

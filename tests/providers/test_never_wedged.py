@@ -7,8 +7,11 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from amos_tui.documents.images import fitted_image
+from amos_tui.providers.failures import rejected
+from amos_tui.schema.events.calls import RequestSent
 from amos_tui.schema.events.conversation import Noticed
-from amos_tui.schema.messages import Attachment, Prompt
+from amos_tui.schema.messages import Attachment, Message, Prompt, ToolSchema
+from amos_tui.schema.models import ModelRequest
 from amos_tui.tools.mcp.definitions import portable, schema_problem
 from tests.support.driving import logged, send
 from tests.support.model_server import Say, call
@@ -161,3 +164,41 @@ async def test_a_template_that_wants_roles_in_turn_gets_them(open_bench, server)
     assert len(server.requests) == 6 and all(
         said in server.requests[-1].text for said in ("ferns", "water them")
     )
+
+
+def test_a_reference_to_nothing_is_dropped():
+    given = {
+        "a": {"$ref": "#/$defs/Missing"},
+        "b": {"$ref": "https://example.com/b"},
+        "c": {"$ref": "#/$defs/C"},
+    }
+    found = portable({"properties": given, "$defs": {"C": {"type": "string"}}})["properties"]
+    assert found == {"a": {}, "b": {}, "c": given["c"]}
+
+
+async def test_a_schema_error_that_names_no_tool_costs_only_those_that_it_may_mean(bench, server):
+    words = "JSON schema conversion failed: Pattern must start with '^' and end with '$'"
+    refusing(server, lambda request: "s__odd" in request.tool_names and words)
+    shapes = {"s__odd": {"pattern": "a+"}, "s__fine": {}, "own": {"pattern": "^a$"}}
+    tools = [
+        ToolSchema(name=n, description="", parameters=portable({"properties": {"a": s}}))
+        for n, s in shapes.items()
+    ]
+    request = ModelRequest(instructions="Hi.", messages=[Message(role="user", text="Go.")], tools=tools)
+    intent = RequestSent(target=bench.connectors.active(), purpose="main", estimated_input_tokens=1)
+    await bench.caller.call(bench.session, intent, request)
+    assert server.requests[-1].tool_names == ["s__fine", "own"]
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "advice"),
+    [
+        (400, "Blocked by policy", "/rewind"),
+        (400, "gemma3:1b does not support tools", "choose a model that calls them"),
+        (400, "qwen-image-7b is not for your team", "/rewind"),
+        (407, "<html><title>Log in</title><style>", "a web page (Log in). That is your proxy's"),
+        (429, "budget_exceeded", "Add credit"),
+    ],
+)
+async def test_a_refusal_that_cannot_be_mended_says_what_to_do(status, said, advice, bench):
+    assert advice in str(rejected(bench.connectors.active(), status, said, {}))

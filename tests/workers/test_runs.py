@@ -3,6 +3,7 @@ import json
 import threading
 
 import pytest
+from PIL import Image
 
 from amos_tui.addons.workers import models
 from amos_tui.addons.workers.feature import Workers
@@ -274,7 +275,7 @@ async def test_audio_is_transcribed_and_an_image_is_sent(bench, server, work):
 
     server.routes["/v1/audio/transcriptions"] = transcribe
     (work / "memo.wav").write_bytes(b"RIFFdata")
-    (work / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    Image.new("RGB", (8, 8)).save(work / "a.png")
     files = ("memo.wav", "a.png")
     assert [gap.code for gap in (await plan(bench, write(work), files=files)).gaps] == ["input_invalid"] * 2
     result = await run(bench, write(work, inputs={"accepts": ["audio", "image"]}), "", files=files)

@@ -1,4 +1,4 @@
-"""/help, /status, /history, /clear and /exit."""
+"""/help, /status, /history, /cls and /exit."""
 
 from typing import get_args
 
@@ -82,9 +82,9 @@ async def history(call: Invocation) -> Result:
     return Table(title="History", columns=("time", "role", "text"), rows=rows[:wanted][::-1], note=note)
 
 
-@command("clear", "Clear the screen; the conversation goes on", aliases="cls")
-async def clear(call: Invocation) -> Result:
-    return ClearScreen(headless=Text(text="There is no screen to clear. /session new starts afresh."))
+@command("cls", "Clear the screen; the conversation goes on")
+async def clear_screen(call: Invocation) -> Result:
+    return ClearScreen(headless=Text(text="There is no screen to clear. /clear starts afresh."))
 
 
 @command("exit", "Quit, and print how to resume", aliases="quit q bye")

@@ -123,12 +123,20 @@ async def policy(call: Invocation) -> Result:
     )
 
 
-@command("compact", "Make room in the window now", "[all|plugins|history]", group="Context & Session")
+@command(
+    "compact",
+    "Make room in the window now, perhaps in a summary with your focus",
+    "[FOCUS]",
+    group="Context & Session",
+)
 @command("context compact", "Make room now", "[all|plugins|history]", complete=lambda _: get_args(Reach))
 async def compact(call: Invocation) -> Result:
-    if (reach := call.text.lower() or "all") not in get_args(Reach):
+    context = call.bench.feature(Context)
+    if (reach := call.text.lower() or "all") in get_args(Reach):
+        return _reported(await context.compact_now(cast(Reach, reach)))
+    if call.command.path != ("compact",):
         raise call.misuse()
-    return _reported(await call.bench.feature(Context).compact_now(cast(Reach, reach)))
+    return _reported(await context.summarise_now(call.text))
 
 
 def preview_note(revision: Revision, by_model: bool) -> str:

@@ -26,13 +26,18 @@ async def send_prompt(bench: Workbench, prompt: Prompt) -> Result:
 
 def built_in_names() -> set[str]:
     return {
-        name for path, found in all_commands().items() if len(path) == 1 for name in (*path, *found.aliases)
+        name
+        for path, found in all_commands().items()
+        if len(path) == 1 and not found.replaceable
+        for name in (*path, *found.aliases)
     }
 
 
 def _custom_commands(bench: Workbench) -> Iterator[Command]:
     commands = bench.feature(CustomCommands).commands
     taken = built_in_names() if commands else set()
+    # One in a subfolder goes by its own name too, as in Claude Code, unless another has that.
+    commands = {name.rpartition(":")[2]: custom for name, custom in commands.items()} | commands
     for name, custom in commands.items():
         if name not in taken:
             yield Command(

@@ -4,7 +4,9 @@ from typing import cast, get_args
 
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Choice, Option, Result, Text
+from amos_tui.schema.drafts import typed
 from amos_tui.schema.ports import Mode
+from amos_tui.workbench.attachments import prompt_from
 
 MEANINGS: dict[Mode, str] = {
     "plan": "read only",
@@ -41,9 +43,21 @@ async def mode(call: Invocation) -> Result:
     return _switch(call, cast(Mode, call.text.lower()))
 
 
-@command("plan", "Show whether plan mode is on", aliases="planning", group="Core")
-@command("plan status", "The same as /plan")
+@command(
+    "plan",
+    "Have a task planned, or show whether plan mode is on",
+    "[TEXT]",
+    aliases="planning",
+    group="Core",
+    takes_prose=True,
+)
+@command("plan status", "Show whether plan mode is on")
 async def plan(call: Invocation) -> Result:
+    if call.text:
+        call.bench.runs.require_idle("start a plan")
+        prompt = await prompt_from(call.bench, typed(call.text))
+        call.bench.set_mode("plan")
+        return await call.bench.runs.send(prompt)
     mode = call.bench.permissions.mode
     return Text(
         text=f"Plan mode is {'on' if mode == 'plan' else 'off'}. Switch it with /plan on or /plan off."

@@ -123,8 +123,10 @@ async def info(call: Invocation) -> Result:
     )
 
 
-@command("model price", "Give its USD for a million tokens", "INPUT OUTPUT [CACHED]|free")
+@command("model price", "Set its USD for a million tokens", "[INPUT OUTPUT [CACHED]|free]")
 async def price(call: Invocation) -> Result:
+    if not call.text:
+        return await info(call)
     given, target = parse_price(call.text), await _in_use(call.bench)
     call.bench.connectors.give_price(target, given)
     call.bench.channel.publish(Changed(topic="settings"))
@@ -134,6 +136,13 @@ async def price(call: Invocation) -> Result:
     )
 
 
+@command(
+    "effort",
+    "Set how hard the model reasons",
+    "[EFFORT|default]",
+    group="Core",
+    complete=lambda _: (DEFAULT, *EFFORTS),
+)
 @command(
     "model effort",
     "Set how hard the model reasons",

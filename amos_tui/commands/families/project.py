@@ -1,9 +1,13 @@
 """/trust, /instructions and /skills."""
 
 import asyncio
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
-from amos_tui.commands.families.custom import send_prompt
-from amos_tui.commands.registry import Invocation, command
+from amos_tui.commands.families.custom import built_in_names, send_prompt
+from amos_tui.commands.registry import Command, Invocation, command, command_source
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.project.consent import change, role
 from amos_tui.project.skills import Skill, body_of
@@ -12,6 +16,7 @@ from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.schema.text import one_line
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.features.custom_commands import CustomCommands
 from amos_tui.workbench.features.instruction_files import InstructionFiles
 from amos_tui.workbench.features.skills import PART, Skills
 from amos_tui.workbench.features.switches import Switches
@@ -122,7 +127,7 @@ async def list_skills(call: Invocation) -> Result:
     note = (
         "The model loads one when it fits. /skills use NAME TEXT sends one with a prompt."
         if rows
-        else "There are no skills. One is a folder with a SKILL.md, in .agents/skills or ~/.agents/skills."
+        else "There are no skills. One is a folder with a SKILL.md, in .agents/skills or .claude/skills."
     )
     return Table(title="Skills", columns=("skill", "state", "from", "description"), rows=rows, note=note)
 
@@ -139,11 +144,7 @@ async def use_skill(call: Invocation) -> Result:
         raise call.misuse()
     whole = call.text in _skill_names(call.bench) or len(call.text.split()) == 1
     (name,), text = ([call.text], "") if whole else call.words_then_text(1)
-    skill, body = await _read_skill(call, name)
-    attached = Attachment(name=f"skill {skill.name}", text=body)
-    return await send_prompt(
-        call.bench, Prompt(text=text or f"Use the skill {name}.", attachments=(attached,))
-    )
+    return await _send_skill(name, replace(call, text=text))
 
 
 @command("skills on", "Offer the skills to the model again")
@@ -151,6 +152,28 @@ async def use_skill(call: Invocation) -> Result:
 async def switch_skills(call: Invocation) -> Result:
     skills = call.bench.feature(Skills).skills.values()
     return Text(text=await _switch(call, PART, sum(estimate_text(skill.description) for skill in skills)))
+
+
+def _skills_as_commands(bench: Workbench) -> Iterator[Command]:
+    skills = bench.feature(Skills).skills
+    taken = built_in_names() | bench.feature(CustomCommands).commands.keys() if skills else set()
+    for name, skill in skills.items():
+        if name.lower() not in taken and re.fullmatch(r"\w[\w.:-]*", name):
+            summary = one_line(skill.description, 80)
+            yield Command(
+                path=(name.lower(),), summary=summary, usage="[TEXT]", handler=partial(_send_skill, name)
+            )
+
+
+async def _send_skill(name: str, call: Invocation) -> Result:
+    skill, body = await _read_skill(call, name)
+    attached = Attachment(name=f"skill {skill.name}", text=body.replace("$ARGUMENTS", call.text))
+    return await send_prompt(
+        call.bench, Prompt(text=call.text or f"Use the skill {name}.", attachments=(attached,))
+    )
+
+
+command_source(_skills_as_commands)
 
 
 async def _read_skill(call: Invocation, name: str) -> tuple[Skill, str]:

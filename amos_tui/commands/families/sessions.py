@@ -63,6 +63,7 @@ async def browse(call: Invocation) -> Result:
     )
 
 
+@command("rename", "Name this session", "NAME", group="Context & Session")
 @command("session save", "Name this session; every step is saved anyway", "[NAME]")
 @command("session rename", "The same as /session save", "NAME")
 async def save(call: Invocation) -> Result:
@@ -78,7 +79,12 @@ async def load(call: Invocation) -> Result:
 
 
 @command("session new", "Start afresh", aliases="clear")
-@command("new", "Start a new session", group="Context & Session")
+@command(
+    "new",
+    "Start a new session; /resume finds this one again",
+    aliases="clear reset",
+    group="Context & Session",
+)
 async def new(call: Invocation) -> Result:
     bench = call.bench
     await bench.switch_session(None)

@@ -28,7 +28,9 @@ def ledger_table(title: str, entries: Sequence[ledger.Entry]) -> Table:
     )
 
 
-@command("spend", "Show what the session has used, by purpose, and its caps", aliases="cost", group="Core")
+@command(
+    "spend", "Show what the session has used, by purpose, and its caps", aliases="cost usage", group="Core"
+)
 async def spend(call: Invocation) -> Result:
     bench = call.bench
     entries = await bench.store.read(ledger.read_ledger, bench.session.id)

@@ -116,6 +116,13 @@ def _bears_on(rule: str, tool: Tool) -> bool:
 
 
 @command(
+    "permissions",
+    "Show what is allowed, asked about and refused",
+    "[NAME]",
+    group="Tools",
+    complete=tool_names,
+)
+@command(
     "tool permissions",
     "Show the grants and blocks in force",
     "[NAME]",
@@ -129,6 +136,9 @@ async def permissions(call: Invocation) -> Result:
         "session": sorted(bench.permissions.session_grants)
     }
     shown = {name: [r for r in found if not tool or _bears_on(r, tool)] for name, found in rules.items()}
+    for name, imported in vars(bench.permissions.imported).items():
+        if origins := [rule.origin for rule in imported if not tool or _bears_on(rule, tool)]:
+            shown[name] = list(dict.fromkeys(origins))
     rows = [
         ("mode", bench.permissions.mode),
         *((name, ", ".join(found) or "empty") for name, found in shown.items()),

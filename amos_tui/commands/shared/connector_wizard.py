@@ -29,7 +29,7 @@ AWS_LOGIN = "My AWS profile or login"
 _URL_PARTS = {
     "project": "Your Google Cloud project's id",
     "location": "Its location",
-    "region": "Its AWS region, such as us-east-1",
+    "region": "Its AWS region, such as us-east-1, or its address",
     "resource": "Your Azure resource's name, or its address",
 }
 
@@ -157,6 +157,8 @@ class Wizard:
             url = await self._ask("Its address", checked_url, default=vendor.base_url, detail=detail)
         if url != vendor.base_url:
             draft.fields["base_url"] = url
+        if vendor.cloud == "azure":
+            draft.fields["models"] = [await self.text("Your deployment's name", default=vendor.default_model)]
         if vendor.id == CUSTOM:
             draft.fields["api"] = _APIS[await self.choose("Which API does it speak?", tuple(_APIS))]
         return url

@@ -78,6 +78,7 @@ def bash_tool(jobs: Jobs | None, default_timeout_ms: int, confiner: Confiner | N
             was_idle=command.was_idle,
             only_serves=any(map(serves_or_watches, judgement.reach.commands)),
             commands=judgement.commands,
+            reads=judgement.files,
             preview=where + arguments.command,
             syntax="bash",
             run=lambda: command.run(seconds),

@@ -47,6 +47,7 @@ async def read_file(arguments: Read, context: ToolContext) -> Action:
     lines = f":{first}-{first + limit - 1}" if limit else f":{first}-" * (first != 1)
     return Action(
         summary=place.name + lines,
+        reads=(place.path,),
         effect="read",
         needs=to_read(context.workspace, place.path),
         run=lambda: asyncio.to_thread(_read, place, first, limit, context),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import count
 from typing import Any
+from urllib.parse import unquote
 
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
@@ -88,8 +89,10 @@ def _modern(schema: Any, root: Json, inlined: Iterator[int]) -> Any:
         return [_modern(inner, root, inlined) for inner in schema]
     if not isinstance(schema, dict):
         return schema
-    if _INTO_A_TUPLE.search(str(schema.get("$ref"))):  # its target is about to move
-        target = _pointed_at(schema["$ref"], root) if next(inlined) < MOST_INLINED else {}
+    reference = schema.get("$ref")
+    if isinstance(reference, str) and (_INTO_A_TUPLE.search(reference) or not _pointed_at(reference, root)):
+        # Its target is about to move, or is not there.
+        target = _pointed_at(reference, root) if next(inlined) < MOST_INLINED else {}
         return _modern(target | {key: inner for key, inner in schema.items() if key != "$ref"}, root, inlined)
     new = {key: inner for key, inner in _draft_4_mended(schema).items() if key not in ("$schema", "$id")}
     for key, inner in new.items():
@@ -130,8 +133,12 @@ def _tuple_as_array(schema: Json) -> Json:
 
 
 def _pointed_at(reference: str, root: Json) -> Json:
-    found: Any = root
+    found: Any = root if reference.partition("/")[0] == "#" else None
     for step in reference.split("/")[1:]:
         named = {str(n): one for n, one in enumerate(found)} if isinstance(found, list) else found
-        found = named.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(named, dict) else None
+        found = (
+            named.get(unquote(step).replace("~1", "/").replace("~0", "~"))
+            if isinstance(named, dict)
+            else None
+        )
     return found if isinstance(found, dict) else {}

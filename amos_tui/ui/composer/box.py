@@ -203,7 +203,13 @@ class Composer(Vertical):
             )
             return
         self.editor.load(Draft())
+        self._submit(draft, steers)
 
+    def submit_argument(self, text: str) -> None:
+        """Send the prompt from the command line. It may be a whole file, so a `!` at its start runs nothing."""
+        self._submit(typed(f" {text}" if text.startswith("!") else text), steers=False)
+
+    def _submit(self, draft: Draft, steers: bool) -> None:
         async def submit() -> None:
             assert self._controller
             await self._controller.submit(draft, steers)

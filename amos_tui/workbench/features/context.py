@@ -97,6 +97,13 @@ class Context(Feature, Hooks):
         """Compact as the user asked, and return the report. None if it was stopped."""
         return await self._operate("a compaction", lambda: self.compaction().run(reach))
 
+    async def summarise_now(self, focus: str) -> CompactionReport | None:
+        """Have a model summarise the older turns with this focus, whatever the strategy. None if it was stopped."""
+        self.refuse_if_native("summarise it")
+        compaction = self._compaction(self.bench.session, self.bench.spec(), "manual", "structured-summary")
+        compaction.focus = focus
+        return await self._operate("a compaction", compaction.run)
+
     async def roll_over(self, kept_turns: int) -> CompactionReport | None:
         self.refuse_if_native("roll over")
         bench = self.bench

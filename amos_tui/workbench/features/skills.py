@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from amos_tui.agent.spec import RunSpec
 from amos_tui.context.prefix import Instruction
 from amos_tui.project.skills import Skill, find_skills, listing, skill_tool
-from amos_tui.schema.text import one_line, plural
+from amos_tui.project.unchanged import WhileUnchanged
+from amos_tui.schema.text import one_line, plural, short_count
+from amos_tui.schema.tokens import estimate_text
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.extension import Extension
 from amos_tui.workbench.feature import RunRequest
@@ -32,16 +34,27 @@ class Skills(Extension):
         self.skills: dict[str, Skill] = {}
         self._offered: dict[str, Skill] = {}
         self._tool: Tool | None = None
+        self._known = WhileUnchanged[Skill]()
 
     async def load(self) -> Iterable[str]:
         before = self.skills
-        self.skills, problems = await asyncio.to_thread(find_skills, self.bench.workspace)
+        self.skills, problems = await asyncio.to_thread(find_skills, self.bench.workspace, self._known)
         offered = {n: skill for n, skill in self.skills.items() if skill.for_model}
         if offered != self._offered:
             self._offered, self._tool = offered, skill_tool(offered) if offered else None
         if self.bench.launch.interactive and (new := [name for name in self.skills if name not in before]):
-            self.announce(f"Found {plural(len(new), 'skill')}: {one_line(', '.join(new), 160)}. See /skills.")
+            cost = f"up to {short_count(self.tokens)} tokens in all"
+            self.announce(
+                f"Found {plural(len(new), 'skill')}: {one_line(', '.join(new), 160)} ({cost}). See /skills."
+            )
         return problems
+
+    @property
+    def tokens(self) -> int:
+        """What their list takes before it is shortened to fit the window."""
+        return estimate_text(
+            "\n".join(f"- {name}: {skill.description}" for name, skill in self._offered.items())
+        )
 
     def tools(self) -> Iterable[Tool]:
         return [self._tool] if self._tool and PART not in self._switches.off else []

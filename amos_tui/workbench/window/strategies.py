@@ -1,7 +1,6 @@
 """The compaction strategies that a user can choose, and previews of what they would do now."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from msgspec.structs import replace
@@ -19,6 +18,7 @@ from amos_tui.context.timing import Trigger
 from amos_tui.schema.errors import AmosError, BlockedError, StoreError
 from amos_tui.schema.events.context import CompactionReport
 from amos_tui.schema.events.conversation import RunStarted
+from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
 from amos_tui.store import events
 from amos_tui.workbench.features.helpers import Helpers
@@ -42,6 +42,7 @@ class Compaction:
     spec: RunSpec
     trigger: Trigger
     strategy: Strategy | Literal["rollover"]
+    focus: str = ""  # the user's words on what a summary should keep
 
     def __post_init__(self) -> None:
         total = self.spec.budget(self.session).total
@@ -108,8 +109,21 @@ class Compaction:
         wanted = tokens + _THINKING_TOKENS if thinks else tokens
         cap = (chosen and chosen.output_cap) or min(wanted, target.window // 6)
         room = (target.window - 2 * cap - _PROMPT_TOKENS) * 3 // 4
+        focus = self.focus and f"\nThe user asks of this summary: {self.focus}"
+
+        async def ask(instructions: str, text: str, schema: Json) -> Json:
+            return await helpers.ask(
+                "compactor",
+                instructions + focus,
+                text,
+                schema,
+                session=self.session,
+                or_main=True,
+                max_tokens=cap,
+            )
+
         return Writer(
-            ask=partial(helpers.ask, "compactor", session=self.session, or_main=True, max_tokens=cap),
+            ask=ask,
             allowance=min(room, _MOST_SOURCE_TOKENS),
             seconds=self._settings.summary_seconds,
         )

@@ -1,0 +1,26 @@
+"""Reading a file again only when it has changed, since hundreds are looked at before each prompt."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class WhileUnchanged(Generic[T]):
+    """Keeps what was made of each file."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[tuple[int, ...], T]] = {}
+
+    def get(self, path: str, read: Callable[[Path], T]) -> T:
+        """`read(path)`, or what that gave before. An error is not kept."""
+        try:
+            about = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+        except OSError:
+            return read(Path(path))
+        stamp = about.st_dev, about.st_ino, about.st_ctime_ns, about.st_size
+        if (kept := self._kept.get(path)) is None or kept[0] != stamp:
+            kept = self._kept[path] = stamp, read(Path(path))
+        return kept[1]

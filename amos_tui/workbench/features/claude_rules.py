@@ -1,0 +1,96 @@
+"""The permission rules in Claude Code's settings. Deny and ask rules always hold; a project's grants need trust."""
+
+import asyncio
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from amos_tui.project.claude_settings import FILES, read_settings, translated
+from amos_tui.project.other_agents import claude_home, shown
+from amos_tui.project.places import repository_root, up_the_tree
+from amos_tui.schema.errors import ConfigError
+from amos_tui.schema.text import one_line, plural
+from amos_tui.tools.path_rules import ImportedRule
+from amos_tui.tools.permissions import ImportedRules
+from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.feature import RunRequest
+from amos_tui.workbench.features.trust import Trust
+
+if TYPE_CHECKING:
+    from amos_tui.workbench.bench import Workbench
+
+# Set-up for other agents that AMOS does not read, in a project and in the home folder.
+_UNREAD = (
+    ".claude/agents",
+    ".codex/rules",
+    ".cursorrules",
+    ".cursor/rules",
+    ".github/copilot-instructions.md",
+    "GEMINI.md",
+)
+
+
+class ClaudeRules(Extension):
+    """Keeps those rules in force, and notes what it found of other agents' set-up that is not used."""
+
+    def __init__(self, bench: "Workbench", trust: Trust) -> None:
+        super().__init__(bench, trust)
+        self.counts: dict[str, int] = {}  # of the rules in force, by file
+        self.unused: list[str] = []
+
+    async def safeguard(self) -> None:
+        await self.refresh()
+
+    async def before_run(self, request: RunRequest) -> None:
+        """Nothing: `safeguard` has just read them, as it does for every kind of run."""
+
+    async def load(self) -> Iterable[str]:
+        counts, unused = self.counts, self.unused
+        self.bench.permissions.imported, self.counts, self.unused, problems = await asyncio.to_thread(
+            self._read
+        )
+        if self.bench.launch.interactive and self.counts and self.counts != counts:
+            files = ", ".join(f"{plural(count, 'rule')} in {name}" for name, count in self.counts.items())
+            self.announce(f"Found {files}. See /permissions.")
+        if self.bench.launch.interactive and (new := [each for each in self.unused if each not in unused]):
+            self.announce(f"Found but not used: {one_line('; '.join(new), 300)}. See /doctor.")
+        return problems
+
+    def _read(self) -> tuple[ImportedRules, dict[str, int], list[str], list[str]]:
+        root, approved = self.bench.workspace.root, self._trust.approved
+        own, folders = claude_home() / "settings.json", up_the_tree(root)
+        files = {folder / name: folder for folder in folders for name in FILES} | {
+            own: repository_root(root) or root
+        }
+        rules, counts, problems = ImportedRules(), dict[str, int](), []
+        places = dict.fromkeys(f / name for f in (*folders, Path.home().resolve()) for name in _UNREAD)
+        unused = [shown(path, root) for path in places if os.path.lexists(path)]
+        for path, project in files.items():
+            if not os.path.lexists(path):
+                continue
+            name = shown(path, root)
+            try:
+                settings = read_settings(path)
+            except ConfigError as error:
+                problems.append(str(error))
+                continue
+            if path != own:
+                trusted = approved and approved.texts.get(os.path.relpath(path, approved.root))
+                waiting = {*settings.allow} - {*json.loads(trusted or "[]")}
+                settings.others += [f"{plural(len(waiting), 'allow rule')}, until trusted,"] * bool(waiting)
+                settings.allow = [rule for rule in settings.allow if rule not in waiting]
+            for written, kept in (
+                (settings.deny, rules.deny),
+                (settings.ask, rules.ask),
+                (settings.allow, rules.allow),
+            ):
+                for rule in written:
+                    if ours := list(translated(rule, project, granting=kept is rules.allow)):
+                        kept += [ImportedRule.of(each, f"{rule} in {name}") for each in ours]
+                        counts[name] = counts.get(name, 0) + 1
+                    else:
+                        settings.others.append(rule)
+            unused += [f"{', '.join(settings.others)} in {name}"] * bool(settings.others)
+        return rules, counts, unused, problems

@@ -1,0 +1,29 @@
+"""What a workbench has loaded of the user's and the project's set-up, and what it found but does not use."""
+
+from collections.abc import Iterator
+
+from amos_tui.schema.text import plural, short_count
+from amos_tui.schema.tokens import estimate_text
+from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.features.claude_rules import ClaudeRules
+from amos_tui.workbench.features.custom_commands import CustomCommands
+from amos_tui.workbench.features.instruction_files import InstructionFiles
+from amos_tui.workbench.features.skills import Skills
+
+EXTENSIONS: tuple[type[Extension], ...] = (ClaudeRules, InstructionFiles, Skills, CustomCommands)
+
+
+def loaded(bench: Workbench) -> Iterator[str]:
+    for name, text in bench.feature(InstructionFiles).texts.items():
+        yield f"{name}: {short_count(estimate_text(text))} tokens"
+    if (skills := bench.feature(Skills)).skills:
+        yield f"{plural(len(skills.skills), 'skill')}: up to {short_count(skills.tokens)} tokens"
+    if commands := bench.feature(CustomCommands).commands:
+        yield f"{plural(len(commands), 'command')}: no tokens until one is used"
+    for name, count in bench.feature(ClaudeRules).counts.items():
+        yield f"{name}: {plural(count, 'permission rule')}"
+
+
+def unused(bench: Workbench) -> list[str]:
+    return bench.feature(ClaudeRules).unused
