@@ -12,6 +12,7 @@ from amos_tui.cli.options import add_launch_options, launch_from
 SUBCOMMANDS = {
     "run": ("amos_tui.cli.run", "one headless turn, or a slash command"),
     "tour": ("amos_tui.cli.tour", "a guided run, with no key or network"),
+    "acp": ("amos_tui.cli.acp", "be the agent of an editor, such as Zed"),
     "agent": ("amos_tui.addons.workers.cli.main", "check, run or serve a portable .agent worker"),
     "doctor": ("amos_tui.cli.doctor", "check the configuration, keys, store and terminal"),
 }

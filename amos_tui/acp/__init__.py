@@ -1,0 +1,1 @@
+"""AMOS as an editor's agent, over the Agent Client Protocol."""
