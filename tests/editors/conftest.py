@@ -6,7 +6,7 @@ import os
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
-from acp import PROTOCOL_VERSION, connect_to_agent, schema, text_block
+from acp import PROTOCOL_VERSION, connect_to_agent, schema
 from acp.transports import spawn_stdio_transport
 
 from tests.support.driving import AMOS
@@ -44,7 +44,9 @@ class Editor:
         return await self.agent.load_session(cwd=str(self.work), session_id=session, mcp_servers=[])
 
     async def send(self, session, *blocks):
-        prompt = [text_block(block) if isinstance(block, str) else block for block in blocks]
+        prompt = [
+            schema.TextContentBlock(text=block) if isinstance(block, str) else block for block in blocks
+        ]
         return (await self.agent.prompt(session_id=session, prompt=prompt)).stop_reason
 
     def got(self, kind, session=None):
@@ -81,7 +83,7 @@ async def _running(editor, arguments, forms):
             copy.feed_eof()
 
         keeping = asyncio.create_task(keep_lines())
-        editor.agent = connect_to_agent(editor, stdin, copy)
+        editor.agent = connect_to_agent(editor, stdin, copy, use_unstable_protocol=forms)
         asking = schema.ElicitationCapabilities(form=schema.ElicitationFormCapabilities()) if forms else None
         editor.greeting = await editor.agent.initialize(
             protocol_version=PROTOCOL_VERSION,

@@ -66,6 +66,17 @@ async def test_deny_and_always(editor, server, work):
     assert (work / "made").exists() and len(editor.asked) == 2
 
 
+async def test_a_delegates_approval_has_a_card_of_its_own(editor, server, work):
+    calls = [("delegate", {"task": "Write a."}), ("glob", {"pattern": "*"})]
+    server.say(Say(calls=calls), call("write_file", file_path="a", content="b"), "Written.")
+    editor.choices = ["Allow once"]
+    await editor.send(await editor.new(), "Go.")
+    assert (work / "a").exists()
+    assert [(card.kind, card.status) for card in editor.cards] == [
+        (kind, "completed") for kind in ("think", "edit", "search")
+    ]
+
+
 async def test_an_editor_that_cannot_ask_allows_nothing(editor, server, work):
     server.say(call("write_file", file_path="a", content="b"))
     editor.choices = [RequestError.method_not_found("session/request_permission")]
@@ -125,7 +136,7 @@ async def test_a_written_answer_needs_a_form(start, server, forms):
 
 async def test_failures_and_limits_are_explained(start, server):
     editor = await start(model=False)
-    with pytest.raises(RequestError, match="(?i)no model"):
+    with pytest.raises(RequestError, match=r"(?i)no model"):
         await editor.send(await editor.new(), "Go.")
     editor = await start("--max-turns", "1")
     server.say(Say("That key is wrong.", status=401))

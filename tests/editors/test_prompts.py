@@ -5,9 +5,22 @@ import io
 
 import PIL.Image
 import pytest
-from acp import RequestError, embedded_text_resource, image_block, resource_block, resource_link_block
+from acp import RequestError, schema
 
 from tests.extensions.conftest import write
+from tests.support.model_server import call
+
+
+def link(name, uri):
+    return schema.ResourceContentBlock(name=name, uri=uri)
+
+
+def embedded(uri, text):
+    return schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents(uri=uri, text=text))
+
+
+def image(data):
+    return schema.ImageContentBlock(data=data, mime_type="image/png")
 
 
 async def test_images_and_files_reach_the_model(editor, server, work):
@@ -16,12 +29,12 @@ async def test_images_and_files_reach_the_model(editor, server, work):
     await editor.send(
         await editor.new(),
         "Compare",
-        resource_link_block("notes", (work / "my notes.txt").as_uri() + "#L2:2"),
+        link("notes", (work / "my notes.txt").as_uri() + "#L2:2"),
         " with ",
-        resource_block(embedded_text_resource((work / "draft.py").as_uri(), "unsaved = True")),
-        resource_block(embedded_text_resource((work / ".env").as_uri(), "DB_PASSWORD=hunter2-horse-staple")),
-        resource_link_block("page", "https://example.com/page"),
-        image_block(base64.b64encode(png.getvalue()).decode(), "image/png"),
+        embedded((work / "draft.py").as_uri(), "unsaved = True"),
+        embedded((work / ".env").as_uri(), "DB_PASSWORD=hunter2-horse-staple"),
+        link("page", "https://example.com/page"),
+        image(base64.b64encode(png.getvalue()).decode()),
     )
     sent = server.requests[0].text
     assert "Compare @my notes.txt with @draft.py @.env https://example.com/page [image]" in sent
@@ -33,11 +46,11 @@ async def test_what_cannot_be_attached_is_refused(editor, server, work, home):
     session = await editor.new()
     write(home / "private.txt", "ours")
     for block, why in [
-        (resource_link_block("gone", (work / "gone.txt").as_uri()), "There is no file gone.txt"),
-        (resource_link_block("ours", (home / "private.txt").as_uri()), "AMOS's own"),
-        (resource_block(embedded_text_resource((home / "private.txt").as_uri(), "ours")), "AMOS's own"),
-        (image_block("abc", "image/png"), "not valid base64"),
-        (image_block("abcd", "image/png"), "The image"),
+        (link("gone", (work / "gone.txt").as_uri()), "There is no file gone.txt"),
+        (link("ours", (home / "private.txt").as_uri()), "AMOS's own"),
+        (embedded((home / "private.txt").as_uri(), "ours"), "AMOS's own"),
+        (image("abc"), "not valid base64"),
+        (image("abcd"), "The image"),
         (" ", "The prompt is empty"),
     ]:
         with pytest.raises(RequestError, match=why):
@@ -64,3 +77,13 @@ async def test_slash_commands_are_advertised_and_run(editor, server, home):
     for line, why in [("/nonsense", "There is no command"), ("/new", "another thread")]:
         with pytest.raises(RequestError, match=why):
             await editor.send(session, line)
+
+
+async def test_a_command_that_opens_a_view_prints_it(start, server):
+    editor = await start("--mode", "edit")
+    server.say(call("write_file", file_path="made.txt", content="b"))
+    await editor.send(session := await editor.new(), "Go.")
+    for line, shown in [("/changes", "made.txt"), ("/evidence", "made.txt"), ("/session list", session)]:
+        editor.updates.clear()
+        await editor.send(session, line)
+        assert shown in editor.text()

@@ -43,7 +43,7 @@ async def test_a_session_is_loaded_with_its_history(start, server, amos, work):
 
 async def test_what_was_rewound_is_not_replayed(editor):
     session = await editor.new()
-    for line in ("Keep this.", "Forget this.", "/undo"):
+    for line in ("Keep this.", "Forget this.", "/rewind 1 conversation --yes"):
         await editor.send(session, line)
     editor.updates.clear()
     await editor.load(session)
