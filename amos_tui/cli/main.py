@@ -13,6 +13,7 @@ SUBCOMMANDS = {
     "run": ("amos_tui.cli.run", "one headless turn, or a slash command"),
     "completion": ("amos_tui.cli.completion", "print a shell's completion script"),
     "tour": ("amos_tui.cli.tour", "a guided run, with no key or network"),
+    "acp": ("amos_tui.cli.acp", "be the agent of an editor, such as Zed"),
     "agent": ("amos_tui.addons.workers.cli.main", "check, run or serve a portable .agent worker"),
     "doctor": ("amos_tui.cli.doctor", "check the configuration, keys, store and terminal"),
 }
