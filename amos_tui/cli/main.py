@@ -6,6 +6,7 @@ import importlib
 import sys
 
 from amos_tui import __version__
+from amos_tui.cli.encoding import restart_in_utf8
 from amos_tui.cli.options import add_launch_options, launch_from
 
 # Each subcommand's module, which has a function `main(argv) -> int`, and what it does.
@@ -18,6 +19,7 @@ SUBCOMMANDS = {
 
 
 def main() -> None:
+    restart_in_utf8()
     argv = sys.argv[1:]
     gc.set_threshold(300_000, 10, 10)  # imports make many objects and little garbage
     try:

@@ -79,7 +79,7 @@ class Child:
         whole = request | {"path": str(self._file.path), "source": self._file.text}
         Path(exchange, "request.json").write_text(json.dumps(whole))
         # With -P, a file in the workspace cannot stand in for a module that we import.
-        words = [sys.executable, "-P", "-u", "-c", _BOOT, str(Path(__file__).parents[3]), exchange]
+        words = [sys.executable, "-P", "-u", "-Xutf8", "-c", _BOOT, str(Path(__file__).parents[3]), exchange]
         self._process = ShellProcess(f"exec {shlex.join(words)}", self._folder)
         await self._process.start(self._environment)
         return self._process
