@@ -23,13 +23,13 @@ from amos_tui.tools.disk import digest_of
 from amos_tui.tools.listing import is_folder, walk
 from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.mention_edges import can_start, possible_names
 
 MAX_ATTACHMENTS = 100
 MAX_LISTED = 1000
-_MENTION = re.compile(r"""(?<![^\s(\[,])@(?:"([^"\n]{1,4096})"(\S*)|((?:\\ |(?!,@)\S){1,4096}))""")
+_MENTION = re.compile(r"""@(?:"([^"\n]{1,4096})"(\S*)|((?:\\ |(?!,@)\S){1,4096}))""")
 _LINES = re.compile(r"(?::L?|#L)(\d{1,12})(?:([-–])L?(\d{0,12}))?\Z")
 _LIKE_A_PATH = re.compile(r"^[.~/]|^[^(]*\.[A-Za-z]\w{0,4}$|/$")
-_PUNCTUATION = ".,;:!?)]}'\"’”"
 
 
 class Mention(Value):
@@ -58,8 +58,8 @@ async def prompt_from(bench: Workbench, draft: Draft) -> Prompt:
 def mentions(workspace: Workspace, draft: Draft) -> list[Mention]:
     """Each typed `@` that names a file, or a folder with a final slash."""
     found: dict[tuple[object, ...], Mention] = {}
-    for written in _written(draft):
-        if mention := next(_readings(workspace, written), None):
+    for _, mention in _written(workspace, draft):
+        if mention:
             found.setdefault((mention.path, mention.first, mention.last), mention)
         if len(found) > MAX_ATTACHMENTS:
             raise UsageError(f"A prompt takes up to {MAX_ATTACHMENTS} files. Name a folder, or fewer files.")
@@ -92,17 +92,26 @@ def attach(bench: Workbench, mention: Mention) -> Attachment:
     return whole if mention.first is None else _part(whole, mention)
 
 
-def _written(draft: Draft) -> Iterator[str]:
-    for word in _MENTION.finditer(draft.text):
-        if draft.origins[word.start()] == TYPED and "\0" not in word[0]:
-            yield word[1] + word[2] if word[1] else word[3].replace("\\ ", " ")
+def _written(workspace: Workspace, draft: Draft) -> Iterator[tuple[str, Mention | None]]:
+    """The text after each typed `@`, and what it names. Where no space ends it, it can hold the next mention."""
+    at = 0
+    while (start := draft.text.find("@", at)) >= 0:
+        at = start + 1
+        if draft.origins[start] != TYPED or not can_start(draft.text, start):
+            continue
+        if (word := _MENTION.match(draft.text, start)) and "\0" not in word[0]:
+            written = word[1] + word[2] if word[1] else word[3].replace("\\ ", " ")
+            mention = next(_readings(workspace, written), None)
+            at += len(mention.given if mention else word[1] or "")
+            yield written, mention
 
 
 def _not_attached(workspace: Workspace, draft: Draft) -> Iterator[str]:
     """A sentence on each `@` that looks like a path and names no file. A person's or a package's name does not."""
-    for written in dict.fromkeys(_written(draft)):
-        name = _LINES.sub("", written.rstrip(_PUNCTUATION))
-        if not name or any(_readings(workspace, written)):
+    for written in dict.fromkeys(text for text, mention in _written(workspace, draft) if not mention):
+        names = [_LINES.sub("", name) for name in reversed(possible_names(written))]
+        name = next(filter(_LIKE_A_PATH.search, names), names[0])
+        if not name.strip(".,"):
             continue
         if os.path.isdir(workspace.resolve(name)):  # noqa: PTH112
             yield f"@{name} is a folder, so it is not attached. @{name}/ attaches a list of its files."
@@ -111,12 +120,8 @@ def _not_attached(workspace: Workspace, draft: Draft) -> Iterator[str]:
 
 
 def _readings(workspace: Workspace, written: str) -> Iterator[Mention]:
-    """The existing paths that a mention could mean, longest first.
-
-    Punctuation that ends a sentence may also end a file's name.
-    """
-    shortest = max(1, len(written.removesuffix("'s").rstrip(_PUNCTUATION)))
-    for word in (written[:end] for end in range(len(written), shortest - 1, -1)):
+    """The existing paths that a mention could mean, longest first."""
+    for word in possible_names(written):
         path = workspace.resolve(word)
         # os.path answers False where Path raises, as for a name that is too long.
         if os.path.isfile(path) or (word.endswith("/") and os.path.isdir(path)):  # noqa: PTH112, PTH113

@@ -96,3 +96,33 @@ def test_headless_expands_the_prompt_but_not_stdin_and_keeps_a_commands_output(a
     assert amos.run("-c", "Explain @a.txt", stdin="@b.txt\n!touch marker").returncode == 0
     (request,) = server.requests
     assert [word in request.text for word in ("42z", "ALPHA", "BETA")] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("先读 @a.md，再列出风险", ["a.md"]),
+        ("先读：@a.md、@b.md。", ["a.md", "b.md"]),
+        ("请看@a.md和@b.md的区别", ["a.md", "b.md"]),
+        ("请看:@a.md,再说", ["a.md"]),
+        ("「@a.md:1-2」を見て", ["a.md:1-2"]),
+        ("@a.md를 읽어", ["a.md"]),
+        ("อ่าน@a.mdก่อน «@b.md»", ["a.md", "b.md"]),
+        ("（@计划（一）.md），@计划。", ["计划（一）.md", "计划"]),
+        ('@"a.md"，好', ["a.md"]),
+        ("@图@a.md", ["图@a.md"]),
+        ("@计划书 @a.mdx，josé@a.md", []),
+    ],
+)
+async def test_mentions_in_sentences_without_spaces(bench, work, text, expected):
+    for name in ("a.md", "b.md", "计划", "计划（一）.md", "图@a.md"):
+        (work / name).write_text("1\n2\n3\n")
+    assert list(await attached(bench, text)) == expected
+    assert await attached(bench, pasted(text)) == {}
+
+
+async def test_a_missing_file_is_named_without_the_rest_of_its_sentence(bench):
+    heard = []
+    bench.channel.subscribe(heard.append)
+    await attached(bench, "先读 @gone.md，再问@小王。")
+    assert [each.text for each in heard] == ["There is no file gone.md, so nothing is attached for @gone.md."]

@@ -24,6 +24,7 @@ from amos_tui.ui.composer.popup import Offer, Suggestion
 from amos_tui.ui.draw.lines import Line, between, cells, clip, fit, marked, spread, with_role
 from amos_tui.ui.gauge import CHARACTERS_PER_TOKEN
 from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.mention_edges import can_start, possible_names
 
 if TYPE_CHECKING:
     from amos_tui.tools.file_index import FileIndex
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 MOST_FILES = 40
 FIRST_FILES = 3000  # offered while the rest of a large tree is listed
 FRESH_SECONDS = 3
-_OPEN_MENTION = re.compile(r"""(?<![^\s(\[,])@(?:"([^"\n]*)|([^\s"@]*))\Z""")
+_OPEN_MENTION = re.compile(r"""@(?:"([^"\n]*)|([^\s"@]*))\Z""")
 
 
 def commands(bench: Workbench, line: str) -> Offer | None:
@@ -89,6 +90,8 @@ class Files:
         word = _OPEN_MENTION.search(before_cursor.text, max(0, len(before_cursor) - 500))
         if not word or before_cursor.origins[word.start()] != TYPED:
             return None
+        if not can_start(before_cursor.text, word.start()):
+            return None
         if opening and not self.listing and time.monotonic() - self.listed_at > FRESH_SECONDS:
             self.listing = asyncio.create_task(self._list())
         query = well_formed(word[1] or word[2] or "")
@@ -98,7 +101,9 @@ class Files:
             paths = self._index.search(query, MOST_FILES) if self._index else []
         if not (paths or self.listing):
             return None
-        stands = os.path.isfile(self._bench.workspace.root / os.path.expanduser(query))  # noqa: PTH111, PTH113
+        names = [query] if query.isascii() else possible_names(query)  # Enter must not replace the sentence
+        root = self._bench.workspace.root
+        stands = any(os.path.isfile(root / os.path.expanduser(name)) for name in names)  # noqa: PTH111, PTH113
         items = [self._suggest(path, query) for path in paths]
         note = "Listing the files…"
         return Offer(kind="file", items=items, start=word.start(), stands=stands or query in paths, note=note)
