@@ -26,7 +26,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Send:
-    """What a command returns to send a prompt to the model."""
+    """What a command returns to send a prompt to the model, and an `after_tool` hook to pass it text."""
 
     prompt: str
 

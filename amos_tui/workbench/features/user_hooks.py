@@ -1,7 +1,8 @@
-"""The hooks in `hooks/*.py`. One can refuse a call, or show a line."""
+"""The hooks in `hooks/*.py`. One can refuse a call, show a line, or pass text to the model."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
 from functools import cached_property
 
 from amos_tui.agent.spec import Hooks, RunResult, RunSpec
@@ -20,6 +21,7 @@ from amos_tui.workbench.feature import RunRequest
 POINTS = ("before_tool", "after_tool", "before_compaction", "after_run")
 HOOK_SECONDS = 30
 MAX_OUTPUT_BYTES = 1_000_000
+MAX_NOTE_CHARACTERS, MAX_STEP_CHARACTERS = 4000, 8000  # for the model: from one call of a hook, and from all
 
 
 class UserHooks(Extension, Hooks):
@@ -35,6 +37,11 @@ class UserHooks(Extension, Hooks):
         """The simpler calls that a running call stands for, by its id."""
         return {}
 
+    @cached_property
+    def _notes(self) -> dict[str, list[str]]:
+        """What `after_tool` hooks have for the model in this step, by the id of each running session."""
+        return {}
+
     refusal_advice = "One of your hooks refused it, which no mode changes."
     _broken: Sequence[str] = ()  # the faults of files that may hold a `before_tool`
 
@@ -45,6 +52,15 @@ class UserHooks(Extension, Hooks):
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         if self.files or self._broken:
             spec.hooks.append(self)
+
+    @asynccontextmanager
+    async def around_run(self, session: Session) -> AsyncIterator[None]:
+        self._notes[session.id] = []
+        try:
+            yield
+        finally:
+            for note in self._notes.pop(session.id):
+                self._show_unsent(note)
 
     async def before_tool(self, session: Session, call: ToolCall, action: Action) -> str | None:
         """Run the `before_tool` hooks, and return the first refusal.
@@ -78,6 +94,14 @@ class UserHooks(Extension, Hooks):
             }
             await self._notify("after_tool", session, event)
 
+    async def after_step(self, session: Session) -> str | None:
+        """The step's notes. They wait until now, since nothing may come between a reply's calls and results."""
+        notes, self._notes[session.id] = self._notes[session.id], []
+        text = _cut("\n\n".join(dict.fromkeys(notes)), MAX_STEP_CHARACTERS)
+        if text and (session.parent or not self.bench.launch.interactive):  # no transcript shows it
+            self.announce(f"AMOS told the model: {text}")
+        return text or None
+
     async def before_compaction(self, session: Session) -> None:
         await self._notify("before_compaction", session, {})
 
@@ -89,7 +113,19 @@ class UserHooks(Extension, Hooks):
     async def _notify(self, point: str, session: Session, event: Json) -> None:
         for file in self._hooked(point):
             if line := await self._call(file, point, session, event):
-                self.announce(f"{file.path.name}: {one_line(line, 500)}")
+                self.announce(f"{file.path.name}: {one_line(session.clean_text(line), 500)}")
+
+    def _keep_note(self, file: CodeFile, session: Session, event: Json, text: str) -> None:
+        text = _cut(session.clean_text(text), MAX_NOTE_CHARACTERS)  # masked first: a cut could split a secret
+        call = one_line(session.clean_text(f"{event['tool']} {event['summary']}"))
+        note = f"The user's hook {file.path.name} says, after {call}:\n{text}"
+        if session.id in self._notes:
+            self._notes[session.id].append(note)
+        else:
+            self._show_unsent(note)
+
+    def _show_unsent(self, note: str) -> None:
+        self.announce(f"No model was there to be told this. {note}")
 
     async def _call(self, file: CodeFile, point: str, session: Session, event: Json) -> str:
         given = event | {"session": session.root.id, "sub_run": session.parent is not None}
@@ -101,7 +137,11 @@ class UserHooks(Extension, Hooks):
             return f"it failed, so no call runs until it is mended. {reply['error']}"
         if "error" in reply:
             self.announce(f"The hook {point} failed, which changes nothing. {reply['error']}", "warning")
-        return str(reply.get("text", ""))
+        sent = str(reply.get("send", "")).strip()
+        if sent and point == "after_tool":
+            self._keep_note(file, session, event, sent)
+            return ""
+        return sent or str(reply.get("text", ""))
 
     def _hooked(self, point: str) -> list[CodeFile]:
         return [file for file, points in self.files.items() if point in points]
@@ -119,3 +159,9 @@ class UserHooks(Extension, Hooks):
                 problems.append(f"{error}. Its hooks do not run.")
         self._broken = broken
         return hooked, problems
+
+
+def _cut(text: str, most: int) -> str:
+    return (
+        text if len(text) <= most else f"{text[:most]}\n[… {len(text) - most:,} more characters are left out]"
+    )
