@@ -53,7 +53,7 @@ class AmosApp(AppHost, inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+q", "quit", "quit", id="quit", show=False, priority=True),
-        Binding("ctrl+c", "interrupt", "stop, or quit if pressed twice", id="interrupt", show=False),
+        Binding("ctrl+c", "interrupt", "stop, or clear the draft; twice, quit", id="interrupt", show=False),
     ]
     main: MainScreen
 
@@ -166,6 +166,8 @@ class AmosApp(AppHost, inherit_bindings=False):
     def action_interrupt(self) -> None:
         if time.monotonic() - self._interrupted_at < SECOND_PRESS_SECONDS:
             self.exit()
+            return
+        if self.main.clear_draft():
             return
         self._interrupted_at = time.monotonic()
         self.main.stop_work()

@@ -145,7 +145,7 @@ class AppHost(CrashReporting, inherit_bindings=False):
         raise NotImplementedError
 
     def action_interrupt(self) -> None:
-        """Stop the work, or quit if this is the second time in a row."""
+        """Stop the work or clear the draft, or quit if this is the second time in a row."""
         raise NotImplementedError
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:

@@ -51,6 +51,7 @@ class MainScreen(MainHost, inherit_bindings=False):
         Binding("f7", "view('changes')", "Review the changed files", id="changes", show=False),
         Binding("ctrl+o", "transcript('expand')", "Expand or fold tool output", id="expand", show=False),
         Binding("ctrl+f", "view('find')", "Find in the conversation", id="find", show=False),
+        Binding("ctrl+l", "clear_screen", "Clear the screen", id="clear_screen", show=False),
         Binding("pageup", "page(-1)", "Scroll up", id="page_up", show=False, priority=True),
         Binding("pagedown", "page(1)", "Scroll down", id="page_down", show=False, priority=True),
         Binding("ctrl+c", "copy_text", "Copy the selection", show=False),
@@ -111,13 +112,23 @@ class MainScreen(MainHost, inherit_bindings=False):
 
     def on_paste(self, event: events.Paste) -> None:
         """Put a paste in the draft, wherever the focus is."""
-        self.composer.paste(event.text)
+        self.composer.take_paste(event.text)
 
     def stop_work(self) -> bool:
         """Stop the running operation. Returns whether there was one."""
         if busy := self.amos.ready.is_set() and self.amos.bench.runs.busy:
             self.run_worker(self.amos.bench.runs.stop())
         return busy
+
+    def clear_draft(self) -> bool:
+        """Clear the draft if the user is in it, and there is no work to stop. Returns whether it did."""
+        busy = self.amos.ready.is_set() and self.amos.bench.runs.busy
+        return self.is_active and self.composer.has_focus_within and not busy and self.composer.clear_draft()
+
+    def action_clear_screen(self) -> None:
+        from amos_tui.commands.intents import ClearScreen
+
+        self.actions.open(ClearScreen())
 
     def action_escape(self) -> None:
         self.clear_selection()

@@ -42,3 +42,33 @@ def test_enter_after_a_marked_paste_sends_and_waits_for_nothing():
 def test_alt_enter_is_not_enter():
     assert read_all("\x1b\r")[0] == ["alt+enter"]
     assert read_all("\x1b", "", "\r", "\x1b", "[A")[0] == ["escape", "enter", "up"]
+
+
+@pytest.mark.parametrize("phrase", ["请检查这个函数" * 9, "안녕하세요", "é", "👩‍💻"])
+def test_a_phrase_from_an_input_method_is_typed_however_it_is_read(phrase):
+    coded = f"\x1b[0;;{':'.join(str(ord(character)) for character in phrase)}u"
+    for chunks in ([coded], list(coded)):
+        assert read_all(*chunks)[0] == read_all(phrase)[0]
+
+
+@pytest.mark.parametrize(
+    ("codes", "keys"),
+    [
+        ("1075::117;5", ["ctrl+u"]),  # Russian
+        ("1075;5", ["ctrl+u"]),  # from a terminal that does not give the key's place
+        ("968;5", ["ctrl+c"]),  # Greek
+        ("1489::99;197", ["ctrl+c"]),  # Hebrew, with Caps Lock and Num Lock
+        ("1103:1071:122;6", ["ctrl+shift+z"]),
+        ("1080::98;3", ["alt+b"]),
+        ("106::99;5", ["ctrl+j"]),  # Dvorak keeps its own letters
+        ("45:95;6", ["ctrl+underscore"]),
+        ("13;2", ["shift+enter"]),
+        ("27;129", ["escape"]),
+        ("57414", ["enter"]),
+        ("57400;129", ["1"]),
+        ("0;;13:27:55296:9999999", []),
+        ("9999999;5", []),
+    ],
+)
+def test_a_shortcut_is_the_same_in_every_layout(codes, keys):
+    assert read_all(f"\x1b[{codes}u", "x")[0] == [*keys, "x"]

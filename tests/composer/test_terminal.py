@@ -43,3 +43,15 @@ def test_no_color_leaves_the_terminal_its_own_ink_and_paper(amos):
         cells = [cell for row in term.screen.buffer.values() for cell in row.values()]
     assert {(cell.fg, cell.bg) for cell in cells} == {("default", "default")}
     assert "/mode" in "".join(cell.data for cell in cells if cell.reverse)
+
+
+def test_another_layout_types_edits_clears_and_quits(amos, server):
+    with terminal(amos) as term:
+        term.see("test-model")
+        assert b"\x1b[>5u" in term.output
+        term.type("черновик\x1b[1089::99;5u")
+        term.see("Cleared the draft")
+        term.turn("привет \x1b[0;;35831:26816:26597:36825:20010:20989:25968u")
+        term.type("\x1b[1074::100;5u")
+        term.until(lambda: term.process.poll() == 0, "the program to end")
+    assert server.requests[0].messages[-1]["content"] == "привет 请检查这个函数"

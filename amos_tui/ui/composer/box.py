@@ -1,5 +1,6 @@
 """The composer: the input, its popup and its tray. It takes keys before the workbench is open."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from textual.actions import SkipAction
@@ -9,6 +10,7 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from amos_tui.schema.drafts import Draft, pasted, stacked, typed
+from amos_tui.schema.errors import AmosError
 from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.schema.text import well_formed
 from amos_tui.ui.composer.buffer import FOLD
@@ -39,8 +41,14 @@ class Composer(Vertical):
         Binding("ctrl+g", "edit", "Edit the draft, or the plan, in your editor", id="editor", show=False),
         Binding("ctrl+l", "open_paste", "Open a folded paste", id="open_paste", show=False),
         Binding(
-            "ctrl+x", "drop", "Drop the last passage or command output", id="drop_attachment", show=False
+            "ctrl+x",
+            "drop",
+            "Drop the last passage, image or command output",
+            id="drop_attachment",
+            show=False,
         ),
+        Binding("ctrl+v", "paste_image", "Attach the image on the clipboard", id="paste_image", show=False),
+        Binding("ctrl+d", "quit_if_empty", "Quit, if the draft is empty", id="quit_if_empty", show=False),
         Binding("tab", "complete", "Complete", show=False),
         Binding("escape", "escape", "Close the popup", show=False),
     ]
@@ -48,7 +56,7 @@ class Composer(Vertical):
     def __init__(self, app: AppHost) -> None:
         super().__init__()
         self._amos = app
-        self.editor, self.popup, self.tray = Editor(self._changed, self.paste), Popup(), Tray()
+        self.editor, self.popup, self.tray = Editor(self._changed, self.take_paste), Popup(), Tray()
         self.suggesting = False  # only typing opens the popup: a paste or a recalled prompt does not
         self.searching = False
         self._divider = Divider()
@@ -104,6 +112,33 @@ class Composer(Vertical):
             return
         self.editor.insert(pasted(well_formed(text).replace("\r\n", "\n").replace("\r", "\n")))
         self.focus()
+
+    def take_paste(self, text: str) -> None:
+        """Take a paste from the terminal. In a prompt, one that is only the paths of images attaches them."""
+        from amos_tui.ui.composer.dropped_images import image_mentions
+
+        buffer = self.editor.buffer
+        before = buffer.content.text[: buffer.selection[0]]
+        wants_text = self.searching or before.startswith(("!", "/")) or before.endswith(("@", '@"'))
+        folder = self._amos.bench.workspace.root if self._controller else Path()
+        if not wants_text and (mentions := image_mentions(text, folder)):
+            self.editor.insert(typed(f"{' ' if before[-1:].strip() else ''}{mentions} "))
+            self.focus()
+        else:
+            self.paste(text)
+
+    def clear_draft(self) -> bool:
+        """Empty the input, or leave the search. Returns False if there was nothing to clear."""
+        if self.searching:
+            self._show_instead(self.draft)
+            return True
+        if not self.editor.buffer.content:
+            return False
+        if self._controller and not self._back:
+            self._controller.save_to_history(self.draft)
+        self.editor.load(Draft())
+        self._amos.tell("Cleared the draft. Ctrl+Z brings it back.")
+        return True
 
     def type_text(self, text: str) -> None:
         """Put text in the draft as if the user had typed it, and take the focus."""
@@ -185,6 +220,8 @@ class Composer(Vertical):
 
     async def action_submit(self, steers: bool) -> None:
         controller, buffer = self._controller, self.editor.buffer
+        if steers and self._continue_line():
+            return
         if controller and (self.searching or self.popup.offer):
             await self._update_popup(controller)
             if self.searching or self.popup.wanted(self.editor.key_time):
@@ -250,12 +287,39 @@ class Composer(Vertical):
             self._amos.main.actions.start(self._controller.edit_outside)
 
     def action_open_paste(self) -> None:
-        if self.editor.buffer.open_fold():
-            self.editor.changed()
+        if not self.editor.buffer.open_fold():
+            raise SkipAction  # Ctrl+L then clears the screen
+        self.editor.changed()
+
+    async def action_paste_image(self) -> None:
+        """Attach the clipboard's image. Later keys wait for it, so that Enter cannot leave it behind."""
+        from amos_tui.ui.composer.clipboard_image import clipboard_image
+
+        if not self._controller:
+            self._amos.tell("AMOS is still opening. Paste the image again in a moment.", "warning")
+            return
+        try:
+            self.attach_passage(await clipboard_image())
+        except AmosError as error:
+            self._amos.tell(str(error), "warning")
+
+    def action_quit_if_empty(self) -> None:
+        if not (self.editor.buffer.content or self.searching):
+            self._amos.exit()
 
     def action_drop(self) -> None:
         if self._controller:
             self._controller.outbox.drop_held()
+
+    def _continue_line(self) -> bool:
+        """Start a new line if a typed backslash is before the cursor. A shell command keeps its backslash."""
+        buffer = self.editor.buffer
+        start, end = buffer.selection
+        if self.searching or start != end or buffer.content[max(0, end - 1) : end] != typed("\\"):
+            return False
+        buffer.replace(end if buffer.content[:1] == typed("!") else end - 1, end, typed("\n"))
+        self.editor.changed()
+        return True
 
     async def _update_popup(self, controller: "ComposerController") -> None:
         """Bring the popup up to date. A key that acts on it can arrive before it reflects the last letter."""

@@ -161,6 +161,8 @@ class Editor(Canvas, can_focus=True):
         self.move_row(rows, select=True)
 
     def action_delete(self, motion: str) -> None:
+        if not self.buffer.content:
+            raise SkipAction  # Ctrl+D then quits
         start, end = self._span(motion)
         if start < end:
             self.buffer.replace(start, end, Draft())

@@ -13,6 +13,7 @@ from typing import TextIO
 from textual import events
 from textual.message import Message
 
+from amos_tui.ui.composer import kitty_keys
 from amos_tui.ui.textual_internals import TerminalDriver, XTermParser
 
 BURST_SECONDS = 0.008  # nobody types two keys this close together
@@ -22,7 +23,7 @@ MARKED_PASTE_SECONDS = 5  # a longer pause ends a marked paste whose closing mar
 _TEXT = re.compile(r"(?:[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]++|\x1b\[[0-9;]*m)*+")  # no key sends a colour code
 _MORE_AFTER_BREAK = re.compile(r"[\r\n][^\r\n]|\r\n")
 _OPEN, _CLOSE = "\x1b[200~", "\x1b[201~"
-_HALF_OPEN = re.compile(r"\x1b(\[(20?0?)?)?\Z")
+_UNFINISHED = re.compile(r"\x1b(\[[\d:;]*+)?\Z")
 # Textual is slow to read these Alt keys in their classic form, and reads Alt+Enter as Enter.
 _CLASSIC_ALT = re.compile(r"\x1b([\rdz])")
 
@@ -57,7 +58,7 @@ class Keyboard:
             if is_paste(burst := data[: _text_end(data)]):
                 found, data = [events.Paste(burst)], data[len(burst) :]
         while data:
-            while _HALF_OPEN.search(data[-len(_OPEN) :]) and (more := self._read(ESCAPE_SECONDS)):
+            while _UNFINISHED.match(data, data.rfind("\x1b")) and (more := self._read(ESCAPE_SECONDS)):
                 data += more
             keys, opened, data = data.partition(_OPEN)
             found += self._keys(keys)
@@ -69,7 +70,8 @@ class Keyboard:
     def _keys(self, data: str) -> list[Message]:
         if not data.strip("\x1b"):
             return [events.Key("escape", "\x1b") for _ in data]
-        return list(self._parser.feed(_CLASSIC_ALT.sub(lambda key: f"\x1b[{ord(key[1])};3u", data)))
+        data = kitty_keys.simplified(_CLASSIC_ALT.sub(lambda key: f"\x1b[{ord(key[1])};3u", data))
+        return list(self._parser.feed(data)) if data else []  # no data would mean the end of the input
 
     def _rest_of_burst(self, data: str) -> str:
         chunks, pasting = [data], is_paste(data)
@@ -130,6 +132,9 @@ class KeyboardDriver(TerminalDriver):
         self._started = True
         self.write_to(_Output(sys.__stderr__ or sys.stderr))
         super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def write(self, data: str) -> None:
+        super().write(kitty_keys.REQUEST if kitty_keys.is_request(data) else data)
 
     def stop_application_mode(self) -> None:
         super().stop_application_mode()
