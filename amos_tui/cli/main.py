@@ -13,6 +13,7 @@ SUBCOMMANDS = {
     "run": ("amos_tui.cli.run", "one headless turn, or a slash command"),
     "tour": ("amos_tui.cli.tour", "a guided run, with no key or network"),
     "agent": ("amos_tui.addons.workers.cli.main", "check, run or serve a portable .agent worker"),
+    "mcp": ("amos_tui.cli.mcp", "add, list, remove or log in to MCP servers"),
     "doctor": ("amos_tui.cli.doctor", "check the configuration, keys, store and terminal"),
 }
 

@@ -16,7 +16,7 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
 def parse_mcp_json(text: str, path: Path) -> object:
-    """The table of servers in the text of a `.mcp.json`."""
+    """The table of servers in the text of a `.mcp.json`: under `mcpServers` or `servers`, or the whole file."""
     try:
         document = json.loads(text.strip() or "{}")
     except json.JSONDecodeError as error:
@@ -25,9 +25,18 @@ def parse_mcp_json(text: str, path: Path) -> object:
         raise ConfigError(f"{path} holds a number that is too long.") from error
     except RecursionError as error:
         raise ConfigError(f"{path} is nested too deeply.") from error
-    if not isinstance(document, dict) or (document and not {"mcpServers", "servers"} & document.keys()):
-        raise ConfigError(f'{path} must look like {{"mcpServers": {{"NAME": {{"command": …}}}}}}.')
-    return document.get("mcpServers", document.get("servers", {}))
+    if isinstance(document, dict):
+        for key in ("mcpServers", "servers"):
+            if key in document and not _is_server(document[key]):
+                return document[key]
+        document.pop("$schema", None)
+        if not document or any(map(_is_server, document.values())):
+            return document
+    raise ConfigError(f'{path} must look like {{"mcpServers": {{"NAME": {{"command": …}}}}}}.')
+
+
+def _is_server(entry: object) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("command", entry.get("url")), str)
 
 
 def read_servers(table: object, path: Path) -> tuple[dict[str, ServerSettings], list[str]]:

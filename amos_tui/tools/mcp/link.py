@@ -1,7 +1,6 @@
 """One connection to a server, through the SDK. Slow to import."""
 
 import asyncio
-import json
 import logging
 import math
 from collections.abc import Callable
@@ -20,11 +19,11 @@ from amos_tui.config.network import advice_on
 from amos_tui.config.sections.mcp import ServerSettings
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.outcomes import Completion, Outcome, Status
-from amos_tui.schema.text import one_line, short_size
+from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
+from amos_tui.tools.mcp.content import tool_result
 from amos_tui.tools.mcp.definitions import schema_problem
 from amos_tui.tools.mcp.transports import Log, over_http, over_stdio, watched
-from amos_tui.tools.pages import with_page_notice
 from amos_tui.tools.tool import ToolResult
 
 MAX_TOOLS = 2000
@@ -108,7 +107,7 @@ class Link:
             return _failure(str(error), "settled" if error.code in _REFUSALS else "unknown")
         except (ValidationError, RuntimeError) as error:
             return _failure(f"The server's answer cannot be used: {one_line(str(error), 300)}", "unknown")
-        return await asyncio.to_thread(_result, name, reply)
+        return await asyncio.to_thread(tool_result, name, reply)
 
     async def _serve(self, client: Client) -> None:
         self.instructions = client.instructions or ""
@@ -199,30 +198,3 @@ def _explain(error: BaseException, url: str | None) -> str:
 
 def _failure(message: str, completion: Completion, status: Status = "failed") -> ToolResult:
     return ToolResult(content=message, outcome=Outcome(status=status, completion=completion))
-
-
-def _result(name: str, reply: types.CallToolResult) -> ToolResult:
-    text, data = "\n".join(map(_block_text, reply.content)), reply.structured_content
-    if data is not None and not any(isinstance(block, types.TextContent) for block in reply.content):
-        text = f"{json.dumps(data, ensure_ascii=False)}\n{text}".strip()
-    result = ToolResult(content=text, outcome=Outcome(status="failed" if reply.is_error else "succeeded"))
-    if data is None and name.endswith("_page"):
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError):
-            return result
-    return with_page_notice(name, result, data)
-
-
-def _block_text(block: types.ContentBlock) -> str:
-    if isinstance(block, types.TextContent):
-        return block.text
-    if isinstance(block, types.ResourceLink):
-        return f"[resource {block.name}: {block.uri}]"
-    if not isinstance(block, types.EmbeddedResource):
-        kind, encoded = block.mime_type, block.data
-    elif isinstance(block.resource, types.TextResourceContents):
-        return f"[resource {block.resource.uri}]\n{block.resource.text}"
-    else:
-        kind, encoded = f"resource {block.resource.uri}", block.resource.blob
-    return f"[{kind}, {short_size(len(encoded) * 3 / 4)}: left out, as tool results are text]"
