@@ -8,7 +8,7 @@ import sys
 from amos_tui.cli.options import add_json_option
 from amos_tui.config.folders import find_folders
 from amos_tui.config.sections.mcp import McpServers
-from amos_tui.config.settings import Settings
+from amos_tui.config.settings import Key, Settings
 from amos_tui.headless.exit_status import for_error
 from amos_tui.schema.errors import AmosError, UsageError
 from amos_tui.schema.text import well_formed
@@ -75,7 +75,7 @@ def _add(argv: list[str]) -> int:
         raise UsageError("The arguments must be UTF-8 text.")
     cut = argv.index("--") if "--" in argv else len(argv)
     arguments = _add_parser().parse_intermixed_args(argv[:cut])
-    words = []
+    words: list[str] = []
     for word in arguments.words:  # Claude Code's -e and -H take several values
         if arguments.env and len(words) < 2 and _ASSIGNMENT.fullmatch(word):
             arguments.env.append(word)
@@ -94,7 +94,7 @@ def _add(argv: list[str]) -> int:
     settings = Settings(find_folders().config_file)
     if name in (settings.own(McpServers.KEY) or {}):
         raise UsageError(f"There is a server {name} already. To replace it, first: amos mcp remove {name}")
-    settings.save({(McpServers.KEY, name): entry})
+    settings.save({_key(name): entry})
     print(f"Added the MCP server {name} to {settings.path}.")
     if is_remote and "headers" not in entry:
         print(f"If it needs a login: amos mcp login {name}")
@@ -135,11 +135,15 @@ def _pairs(words: list[str], form: re.Pattern[str], advice: str) -> dict[str, st
     return pairs
 
 
+def _key(name: str) -> Key:
+    return (McpServers.KEY, name)
+
+
 def _remove(name: str) -> int:
     settings = Settings(find_folders().config_file)
     if name not in (settings.own(McpServers.KEY) or {}):
         raise UsageError(f"There is no MCP server {name} in {settings.path}.")
-    settings.save({(McpServers.KEY, name): None})
+    settings.save({_key(name): None})
     print(f"Removed the MCP server {name} from {settings.path}.")
     return 0
 

@@ -23,6 +23,7 @@ from amos_tui.tools.disk import digest_of
 from amos_tui.tools.listing import is_folder, walk
 from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.mcp_resources import with_resources
 
 MAX_ATTACHMENTS = 100
 MAX_LISTED = 1000
@@ -49,7 +50,8 @@ async def prompt_from(bench: Workbench, draft: Draft) -> Prompt:
 
     if "@" not in draft.text:
         return Prompt(text=draft.text)
-    attachments = await asyncio.to_thread(attach_all)
+    resources, draft = await with_resources(bench, draft)
+    attachments = await asyncio.to_thread(attach_all) + resources
     for problem in await asyncio.to_thread(lambda: list(islice(_not_attached(bench.workspace, draft), 5))):
         bench.channel.publish(Announcement(text=problem, level="warning"))
     return Prompt(text=draft.text, attachments=attachments)

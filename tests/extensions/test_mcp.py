@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amos_tui.commands.registry import execute
+from amos_tui.schema.drafts import typed
 from amos_tui.tools.mcp.definitions import offered_name
+from amos_tui.workbench.attachments import prompt_from
 from amos_tui.workbench.features.mcp import Mcp
 from tests.extensions.conftest import WIRE_SERVER, called, declare, wire, write
 from tests.support.driving import send, until
@@ -238,7 +240,7 @@ async def test_no_server_outlives_a_killed_amos(amos, work):
 
 
 @pytest.mark.skipif(not os.environ.get("AMOS_TEST_MCP_EVERYTHING"), reason="needs the server from npm")
-async def test_the_reference_server(start, work, server, monkeypatch):
+async def test_the_reference_server(start, work, server, user, monkeypatch):
     """AMOS_TEST_MCP_EVERYTHING is its command, such as `npx -y @modelcontextprotocol/server-everything`."""
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-CANARY-model")
     command, *args = shlex.split(os.environ["AMOS_TEST_MCP_EVERYTHING"])
@@ -258,4 +260,17 @@ async def test_the_reference_server(start, work, server, monkeypatch):
         "42" in total.text and "image/png" in image.text and "temperature" in weather.text and slow.outcome.ok
     )
     assert "PATH" in variables.text and "OPENAI_API_KEY" not in variables.text and not wrong.outcome.ok
-    assert not bench.feature(Mcp).servers["e"].skipped
+    assert not bench.feature(Mcp).servers["e"].skipped and image.image
+    await execute(bench, "/e:args-prompt Oslo")
+    assert "Oslo" in server.requests[-1].text
+    uri = bench.feature(Mcp).servers["e"].link.catalogue.resources[0].uri
+    assert (await prompt_from(bench, typed(f"Read @e:{uri}."))).attachments[0].text
+
+    async def answer(question):
+        agreeing = [option for option in question.options if option in ("Answer", "Send")]
+        typed_in = "Ann" * ("optional" not in question.text)
+        return next(iter([*agreeing, *question.options[-1:], question.default or typed_in]))
+
+    user.ask = answer
+    (form,) = await called(bench, server, ("e__trigger-elicitation-request", {}))
+    assert form.outcome.ok and "Ann" in form.text

@@ -52,6 +52,10 @@ def run(name, text):
         sys.exit("out of memory")
     if text == "half":
         return {"content": [{"type": "text", "text": "\ud83d"}]}
+    if text == "ask":
+        form = {"message": "Sure?", "requestedSchema": {"type": "object", "properties": {}}}
+        send(id="question", method="elicitation/create", params=form)
+        text = sys.stdin.readline()
     if name == "grow":
         tools.append({"name": "new", "inputSchema": TEXT})
         send(method="notifications/tools/list_changed")

@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 
+from amos_tui.commands.families.mcp_prompts import prompt_command
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Several, Table, Text
-from amos_tui.schema.errors import ConfigError
+from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.text import one_line, plural, short_count
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.mcp import Mcp
@@ -44,17 +45,21 @@ async def list_servers(call: Invocation) -> Result:
         cost = f"{short_count(offer.tokens)}{', on demand' if name not in whole else ''}" if offer else ""
         rows.append((name, f"{_MARKS[status]} {status}", "" if count is None else str(count), cost, error))
     note = (
-        "/mcp info, reconnect, on and off take a server's name."
+        "/mcp info, login, reconnect, on and off take a server's name."
         if rows
-        else "No MCP server is set up. Add [mcp_servers.NAME] to config.toml, or a .mcp.json to the project."
+        else "No MCP server is set up. Add one with amos mcp add, or a .mcp.json to the project."
     )
+    if mcp.imported.answer is None:
+        await mcp.imported.look()
+        if unused := mcp.imported.servers.keys() - mcp.servers.keys():
+            note += f" /mcp import can use {plural(len(unused), 'server')} from Claude Code or Codex."
     columns = ("server", "status", "tools", "tokens", "last error")
     return Table(title="MCP servers", columns=columns, rows=rows, note=note, data=data)
 
 
 @command(
     "mcp info",
-    "Show a server's tools, timeouts and latest output",
+    "Show a server's tools, prompts, resources and latest output",
     "NAME",
     aliases="show log",
     complete=_names,
@@ -77,6 +82,16 @@ async def info(call: Invocation) -> Result:
     tools = [(tool.name, one_line(clean(tool.description), 100)) for tool in server.tools]
     if tools := tools + [(tool, f"off: {problem}") for tool, problem in server.skipped.items()]:
         parts.append(Table(title="Its tools", columns=("tool", "does"), rows=tools))
+    if server.link:
+        listed = server.link.catalogue
+        await listed.listed.wait()
+        commands = [prompt_command(name, prompt) for prompt in listed.prompts]
+        if prompts := [(clean(one.signature), clean(one.summary)) for one in commands]:
+            parts.append(Table(title="Its prompts", columns=("command", "does"), rows=prompts))
+        named = [(one.uri, one.name) for one in listed.resources]
+        named += [(one.uri_template, one.name) for one in listed.templates]
+        if resources := [(clean(f"@{name}:{uri}"), one_line(clean(title), 100)) for uri, title in named]:
+            parts.append(Table(title="Its resources", columns=("mention", "name"), rows=resources))
     if server.log:
         parts.append(Text(text="Its latest output:\n" + "\n".join(server.log.splitlines()[-20:])))
     return Several(parts=parts)
@@ -97,6 +112,45 @@ async def switch_on(call: Invocation) -> Result:
     if server.status == "failed":
         raise ConfigError(f"The MCP server {name} failed. {server.last_error}")
     return Text(text=f"{name} connects, with {plural(len(server.tools), 'tool')}.")
+
+
+@command("mcp login", "Log in to a server, in the browser", "NAME", aliases="auth", complete=_names)
+async def log_in(call: Invocation) -> Result:
+    (name,) = call.words(1)
+    mcp = await _ready(call)
+
+    async def work() -> bool:
+        await mcp.log_in(name)
+        return True
+
+    if not await call.bench.runs.operate("a login", work):
+        return Text(text="Stopped.")
+    return Several(parts=[Text(text=f"Logged in to {name}."), await switch_on(call)])
+
+
+@command("mcp logout", "Forget the login to a server", "NAME", complete=_names)
+async def log_out(call: Invocation) -> Result:
+    (name,) = call.words(1)
+    call.bench.runs.require_idle("log out of an MCP server")
+    had_tokens = await (await _ready(call)).log_out(name)
+    return Text(text=f"Logged out of {name}." if had_tokens else f"You are not logged in to {name}.")
+
+
+@command("mcp import", "Choose whether to use the servers of Claude Code and Codex", "[--yes]")
+async def import_servers(call: Invocation) -> Result:
+    rest, agreed = call.split_yes()
+    rest.words(0)
+    mcp = call.bench.feature(Mcp)
+    imported = mcp.imported
+    await imported.look()
+    if not imported.servers:
+        raise UsageError(" ".join(["Claude Code and Codex have no MCP servers here.", *imported.problems]))
+    if agreed:
+        imported.save(True)
+    else:
+        await imported.ask()
+    await mcp.refresh()
+    return Text(text=f"{'In use' if imported.answer else 'Not in use'}: {', '.join(imported.servers)}.")
 
 
 @command("mcp off", "Switch a server off for this session", "NAME", aliases="disable", complete=_names)

@@ -20,6 +20,8 @@ class ServerSettings(Table):
     enabled: bool = Field(True, description="False leaves it off until `/mcp on`.")
     startup_timeout_sec: PositiveFloat = Field(30, description="The time to connect and list its tools.")
     tool_timeout_sec: PositiveFloat = Field(120, description="The time for one call.")
+    enabled_tools: list[str] | None = Field(None, description="The only tools to offer. Unset: all.")
+    disabled_tools: list[str] = Field([], description="Tools never to offer.")
     read_only: list[str] = Field(
         [], description="Tools that you know only read, which plan mode then allows."
     )
@@ -29,3 +31,10 @@ class McpServers(Section):
     KEY = "mcp_servers"
     NAMED = True
     entries: dict[str, ServerSettings] = Field({})
+
+
+class McpImport(Section):
+    KEY = "mcp_import"
+    enabled: bool | None = Field(
+        None, description="Use the MCP servers in your Claude Code and Codex settings. Unset: AMOS asks."
+    )

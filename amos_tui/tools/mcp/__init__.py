@@ -1,1 +1,1 @@
-"""MCP servers as tools. Start from `server.McpServer`; only `link` and `transports` import the SDK."""
+"""MCP servers as tools. Start from `server.McpServer`; it loads the SDK only when a server starts."""

@@ -19,15 +19,19 @@ from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.effects import Effect
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.live import ToolOutput
+from amos_tui.schema.ports import Interaction
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
 from amos_tui.tools.mcp.declarations import learn_secrets, resolved
 from amos_tui.tools.mcp.definitions import offered_name, portable
+from amos_tui.tools.mcp.logins import Logins
 from amos_tui.tools.mcp.tether import CANNOT_START
 from amos_tui.tools.outside import call_summary, permission_to_run
 from amos_tui.tools.tool import Action, Tool, ToolContext, ToolResult
 
 if TYPE_CHECKING:
+    from mcp.client.oauth import Challenge
+
     from amos_tui.tools.mcp.link import Link
 
 LOG_BYTES = 8000
@@ -47,11 +51,13 @@ class McpServer:
         source: str = "mcp",
         variables: Mapping[str, str] | None = None,
         on_change: Callable[["McpServer"], None] = lambda server: None,
+        logins: Logins | None = None,
+        interaction: Interaction | None = None,
     ) -> None:
         """Set up the server without starting it.
 
         `source` scopes the grants of its tools. `variables` fill in `${NAME}`; the default is the environment
-        without any model's key.
+        without any model's key. Without `logins` there is no OAuth, and without `interaction` no questions.
         """
         self.name, self.settings, self.source = name, settings, f"{source}.{name}"
         self.status: Literal["off", "connecting", "connected", "failed"] = "off"
@@ -62,6 +68,8 @@ class McpServer:
         self.skipped: dict[str, str] = {}  # a tool, and what is wrong with it
         self.instructions = ""
         self._folder, self._secrets, self._variables, self._on_change = folder, secrets, variables, on_change
+        self._logins, self._interaction = logins, interaction
+        self._challenge: Challenge | None = None  # from a connection that has ended
         self._log = b""
         self._link: Link | None = None
         self._task: asyncio.Task[None] | None = None
@@ -88,6 +96,35 @@ class McpServer:
         """The end of what it wrote to stderr."""
         return self._secrets.mask_bytes(self._log)[-LOG_BYTES:].decode(errors="replace").strip()
 
+    @property
+    def link(self) -> "Link | None":
+        """Its connection, while it is connected."""
+        return self._link if self.status == "connected" else None
+
+    async def log_in(self, show: Callable[[str], None]) -> None:
+        """Log in with OAuth, in a browser. Raises ConfigError."""
+        url, logins = self._for_oauth()
+        if "authorization" in map(str.lower, self.settings.headers):
+            raise ConfigError(f"{self.name} has an Authorization header. To log in instead, remove that.")
+        await self.settled()
+        challenge = self._link.challenge if self._link else self._challenge
+        oauth = await asyncio.to_thread(importlib.import_module, "amos_tui.tools.mcp.oauth")
+        await oauth.log_in(url, logins, challenge, self._secrets.bare_environment(), show)
+
+    async def log_out(self) -> bool:
+        """Forget its tokens, and return whether there were any."""
+        url, logins = self._for_oauth()
+        oauth = await asyncio.to_thread(importlib.import_module, "amos_tui.tools.mcp.oauth")
+        return bool(await oauth.log_out(url, logins))
+
+    def _for_oauth(self) -> tuple[str, Logins]:
+        if not (self.settings.url and self._logins and (url := self._resolved().url)):
+            raise ConfigError(f"{self.name} has no url, so it has no login. Give it a key in its env.")
+        return url, self._logins
+
+    def _resolved(self) -> ServerSettings:
+        return resolved(self.settings, self._variables or self._secrets.child_environment(), self._secrets)
+
     def start(self) -> None:
         """Connect in the background, unless it is running."""
         if self.status in ("off", "failed"):
@@ -113,14 +150,15 @@ class McpServer:
 
     async def _run(self) -> None:
         try:
-            settings = resolved(
-                self.settings, self._variables or self._secrets.child_environment(), self._secrets
-            )
+            settings = self._resolved()
         except ConfigError as error:
             return self._fail(str(error))
         sdk = await asyncio.to_thread(importlib.import_module, "amos_tui.tools.mcp.link")
-        self._link = link = sdk.Link(settings, self._keep, self._adopt)
+        self._link = link = sdk.Link(
+            self.name, settings, self._keep, self._adopt, self._logins, self._interaction
+        )
         why = await link.hold(self._folder, self._secrets.bare_environment())
+        self._challenge = link.challenge
         if self._task is asyncio.current_task():
             said = one_line(self.log.rpartition("\n")[2], 200)
             why = why.rstrip(".") + (f". Last output: {said}" if said else ".")

@@ -46,7 +46,7 @@ async def over_stdio(
 
 
 @asynccontextmanager
-async def over_http(settings: ServerSettings, log: Log) -> AsyncIterator[Any]:
+async def over_http(settings: ServerSettings, auth: httpx2.Auth | None, log: Log) -> AsyncIterator[Any]:
     assert settings.url
     new_client = partial(httpx2.AsyncClient, **await asyncio.to_thread(client_options, settings.url))
     if settings.type == "sse":
@@ -56,18 +56,22 @@ async def over_http(settings: ServerSettings, log: Log) -> AsyncIterator[Any]:
             CONNECT_SECONDS,
             86_400,
             cast(Any, new_client),
+            auth,
             max_sse_event_size=MAX_RECORD_BYTES,
         ) as streams:
             yield streams
         return
 
     async def note_refusal(response: httpx2.Response) -> None:
+        if auth and response.status_code == 401:  # the login refreshes its token, or says what is wrong
+            return
         if response.is_error and response.request.method == "POST":  # the SDK's error drops the status
             hint = ": check the credential in its headers" if response.status_code in (401, 403) else ""
             log(f"HTTP {response.status_code} {response.reason_phrase}{hint}\n".encode())
 
     client = new_client(
         headers=settings.headers,
+        auth=auth,
         timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),  # each request has its own deadline
         event_hooks={"response": [note_refusal]},
     )

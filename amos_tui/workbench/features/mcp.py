@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -13,19 +14,22 @@ from amos_tui.config.addresses import is_local
 from amos_tui.config.sections.mcp import McpServers
 from amos_tui.config.sections.routing import RoutingSettings
 from amos_tui.context.prefix import Instruction, estimate_tool
-from amos_tui.schema.errors import UsageError
-from amos_tui.schema.live import Activity, Changed
+from amos_tui.schema.errors import AmosError, ConfigError, UsageError
+from amos_tui.schema.live import Activity, Announcement, Changed
 from amos_tui.schema.text import one_line, plural, short_count
 from amos_tui.schema.values import Value
 from amos_tui.tools.mcp.declarations import learn_secrets, read_servers
+from amos_tui.tools.mcp.logins import Logins
 from amos_tui.tools.mcp.server import McpServer
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.extension import Extension
 from amos_tui.workbench.feature import RunRequest
 from amos_tui.workbench.features.switches import Switches
 from amos_tui.workbench.features.trust import Trust
+from amos_tui.workbench.mcp_import import ImportedServers
 
 if TYPE_CHECKING:
+    from amos_tui.tools.mcp.link import Link
     from amos_tui.workbench.bench import Workbench
 
 WHOLE_TOKENS, WHOLE_SHARE = 4000, 1 / 16  # of the window: the most that all servers' schemas take unasked
@@ -52,13 +56,36 @@ class Mcp(Extension):
         self.offers: dict[str, Offer] = {}  # of those that are connected
         self._enabled: set[str] = set()  # by /mcp on, against their settings
         self._dropped: set[str] = set()  # tried once more, at the next prompt
+        self.imported = ImportedServers(bench)
+        self._logins = Logins(
+            bench.folders.config, bench.secrets, lambda: bench.settings.get(RoutingSettings).local_only
+        )
 
     async def start(self) -> None:
         for declared in self.bench.settings.get(McpServers).entries.values():
             learn_secrets(declared, self.bench.secrets)
+        try:
+            self._logins.learn_secrets()
+        except ConfigError as error:
+            self.announce(str(error), "warning")
+        if self.imported.answer:
+            await self.imported.look()
         await super().start()
+        if self.bench.launch.interactive and self.imported.answer is None:
+            self._background.add(asyncio.create_task(self._offer_import()))
+
+    async def _offer_import(self) -> None:
+        await self._trust.settled()
+        await self.imported.look()
+        if self.imported.servers.keys() - (self.bench.settings.own(McpServers.KEY) or {}).keys():
+            try:
+                await self.imported.ask()
+            except AmosError as error:
+                self.announce(str(error), "warning")
 
     async def load(self) -> Iterable[str]:
+        if self.imported.answer:
+            await self.imported.look()
         wanted, problems = self._declared()
         old = self.servers
         for name, server in wanted.items():
@@ -109,6 +136,40 @@ class Mcp(Extension):
         if name not in self.servers:
             raise UsageError(f"There is no MCP server {name} in use. /mcp lists them.")
         return self.servers[name]
+
+    def declares(self, name: str) -> bool:
+        """Whether a server has this name. It starts none, so it can be asked of any `@word:`."""
+        return name in self.servers or name in self._declared()[0]
+
+    async def link_to(self, name: str) -> "Link":
+        """A server's connection, once its prompts and resources are listed. Raises UsageError without one."""
+        await self.refresh()
+        server = self.find(name)
+        await server.settled()
+        if not (link := server.link):
+            why = server.last_error if server.status == "failed" else f"/mcp on {name} switches it on."
+            raise UsageError(f"The MCP server {name} is not connected. {why}")
+        await link.catalogue.listed.wait()
+        return link
+
+    async def log_in(self, name: str) -> None:
+        server = self.find(name)
+        if self._barred(server):
+            raise UsageError(f"The MCP server {name} is on another machine, so local-only keeps it off.")
+
+        def show(page: str) -> None:
+            text = f"Log in to {name} in your browser. If none opens, visit {page}"
+            self.bench.channel.publish(Announcement(text=text))
+
+        await server.log_in(show)
+
+    async def log_out(self, name: str) -> bool:
+        """Forget a server's tokens, and return whether there were any. It then connects without them."""
+        async with self._loading:
+            server = self.find(name)
+            if had_tokens := await server.log_out():
+                await server.stop()
+            return had_tokens
 
     async def switch(self, name: str, on: bool) -> None:
         """Switch a server on or off for this session. Switching on one that runs restarts it."""
@@ -167,24 +228,18 @@ class Mcp(Extension):
         """
         bench, project = self.bench, self._trust.approved
         own, problems = read_servers(bench.settings.own(McpServers.KEY) or {}, bench.settings.path)
+        if self.imported.answer:
+            own, problems = self.imported.servers | own, problems + self.imported.problems
+        new = partial(McpServer, on_change=self._changed, logins=self._logins, interaction=bench.interaction)
         servers = {
-            name: McpServer(
-                name,
-                declared,
-                bench.workspace.root,
-                bench.secrets,
-                variables=os.environ,
-                on_change=self._changed,
-            )
+            name: new(name, declared, bench.workspace.root, bench.secrets, variables=os.environ)
             for name, declared in own.items()
         }
         if project:
             theirs, wrong = project.servers()
             source, problems = f"{project.source}.mcp", problems + wrong
             servers |= {
-                name: McpServer(
-                    name, declared, project.root, bench.secrets, source=source, on_change=self._changed
-                )
+                name: new(name, declared, project.root, bench.secrets, source=source)
                 for name, declared in theirs.items()
             }
         return servers, problems
