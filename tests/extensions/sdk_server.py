@@ -13,7 +13,8 @@ server = MCPServer("hotel", log_level="CRITICAL")
 
 def png(colour):
     PIL.Image.new("RGB", (20, 10), colour).save(packed := io.BytesIO(), "PNG")
-    return packed.getvalue()
+    data, note_with_wrong_checksum = packed.getvalue(), b"\0\0\0\3tEXta\0b\0\0\0\0"
+    return data[:33] + note_with_wrong_checksum * (colour == "blue") + data[33:]
 
 
 @server.tool()
