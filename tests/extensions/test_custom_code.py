@@ -197,7 +197,7 @@ async def test_commands_from_markdown_and_python(start, home, work, server):
 
 
 def test_arguments_fill_a_template_once_and_prices_stay():
-    assert fill("Spend $10 or $2.50 on $1, not $3.", '"$2 b" c') == "Spend $10 or $2.50 on $2 b, not ."
+    assert fill("Spend $10 or $2.50 on $1, not $3.", '"$2 b" c') == "Spend $10 or $2.50 on $2 b, not $3."
     assert fill("Review.", "a.py") == "Review.\n\na.py"
 
 

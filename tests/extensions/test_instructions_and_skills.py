@@ -20,13 +20,13 @@ async def test_instruction_files_up_to_the_repository_each_have_a_row(start, wor
     write(work.parent / "AGENTS.md", "Above the repository.")
     write(home / "AGENTS.md", "My own rule.")
     write(work / "AGENTS.md", "Root rule.")
-    write(work / "CLAUDE.md", "Passed over.")
+    write(work / "CLAUDE.md", "Beside it.")
     write(work / "api/CLAUDE.md", "Near rule.")
     bench = await start(workspace=work / "api")
     await send(bench)
     text = server.requests[0].text
     assert text.index("My own rule.") < text.index("Root rule.") < text.index("Near rule.")
-    assert "Passed over" not in text and "Above the" not in text
+    assert "Beside it" in text and "Above the" not in text
     assert {"your AGENTS.md", "../AGENTS.md", "CLAUDE.md"} <= bench.spec().budget(bench.session).rows.keys()
 
 
@@ -45,7 +45,7 @@ async def test_files_as_editors_save_them(start, work, server):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     skill(work, "wide").write_text(SKILL.format("wide"), encoding="utf-16")
     skill(work, "empty").write_text("")
-    skill(work, "broken").write_text("---\nname: [a\n  b: c: d\n---\nBody")
+    skill(work, "broken").write_text("---\nname: [a\nb c: d: e\n---\nBody")
     bench = await start()
     await send(bench)
     assert "AGENTS.md\nOne.\nTwo." in server.requests[0].text

@@ -140,7 +140,7 @@ session|sess|s list|ls           ;                        ; Mine
 session|sess|s load              ; ID                     ; Now in
 session|sess|s delete|rm         ; ID keep-evidence --yes ; Deleted
 config|cfg|settings reset        ; --yes                  ; defaults
-clear|cls                        ;                        ;
+cls                              ;                        ;
 exit|quit|q|bye                  ;                        ;
 """
 ROWS = [

@@ -156,6 +156,7 @@ def _command(arguments: Grep, top: Path, root: Path) -> list[str]:
         return [
             sys.executable,
             "-P",
+            "-Xutf8",
             "-m",
             "amos_tui.tools.builtin.grep_fallback",
             to_json(job).decode(),

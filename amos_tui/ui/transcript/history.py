@@ -15,7 +15,7 @@ class History:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.floor = 0  # what /clear has hidden ends here
+        self.floor = 0  # what clearing the screen has hidden ends here
         self.start_at(session.state.seq + 1)
 
     def hidden(self, seq: int) -> tuple[int, int] | None:
