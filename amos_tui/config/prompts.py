@@ -11,7 +11,8 @@ from amos_tui.schema.values import Json, Value
 
 MAX_FRONT_MATTER = 20_000  # characters
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_ALL_PLAIN = re.compile(r"(?:[\w-]+: +\w[^\n#]*\n)*")
+# Front matter that `_loosely` reads as YAML would: no comments, escapes, anchors or blocks of text.
+_ALL_PLAIN = re.compile(r"""(?: *(?:[\w-]+:|-)(?: +(?:\w[^\n#]*|\[[^\n#"'\[\]{}]*\]|"[^\n"\\]*"))?\n)*""")
 _PLAIN_FIELD = re.compile(r"([\w-]+):[ \t]*(.*)")
 
 
@@ -63,7 +64,7 @@ def _fields(front_matter: str, path: Path) -> Json:
     flat = {
         key: f
         for key, f in fields.items()
-        if not isinstance(f, dict) and all(isinstance(part, str) for part in f)
+        if isinstance(f, str) or (isinstance(f, list) and all(isinstance(part, str) for part in f))
     }
     return {key.lower(): field for key, field in flat.items()}
 
@@ -73,7 +74,9 @@ def _loosely(front_matter: str) -> Json:
     fields: Json = {}
     for key, first, rest in re.findall(r"(?m)^([\w-]+):[ \t]*(.*)((?:\n[ \t-].*)*)", front_matter):
         lines = [line.strip() for line in (first.lstrip(">|+-"), *rest.split("\n")) if line.strip()]
-        if not first and lines and all(line.startswith("- ") for line in lines):
+        if listed := re.fullmatch(r"\[([^\[\]]*)\]", first.strip()):
+            fields[key] = [item.strip(" \"'") for item in listed[1].split(",") if item.strip()]
+        elif not first and lines and all(line.startswith("- ") for line in lines):
             fields[key] = [line[2:].strip(" \"'") for line in lines]
         else:
             fields[key] = re.sub(r"""^(["'])(.*)\1$""", r"\2", " ".join(lines))

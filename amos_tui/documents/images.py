@@ -2,6 +2,7 @@
 
 import io
 import re
+import zlib
 from base64 import b64encode
 
 from amos_tui.documents.limits import DocumentError
@@ -28,6 +29,7 @@ def fitted_image(data: bytes, name: str) -> tuple[Image, str]:
     import PIL.Image
     from PIL import ImageOps
 
+    data = _mended(data)
     PIL.Image.MAX_IMAGE_PIXELS = None  # it would only warn, on the screen; the limit is checked below
     try:
         with PIL.Image.open(io.BytesIO(data), formats=(*_TAKEN, "BMP", "TIFF")) as opened:
@@ -61,3 +63,20 @@ def fitted_image(data: bytes, name: str) -> tuple[Image, str]:
 
 def _encoded(data: bytes, kind: str) -> Image:
     return Image(media_type=f"image/{kind.lower()}", data=b64encode(data).decode())
+
+
+def _mended(data: bytes) -> bytes:
+    """An image without the optional PNG chunks whose checksum is wrong.
+
+    Browsers skip those, and Pillow refuses the whole file.
+    """
+    if not data.startswith(b"\x89PNG"):
+        return data
+    kept, start = [data[:8]], 8
+    while start < len(data):
+        chunk = data[start : start + 12 + int.from_bytes(data[start : start + 4])]
+        is_optional = chunk[4:5].islower()
+        if not is_optional or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            kept.append(chunk)
+        start += len(chunk)
+    return b"".join(kept)

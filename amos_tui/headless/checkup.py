@@ -191,7 +191,7 @@ async def _start_up(launch: Launch, said: set[str]) -> list[Finding]:
                 )
             )
             found += [Finding("set-up", text) for text in setup.loaded(bench)]
-            found += [Finding("set-up", f"Not used: {text}", "warning") for text in setup.unused(bench)]
+            found += [Finding("set-up", f"Not used: {text}", "warning") for text in await setup.unused(bench)]
             found += [await _sandbox(bench), *await _model(bench)]
     except AmosError as error:
         found += [Finding("start-up", str(error), "failed")]

@@ -22,7 +22,6 @@ from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult
 from amos_tui.tools.workspace import Workspace
 
 FOLDERS = (".codex/skills", ".claude/skills", ".agents/skills")
-_FILES = ("SKILL.md", "skill.md")
 MAX_SKILLS = 1000
 MAX_DESCRIPTION = 1024
 FILES_LISTED = 40
@@ -58,12 +57,13 @@ def find_skills(workspace: Workspace, known: WhileUnchanged[Skill]) -> tuple[dic
             problems.append(f"Only the first {MAX_SKILLS:,} skills of {place} are read.")
         read = partial(_read_skill, workspace, within)
         for name in names[:MAX_SKILLS]:
-            if path := next(filter(os.path.lexists, (f"{place}/{name}/{file}" for file in _FILES)), None):
-                try:
-                    skill = known.get(path, read)
+            try:
+                if skill := known.get(f"{place}/{name}/SKILL.md", read) or known.get(
+                    f"{place}/{name}/skill.md", read
+                ):
                     skills[skill.name] = skill
-                except ConfigError as error:
-                    problems.append(f"{error} That skill is skipped.")
+            except ConfigError as error:
+                problems.append(f"{error} That skill is skipped.")
     return dict(sorted(skills.items())), problems
 
 

@@ -13,7 +13,7 @@ async def doctor(call: Invocation) -> Result:
         broken += extension.problems
     if not await bench.confiner.works(bench.workspace):
         broken.append(f"There is no sandbox, so commands ask. {bench.confiner.problem}")
-    found = {"loaded": setup.loaded(bench), "not used": setup.unused(bench), "problem": broken}
+    found = {"loaded": setup.loaded(bench), "not used": await setup.unused(bench), "problem": broken}
     return Table(
         title="Set-up",
         columns=("state", "what"),

@@ -2,7 +2,6 @@
 
 import io
 import json
-import zlib
 from base64 import b64decode
 from collections.abc import Iterable, Sequence
 
@@ -107,27 +106,10 @@ def _binary(kind: str, encoded: str, with_image: bool) -> Part:
             return f"[{label}: left out, as it is neither text nor an image]", None
         if not with_image:
             return f"[{label}: left out, as a result shows {MOST_IMAGES} images at most]", None
-        image, size = fitted_image(_mended(b64decode(encoded)), kind)
+        image, size = fitted_image(b64decode(encoded), kind)
     except (DocumentError, ValueError):
         return f"[{label}: left out, as it cannot be read]", None
     return f"[{kind}, {size}]", image
-
-
-def _mended(data: bytes) -> bytes:
-    """An image without the optional PNG chunks whose checksum is wrong.
-
-    Browsers skip those, and Pillow refuses the whole file. The protocol's reference server sends such a one.
-    """
-    if not data.startswith(b"\x89PNG"):
-        return data
-    kept, start = [data[:8]], 8
-    while start < len(data):
-        chunk = data[start : start + 12 + int.from_bytes(data[start : start + 4])]
-        is_optional = chunk[4:5].islower()
-        if not is_optional or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
-            kept.append(chunk)
-        start += len(chunk)
-    return b"".join(kept)
 
 
 def _joined(images: Sequence[Image]) -> Image | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from amos_tui.agent.spec import RunResult
 from amos_tui.project.commands import CustomCommand, from_markdown, from_python
 from amos_tui.project.other_agents import claude_home, codex_home
 from amos_tui.project.places import checked, markdown_below, repository_root, up_the_tree
@@ -16,6 +17,7 @@ from amos_tui.project.unchanged import WhileUnchanged
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.text import one_line, plural
 from amos_tui.workbench.extension import Extension
+from amos_tui.workbench.feature import RunRequest
 from amos_tui.workbench.features.trust import Trust
 
 if TYPE_CHECKING:
@@ -30,6 +32,13 @@ class CustomCommands(Extension):
         self.commands: dict[str, CustomCommand] = {}
         self._known = WhileUnchanged[CustomCommand]()
 
+    async def before_run(self, request: RunRequest) -> None:
+        """Nothing: a request holds no command, so it need not wait for them."""
+
+    async def after_turn(self, result: RunResult) -> None:
+        if self.bench.launch.interactive:
+            await self.refresh()
+
     async def load(self) -> Iterable[str]:
         before = self.commands
         self.commands, problems = await asyncio.to_thread(self._read)
@@ -43,12 +52,13 @@ class CustomCommands(Extension):
         code, problems = self.code_files("commands")
         commands: dict[str, CustomCommand] = {}
 
-        def add(read: Callable[[], CustomCommand], group: str = "") -> None:
+        def add(read: Callable[[], CustomCommand | None], group: str = "") -> None:
             try:
                 command = read()
             except ConfigError as error:
                 problems.append(f"{str(error).rstrip('.')}. That command is skipped.")
-            else:
+                return
+            if command:
                 name = f"{group}{command.name}"
                 commands[name] = replace(command, name=name) if group else command
 
