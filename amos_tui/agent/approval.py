@@ -65,7 +65,9 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
     try:
         decision = await spec.interaction.approve(approval)
     except BlockedError as error:
-        raise BlockedError(str(error), _how_to_allow(approval, spec.permissions.mode)) from None
+        by_rule = any(need.kind == "rule" for need in ruling.needs)
+        advice = "No mode lifts an ask rule." if by_rule else _how_to_allow(approval, spec.permissions.mode)
+        raise BlockedError(str(error), advice) from None
     match decision.answer:
         case "session":
             spec.permissions.session_grants.update(ruling.grants)
@@ -82,7 +84,7 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
 
 def _reasons(action: Action, ruling: Ruling) -> list[str]:
     """Why the user is asked. Where the sandbox is the reason, what else the command needs goes without saying."""
-    needs = (need for need in ruling.needs if need.kind == "repeat" or not action.warnings)
+    needs = (need for need in ruling.needs if need.kind in ("repeat", "rule") or not action.warnings)
     outside = ["runs outside the sandbox, with your rights"] * bool(action.warnings)
     return [*(need.reason for need in needs), *action.warnings, *outside]
 

@@ -19,6 +19,14 @@ SUBCOMMANDS = {
     "mcp": ("amos_tui.cli.mcp", "add, list, remove or log in to MCP servers"),
     "doctor": ("amos_tui.cli.doctor", "check the configuration, keys, store and terminal"),
 }
+_ELSEWHERE = {  # other agents' options
+    "--output-format": "--json",
+    "--permission-mode": "--mode",
+    "--allowedTools": "/tool allowlist add",
+    "--dangerously-skip-permissions": "--mode auto",
+    "--full-auto": "--mode edit",
+    "--yolo": "--mode auto",
+}
 
 
 def main() -> None:
@@ -28,6 +36,10 @@ def main() -> None:
     try:
         if argv and argv[0] in SUBCOMMANDS:
             sys.exit(importlib.import_module(SUBCOMMANDS[argv[0]][0]).main(argv[1:]))
+        if foreign := next((word for word in argv if word.partition("=")[0] in _ELSEWHERE), ""):
+            build_parser().error(f"in place of {foreign}, use {_ELSEWHERE[foreign.partition('=')[0]]}")
+        if argv[:1] == ["exec"]:
+            argv[0] = "-p"
         if prints := {"-p", "--print"}.intersection(argv):
             sys.exit(
                 importlib.import_module(SUBCOMMANDS["run"][0]).main([w for w in argv if w not in prints])

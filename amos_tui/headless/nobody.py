@@ -12,7 +12,7 @@ class Nobody:
     async def approve(self, approval: Approval) -> Decision:
         raise BlockedError(
             f"It needs approval ({'; '.join(approval.reasons)}), and nobody is here to give it. "
-            "The user can allow it with --mode or the allowlist."
+            "The user is told how to allow it."
         )
 
     async def ask(self, question: Question) -> str | None:

@@ -97,7 +97,7 @@ class Permissions:
         unmet = self.unmet(action.needs, root)
         if isinstance(rule := _first_against(self.imported.ask, tool, action, root), ImportedRule):
             unmet = (
-                Need(kind="tool", subject=tool.name, reason=f"matches the ask rule {rule.origin}"),
+                Need(kind="rule", subject=tool.name, reason=f"matches the ask rule {rule.origin}"),
                 *unmet,
             )
         if unmet:
@@ -156,7 +156,9 @@ class Permissions:
         self._settings.save(changes)
 
     def _mode_allows(self, need: Need) -> bool:
-        return need.kind != "repeat" and (self.mode == "auto" or self.mode == need.kind == "edit")
+        return need.kind not in ("repeat", "rule") and (
+            self.mode == "auto" or self.mode == need.kind == "edit"
+        )
 
 
 def check_grant(rule: str) -> None:
@@ -178,6 +180,7 @@ def _first_against(rules: Sequence[str], tool: Tool, action: Action, root: Path)
     ]
     needs = [*action.needs, *(Need(kind="command", subject=command, reason="") for command in commands)]
     needs += [Need(kind="read", subject=str(path), reason="") for path in action.reads]
+    needs += [Need(kind="write", subject=str(path), reason="") for path in action.changes]
     names = {tool.name, *(name for name, _ in action.steps)}
     for rule in rules:
         named = any(fnmatchcase(name, rule.removeprefix("tool:")) for name in names)

@@ -33,10 +33,10 @@ BRIEF_WORDS = 7
 class Need(Value):
     """A permission that an action needs beyond reading the workspace.
 
-    `edit` is a write that edit mode allows.
+    `edit` is a write that edit mode allows. No mode allows a `repeat`, or what a `rule` says to ask about.
     """
 
-    kind: Literal["read", "edit", "write", "command", "host", "tool", "repeat"]
+    kind: Literal["read", "edit", "write", "command", "host", "tool", "repeat", "rule"]
     subject: str  # a path, a command, a host or a tool
     reason: str
     grant: str | None = None  # the subject that a lasting yes would cover; None: it asks every time
@@ -78,6 +78,7 @@ class Action(Value):
     purpose: str = ""  # the model's own word on why
     commands: tuple[str, ...] = ()  # every shell command in it, for the blocklist
     reads: tuple[Path, ...] = ()  # the files that it is known to show, for the ask rules
+    changes: tuple[Path, ...] = ()  # and those that its words say it changes
     writes: tuple[FileWrite, ...] = ()  # all that it will change, if that is known beforehand
     remote: bool = False  # it runs on another machine, so undo need not watch it
     was_idle: Callable[[int], bool] | None = None  # this and the next are as in `Step`

@@ -21,6 +21,7 @@ from amos_tui.schema.text import plural
 from amos_tui.schema.values import Value
 from amos_tui.tools.disk import digest_of
 from amos_tui.tools.listing import is_folder, walk
+from amos_tui.tools.path_rules import unblocking
 from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.mcp_resources import with_resources
@@ -76,6 +77,8 @@ def attach(bench: Workbench, mention: Mention) -> Attachment:
         raise UsageError(
             f"{mention.given} is among AMOS's own keys, settings and store, so it is not attached."
         )
+    if rule := workspace.blocked().rule_against("read", path):
+        raise UsageError(f"{mention.given} is not attached. {unblocking(rule)}")
     try:
         if path.is_dir():
             return Attachment(name=f"{name}/", text=_listing(workspace, path))

@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from amos_tui.commands.registry import execute
+from amos_tui.schema.drafts import typed
 from amos_tui.schema.errors import UsageError
+from amos_tui.workbench.attachments import prompt_from
 from amos_tui.workbench.features.instruction_files import InstructionFiles
 from tests.support.driving import send, until
 from tests.support.model_server import call
@@ -264,3 +266,37 @@ def test_bash_completes_commands_and_options(amos):
 
 def test_a_mistyped_subcommand_is_not_sent_as_a_prompt(amos):
     assert "Did you mean amos doctor?" in amos("docter").stderr
+
+
+@pytest.mark.parametrize("mode", ["edit", "auto"])
+async def test_an_allowed_sweep_does_not_read_a_denied_file(mode, confined, open_bench, server, work):
+    settings = rules(allow=["Bash(find:*)"], deny=["Read(./prod.json)", "Read(./.env.*)"])
+    put(
+        work,
+        {".claude/settings.json": settings, "prod.json": "medlar", "a.json": "quince", ".env.example": "A="},
+    )
+    commit_all(work)
+    bench = await open_bench(mode=mode, trust=True)
+    text = (await use(bench, server, "bash", command="find . -name '*.json' -exec cat {} +")).text
+    assert "quince" in text and "medlar" not in text
+    assert "denies" in (await use(bench, server, "bash", command="git show HEAD:prod.json")).text
+    assert (await use(bench, server, "bash", command="git log --oneline -3")).outcome.ok
+    with pytest.raises(UsageError, match="not attached"):
+        await prompt_from(bench, typed("See @prod.json"))
+
+
+async def test_a_committed_template_does_not_close_git(confined, server, work, user):
+    put(work, {".claude/settings.json": rules(deny=["Read(./.env.*)"]), ".env.example": "A=", "a": "1"})
+    commit_all(work)
+    put(work, {"a": "2"})
+    assert "+2" in (await use(confined, server, "bash", command="git diff a")).text and not user.approvals
+
+
+def test_an_ask_rule_covers_a_commands_edit_and_a_script_is_told_the_truth(amos, server, work):
+    put(work, {".claude/settings.json": rules(ask=["Edit(package.json)"]), "package.json": "v"})
+    server.say(call("bash", command="sed -i s/v/w/ package.json"))
+    done = amos("exec", "Go.", "--mode", "edit", *amos.endpoint)
+    assert (done.returncode, (work / "package.json").read_text()) == (
+        3,
+        "v",
+    ) and "No mode lifts" in done.stderr

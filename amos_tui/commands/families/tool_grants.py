@@ -136,18 +136,25 @@ async def permissions(call: Invocation) -> Result:
         "session": sorted(bench.permissions.session_grants)
     }
     shown = {name: [r for r in found if not tool or _bears_on(r, tool)] for name, found in rules.items()}
-    for name, imported in vars(bench.permissions.imported).items():
-        if origins := [rule.origin for rule in imported if not tool or _bears_on(rule, tool)]:
-            shown[name] = list(dict.fromkeys(origins))
+    imported = {
+        name: list(dict.fromkeys(rule.origin for rule in found if not tool or _bears_on(rule, tool)))
+        for name, found in vars(bench.permissions.imported).items()
+        if found
+    }
     rows = [
         ("mode", bench.permissions.mode),
         *((name, ", ".join(found) or "empty") for name, found in shown.items()),
+        *((name, origin) for name, origins in imported.items() for origin in origins),
     ]
     form = tool and (_form(tool) or _grant_for(bench, tool))
     note = f"Its grants look like {form}." if form else ""
     title = f"Permissions of {tool.name}" if tool else "Permissions"
     return Table(
-        title=title, columns=("", ""), rows=rows, note=note, data={"mode": bench.permissions.mode, **shown}
+        title=title,
+        columns=("", ""),
+        rows=rows,
+        note=note,
+        data={"mode": bench.permissions.mode, **shown, **imported},
     )
 
 

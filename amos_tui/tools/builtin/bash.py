@@ -79,6 +79,7 @@ def bash_tool(jobs: Jobs | None, default_timeout_ms: int, confiner: Confiner | N
             only_serves=any(map(serves_or_watches, judgement.reach.commands)),
             commands=judgement.commands,
             reads=judgement.files,
+            changes=tuple(judgement.reach.written),
             preview=where + arguments.command,
             syntax="bash",
             run=lambda: command.run(seconds),

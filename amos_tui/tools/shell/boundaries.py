@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from amos_tui.masking.secret_files import is_template
 from amos_tui.sandbox.confinement import Confinement
 from amos_tui.schema.changes import Coverage, Guard
 from amos_tui.tools.git import run_git
@@ -34,8 +35,14 @@ def for_reading(base: Confinement, workspace: Workspace, git: GitSetup) -> Confi
         top for top in (git.top, *git.folders) if top and not Path.home().resolve().is_relative_to(top)
     ]
     hidden = [*base.hidden, *blocked, *(own for own in workspace.private if not root.is_relative_to(own))]
+    # A rule such as `.env.*` also covers a committed template, which is not worth closing git for.
     if git.folders and _has_history(
-        root, tuple(path for path in blocked if git.top and path.is_relative_to(git.top))
+        root,
+        tuple(
+            path
+            for path in blocked
+            if git.top and path.is_relative_to(git.top) and not is_template(path.name)
+        ),
     ):
         hidden.append(git.folders[0] / "objects")  # or `git show` would print it
     return replace(base, readable=(*base.readable, *repository, root), writable=(), hidden=tuple(hidden))

@@ -27,6 +27,10 @@ from amos_tui.tools.workspace import Workspace
 
 _ITS_OWN = (Path("/dev"), Path("/proc"))
 _LEADS_OUTSIDE = re.compile(r"(?i:\w+_proxy)|XDG_(CACHE_HOME|RUNTIME_DIR)|SSH_AUTH_SOCK|DISPLAY|TEMP|TMP")
+_NAMES_ONLY = re.compile(
+    r"git (status|log|branch|stash list|rev-parse)"
+    r"( (--(oneline|short|porcelain|graph|all|stat|show-\w+)|-[sb]+|-n?\d*|\w\S*))*"
+)
 # Without these, a tool would spend a minute trying the network before it used its cache.
 _OFFLINE = {
     "UV_OFFLINE": "1",
@@ -98,9 +102,15 @@ class Confiner:
         if not (permissions and tracker):
             return ()
         mode, only_reads = permissions.mode, judgement.read_only
+        granted = not only_reads and not permissions.unmet(judgement.needs, workspace.root)
+        if (
+            granted
+            and _sweeps(judgement.reach)
+            and any(r.access == "read" for r in workspace.blocked().rules)
+        ):
+            mode, granted = "edit", False  # only the sandbox can keep a blocked file from it
         if mode == "auto" and not (only_reads and judgement.reach.searched and workspace.blocked().rules):
             return ()
-        granted = not only_reads and not permissions.unmet(judgement.needs, workspace.root)
         if (
             (mode == "ask" and not only_reads)
             or (mode == "edit" and granted)
@@ -147,6 +157,8 @@ class Confiner:
         ]
         uses_git = any(Path(words[0]).name == "git" for words in reach.commands)
         if uses_git and git.folders and git.folders[0] / "objects" in confinement.hidden:
+            if judgement.read_only and not reasons and all(map(_shows_only_names, reach.commands)):
+                return ()
             reasons.append("uses git, whose history holds a path that you have blocked")
         if coverage:
             reasons += _writes_beyond(reach, confinement, coverage, workspace)
@@ -179,6 +191,15 @@ def _tried(workspace: Workspace) -> tuple[Sandbox, Confinement] | str:
         return working_sandbox(found := toolchains(workspace.root), workspace.root), found
     except NoSandboxError as error:
         return str(error)
+
+
+def _sweeps(reach: Reach) -> bool:
+    """Whether it may read a whole tree's files without naming them."""
+    return any(Path(words[0]).name in ("find", "tar") for words in reach.commands)
+
+
+def _shows_only_names(words: list[str]) -> bool:
+    return bool(_NAMES_ONLY.fullmatch(" ".join(words)))
 
 
 def _is_its_own(path: Path, workspace: Workspace) -> bool:

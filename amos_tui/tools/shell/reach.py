@@ -130,7 +130,11 @@ class _Reader:
         reach.writes_to_git |= writes_to_git(texts)
         reach.written += files_git_writes(texts, self._folder, self._workspace.root)
         reach.more += filter(None, [what_more_of_git(texts, self._folder)])
-        if subcommand == "grep":
+        if subcommand in ("show", "cat-file"):
+            stored = (word.partition(":")[2] for word in arguments if ":" in word and word[0] != "-")
+            named = (self._workspace.resolve(name, self._folder) for name in stored if name)
+            reach.named += [path for path in named if self._workspace.blocked().rule_against("read", path)]
+        elif subcommand == "grep":
             reach.searched.append(self._folder)
         elif subcommand == "clean" and "--dry-run" not in arguments:
             letters = "".join(word for word in arguments if re.fullmatch(r"-\w+", word))

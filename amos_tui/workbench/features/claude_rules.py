@@ -79,7 +79,7 @@ class ClaudeRules(Extension):
             if path != own:
                 trusted = approved and approved.texts.get(os.path.relpath(path, approved.root))
                 waiting = {*settings.allow} - {*json.loads(trusted or "[]")}
-                settings.others += [f"{plural(len(waiting), 'allow rule')}, until trusted,"] * bool(waiting)
+                settings.others += [f"{plural(len(waiting), 'allow rule')} (until trusted)"] * bool(waiting)
                 settings.allow = [rule for rule in settings.allow if rule not in waiting]
             for written, kept in (
                 (settings.deny, rules.deny),
@@ -87,10 +87,15 @@ class ClaudeRules(Extension):
                 (settings.allow, rules.allow),
             ):
                 for rule in written:
-                    if ours := list(translated(rule, project, granting=kept is rules.allow)):
-                        kept += [ImportedRule.of(each, f"{rule} in {name}") for each in ours]
+                    granting = kept is rules.allow
+                    tops = (project, *self.bench.launch.added_folders * (not granting))
+                    if ours := {each for top in tops for each in translated(rule, top, granting=granting)}:
+                        kept += [ImportedRule.of(each, f"{rule} in {name}") for each in sorted(ours)]
                         counts[name] = counts.get(name, 0) + 1
                     else:
                         settings.others.append(rule)
+                        problems += [f"{rule} in {name} means nothing here, so it does not hold."] * (
+                            not granting and "(" in rule
+                        )
             unused += [f"{', '.join(settings.others)} in {name}"] * bool(settings.others)
         return rules, counts, unused, problems

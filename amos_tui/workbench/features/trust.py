@@ -130,9 +130,8 @@ class Trust(Feature):
             what = f"What you trusted stays in use, without the changes to {one_line(', '.join(names), 300)}."
         else:
             why = "has changed since you trusted it" if before else "is not trusted"
-            what = (
-                f"This project {why}, so these are ignored: {one_line(', '.join(self.found.digests), 300)}."
-            )
+            names = ["the allow rules of " * n.startswith(".claude/") + n for n in self.found.digests]
+            what = f"This project {why}, so these are ignored: {one_line(', '.join(names), 300)}."
         self._say(f"{what} {step}", "warning")
 
     async def _adopt(self, project: Snapshot | None) -> None:
