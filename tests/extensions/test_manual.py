@@ -17,6 +17,7 @@ async def test_the_examples_load_and_work(start, home, server):
         "tools/deploy.py",
         "commands/commit.py",
         "hooks/locks.py",
+        "hooks/lint.py",
         "commands/review.md",
     )
     for place, text in zip(places, examples("python") + examples("markdown"), strict=True):
