@@ -9,7 +9,7 @@ from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.conversation import ContextAdded, Noticed, UserSaid
 from amos_tui.schema.evidence import Capture
 from amos_tui.schema.messages import Prompt
-from amos_tui.schema.text import short_count
+from amos_tui.schema.text import short_count, without_closing_tags
 from amos_tui.schema.tokens import IMAGE_TOKENS, estimate_text
 from amos_tui.session.journal import Session
 from amos_tui.state.files import NO_LINES
@@ -71,5 +71,5 @@ def take_in(
 
 def feedback(text: str) -> ContextAdded:
     """The event that adds a notice from AMOS to the model's window. Output quoted in it cannot close it."""
-    text = text.replace("</amos-", "<\\/amos-")
+    text = without_closing_tags(text)
     return ContextAdded(kind="feedback", label=text, text=f"<amos-notice>\n{text}\n</amos-notice>")

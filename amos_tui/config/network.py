@@ -39,6 +39,11 @@ def proxy_for(url: str) -> str | None:
     )
 
 
+def proxy_name(url: str) -> str:
+    """That proxy's host and port, without its password. Empty if there is none."""
+    return urlsplit(proxy_for(url) or "").netloc.rpartition("@")[2]
+
+
 def authorities(url: str) -> ssl.SSLContext:
     """Whom to trust at this address. Loading them is slow and plain HTTP never needs them, so it trusts nobody."""
     if not url.startswith("https"):
@@ -57,8 +62,7 @@ def advice_on(error: BaseException, url: str) -> str:
             "If your network or this server has a certificate authority of its own, "
             "set SSL_CERT_FILE to a PEM file that includes it."
         )
-    if proxy := proxy_for(url):
-        through = urlsplit(proxy).netloc.rpartition("@")[2]
+    if through := proxy_name(url):
         return (
             f"It went through the proxy {through}. Check that, or add {urlsplit(url).hostname} to NO_PROXY."
         )

@@ -7,7 +7,6 @@ import shutil
 import sys
 from collections.abc import Iterator
 from typing import Literal
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from msgspec.structs import replace
 from amos_tui import __version__
 from amos_tui.config.connectors import ConnectorBook
 from amos_tui.config.folders import Folders, find_folders
-from amos_tui.config.network import proxy_for
+from amos_tui.config.network import proxy_name
 from amos_tui.config.sections.general import General
 from amos_tui.config.settings import Settings
 from amos_tui.config.themes import read_palette, theme_files
@@ -95,7 +94,7 @@ async def _model(bench: Workbench) -> list[Finding]:
         target = bench.spec().route.target
         if vendor_or_custom(target.vendor).cloud:
             await bench.providers.provider(target)  # its client checks the region or the project
-        proxy = urlsplit(proxy_for(target.base_url) or "").netloc.rpartition("@")[2]
+        proxy = proxy_name(target.base_url)
         return [
             _described(target),
             *[Finding("model", f"It is reached through the proxy {proxy}.")] * bool(proxy),

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from amos_tui.config.files import read_text
+from amos_tui.config.other_agents import claude_home, codex_home, shown
 from amos_tui.config.prompts import split_markdown
-from amos_tui.project.other_agents import claude_home, codex_home, shown
 from amos_tui.project.places import checked, markdown_below, repository_root, up_the_tree
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.values import Value

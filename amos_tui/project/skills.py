@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import Field
 
 from amos_tui.config.files import read_text
+from amos_tui.config.other_agents import claude_home, codex_home
 from amos_tui.config.prompts import read_markdown
-from amos_tui.project.other_agents import claude_home, codex_home
 from amos_tui.project.places import checked, names_in, repository_root, up_the_tree
 from amos_tui.project.unchanged import WhileUnchanged
 from amos_tui.schema.errors import ConfigError, ToolError

@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from amos_tui.config.files import parse_toml, read_text
+from amos_tui.config.other_agents import claude_home
 from amos_tui.config.sections.mcp import McpServers, ServerSettings
 from amos_tui.project.claude_settings import FILES as CLAUDE_FILES
 from amos_tui.project.claude_settings import read_settings
-from amos_tui.project.other_agents import claude_home
 from amos_tui.project.places import checked, entries, files_in, repository_root, up_the_tree
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.text import well_formed

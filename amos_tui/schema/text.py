@@ -18,6 +18,11 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
+def without_closing_tags(text: str) -> str:
+    """Outside text that cannot close the `<amos-…>` element in which the model is shown it."""
+    return text.replace("</amos-", "<\\/amos-")
+
+
 def visible(text: str) -> str:
     """Show every control character as a symbol: for what the user must judge exactly."""
     return _UNPRINTABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)

@@ -11,7 +11,7 @@ from amos_tui.documents.images import fitted_image
 from amos_tui.documents.limits import DocumentError
 from amos_tui.schema.messages import Attachment, Image
 from amos_tui.schema.outcomes import Outcome
-from amos_tui.schema.text import short_size
+from amos_tui.schema.text import short_size, without_closing_tags
 from amos_tui.tools.pages import with_page_notice
 from amos_tui.tools.tool import ToolResult
 
@@ -53,7 +53,7 @@ def prompt_attachments(name: str, reply: types.GetPromptResult) -> list[Attachme
 def _attachments(name: str, given: Iterable[Part]) -> list[Attachment]:
     parts = list(given)
     # Escaped, so that a server cannot close the attachment and go on as the user.
-    text = "\n\n".join(text for text, image in parts if not image).replace("</amos-", "<\\/amos-")
+    text = without_closing_tags("\n\n".join(text for text, image in parts if not image))
     images = [Attachment(name=name, image=image) for _, image in parts if image]
     return images if images and not text else [Attachment(name=name, text=text), *images]
 

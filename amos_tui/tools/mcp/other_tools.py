@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from amos_tui.config.files import read_text, read_toml
+from amos_tui.config.other_agents import codex_home
 from amos_tui.config.sections.mcp import ServerSettings
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.values import Json, Value
@@ -25,7 +26,7 @@ class Found(Value):
 def find_servers(project: Path) -> list[Found]:
     """Codex's servers, and then Claude Code's, with those that it keeps for this project. It blocks."""
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
-    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+    codex = codex_home() / "config.toml"
     found = []
     for path in (codex, claude):
         try:

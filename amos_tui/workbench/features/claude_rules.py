@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from amos_tui.config.other_agents import claude_home, shown
 from amos_tui.project.claude_settings import FILES, read_settings, translated
-from amos_tui.project.other_agents import claude_home, shown
 from amos_tui.project.places import repository_root, up_the_tree
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.text import one_line, plural
@@ -59,7 +59,7 @@ class ClaudeRules(Extension):
         return problems
 
     def _read(self) -> tuple[ImportedRules, dict[str, int], list[str], list[str]]:
-        root, approved = self.bench.workspace.root, self._trust.approved
+        root = self.bench.workspace.root
         own, folders = claude_home() / "settings.json", up_the_tree(root)
         files = {folder / name: folder for folder in folders for name in FILES} | {
             own: repository_root(root) or root
@@ -76,26 +76,33 @@ class ClaudeRules(Extension):
             except ConfigError as error:
                 problems.append(str(error))
                 continue
-            if path != own:
-                trusted = approved and approved.texts.get(os.path.relpath(path, approved.root))
-                waiting = {*settings.allow} - {*json.loads(trusted or "[]")}
-                settings.others += [f"{plural(len(waiting), 'allow rule')} (until trusted)"] * bool(waiting)
-                settings.allow = [rule for rule in settings.allow if rule not in waiting]
-            for written, kept in (
-                (settings.deny, rules.deny),
-                (settings.ask, rules.ask),
-                (settings.allow, rules.allow),
-            ):
-                for rule in written:
-                    granting = kept is rules.allow
-                    tops = (project, *self.bench.launch.added_folders * (not granting))
-                    if ours := {each for top in tops for each in translated(rule, top, granting=granting)}:
-                        kept += [ImportedRule.of(each, f"{rule} in {name}") for each in sorted(ours)]
-                        counts[name] = counts.get(name, 0) + 1
-                    else:
-                        settings.others.append(rule)
-                        problems += [f"{rule} in {name} means nothing here, so it does not hold."] * (
-                            not granting and "(" in rule
-                        )
-            unused += [f"{', '.join(settings.others)} in {name}"] * bool(settings.others)
+            waiting = set() if path == own else {*settings.allow} - self._trusted_grants(path)
+            others = settings.others + [f"{plural(len(waiting), 'allow rule')} (until trusted)"] * bool(
+                waiting
+            )
+            written = [
+                *((rule, rules.deny, False) for rule in settings.deny),
+                *((rule, rules.ask, False) for rule in settings.ask),
+                *((rule, rules.allow, True) for rule in settings.allow if rule not in waiting),
+            ]
+            for rule, kept, granting in written:
+                if ours := self._in_our_form(rule, project, granting=granting):
+                    kept += [ImportedRule.of(each, f"{rule} in {name}") for each in ours]
+                    counts[name] = counts.get(name, 0) + 1
+                    continue
+                others.append(rule)
+                if not granting and "(" in rule:
+                    problems.append(f"{rule} in {name} means nothing here, so it does not hold.")
+            if others:
+                unused.append(f"{', '.join(others)} in {name}")
         return rules, counts, unused, problems
+
+    def _trusted_grants(self, path: Path) -> set[str]:
+        approved = self._trust.approved
+        text = approved and approved.texts.get(os.path.relpath(path, approved.root))
+        return set(json.loads(text or "[]"))
+
+    def _in_our_form(self, rule: str, project: Path, *, granting: bool) -> list[str]:
+        """A rule that restricts holds in the added folders too."""
+        tops = (project,) if granting else (project, *self.bench.launch.added_folders)
+        return sorted({each for top in tops for each in translated(rule, top, granting=granting)})

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from amos_tui.agent.spec import RunResult
+from amos_tui.config.other_agents import claude_home, codex_home
 from amos_tui.project.commands import CustomCommand, from_markdown, from_python
-from amos_tui.project.other_agents import claude_home, codex_home
 from amos_tui.project.places import checked, markdown_below, repository_root, up_the_tree
 from amos_tui.project.snapshot import own_folder
 from amos_tui.project.unchanged import WhileUnchanged
