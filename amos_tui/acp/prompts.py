@@ -16,7 +16,7 @@ from amos_tui.schema.drafts import pasted
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.schema.text import well_formed
-from amos_tui.workbench.attachments import MAX_ATTACHMENTS, Mention, attach
+from amos_tui.workbench.attachments import MAX_ATTACHMENTS, Mention, attach, require_attachable
 from amos_tui.workbench.bench import Workbench
 
 Block = (
@@ -99,8 +99,8 @@ def _embedded(
     """The editor's own copy, which may be unsaved. So the model is not taken to have seen the file on disk."""
     path = _path(bench, resource.uri)
     name = bench.workspace.show(path) if path else well_formed(resource.uri)
-    if path and bench.workspace.is_private(path):
-        raise UsageError(f"{name} is among AMOS's own keys, settings and store, so it is not attached.")
+    if path:
+        require_attachable(bench.workspace, path, name)
     if isinstance(resource, schema.TextResourceContents):
         text = well_formed(resource.text)
         check_size(len(text), name)

@@ -18,6 +18,11 @@ class Instruction(Value):
     name: str  # its row on the bar, such as "instructions" or "AGENTS.md"
     text: str
 
+    @property
+    def tokens(self) -> int:
+        """Its estimated size, with the blank line that parts it from the next."""
+        return _estimate(self.text) + 2
+
 
 class RequestPrefix(Value):
     """The instructions and tool schemas of a request, with a token estimate for each part."""
@@ -34,7 +39,7 @@ class RequestPrefix(Value):
 def build_prefix(instructions: Sequence[Instruction], tools: Sequence[ToolSchema]) -> RequestPrefix:
     estimates = {TOOLS: sum(map(estimate_tool, tools))}
     for part in instructions:
-        estimates[part.name] = estimates.get(part.name, 0) + _estimate(part.text) + 2
+        estimates[part.name] = estimates.get(part.name, 0) + part.tokens
     return RequestPrefix(
         text="\n\n".join(part.text for part in instructions), tools=tools, estimates=estimates
     )

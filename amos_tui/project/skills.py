@@ -37,14 +37,21 @@ class Skill(Value):
     for_model: bool
 
 
-def find_skills(workspace: Workspace, known: WhileUnchanged[Skill]) -> tuple[dict[str, Skill], list[str]]:
-    """The skills by name, and any problems. Of two with the same name, the nearer to the workspace wins."""
-    repository, home = repository_root(workspace.root), Path.home().resolve()
+def skill_folders(root: Path) -> dict[Path, Path | None]:
+    """Each folder that may hold skills, the nearest to `root` last, and where its links must stay."""
+    repository, home = repository_root(root), Path.home().resolve()
     places: dict[Path, Path | None] = dict.fromkeys(
         p / "skills" for p in (codex_home(), claude_home(), home / ".agents")
     )
-    for folder in up_the_tree(workspace.root):
+    for folder in up_the_tree(root):
         places |= {folder / name: repository or folder for name in FOLDERS if folder != home}
+    return places
+
+
+def find_skills(
+    workspace: Workspace, places: Mapping[Path, Path | None], known: WhileUnchanged[Skill]
+) -> tuple[dict[str, Skill], list[str]]:
+    """The skills by name, and any problems. Of two with the same name, the later place wins."""
     skills: dict[str, Skill] = {}
     problems: list[str] = []
     for place, within in places.items():
@@ -56,11 +63,11 @@ def find_skills(workspace: Workspace, known: WhileUnchanged[Skill]) -> tuple[dic
         if len(names) > MAX_SKILLS:
             problems.append(f"Only the first {MAX_SKILLS:,} skills of {place} are read.")
         read = partial(_read_skill, workspace, within)
+        prefix = f"{place}/"
         for name in names[:MAX_SKILLS]:
+            folder = prefix + name
             try:
-                if skill := known.get(f"{place}/{name}/SKILL.md", read) or known.get(
-                    f"{place}/{name}/skill.md", read
-                ):
+                if skill := known.get(f"{folder}/SKILL.md", read) or known.get(f"{folder}/skill.md", read):
                     skills[skill.name] = skill
             except ConfigError as error:
                 problems.append(f"{error} That skill is skipped.")

@@ -69,16 +69,19 @@ def mentions(workspace: Workspace, draft: Draft) -> list[Mention]:
     return list(found.values())
 
 
+def require_attachable(workspace: Workspace, path: Path, name: str) -> None:
+    """Raise UsageError if the file is one that the model may not read."""
+    if workspace.is_private(path):
+        raise UsageError(f"{name} is among AMOS's own keys, settings and store, so it is not attached.")
+    if rule := workspace.blocked().rule_against("read", path):
+        raise UsageError(f"{name} is not attached. {unblocking(rule)}")
+
+
 def attach(bench: Workbench, mention: Mention) -> Attachment:
     """Read a mentioned file or folder into an attachment. It blocks, so call it in a thread."""
     workspace, path = bench.workspace, mention.path
     name = workspace.show(path)
-    if workspace.is_private(path):
-        raise UsageError(
-            f"{mention.given} is among AMOS's own keys, settings and store, so it is not attached."
-        )
-    if rule := workspace.blocked().rule_against("read", path):
-        raise UsageError(f"{mention.given} is not attached. {unblocking(rule)}")
+    require_attachable(workspace, path, mention.given)
     try:
         if path.is_dir():
             return Attachment(name=f"{name}/", text=_listing(workspace, path))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from amos_tui.schema.text import plural, short_count
-from amos_tui.schema.tokens import estimate_text
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.extension import Extension
 from amos_tui.workbench.features.claude_rules import ClaudeRules
@@ -16,8 +15,8 @@ EXTENSIONS: tuple[type[Extension], ...] = (ClaudeRules, InstructionFiles, Skills
 
 
 def loaded(bench: Workbench) -> Iterator[str]:
-    for name, text in bench.feature(InstructionFiles).texts.items():
-        yield f"{name}: {short_count(estimate_text(text))} tokens"
+    for name in (files := bench.feature(InstructionFiles)).texts:
+        yield f"{name}: {short_count(files.tokens(name))} tokens"
     if (skills := bench.feature(Skills)).skills:
         yield f"{plural(len(skills.skills), 'skill')}: up to {short_count(skills.tokens)} tokens"
     if commands := bench.feature(CustomCommands).commands:

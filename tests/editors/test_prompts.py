@@ -58,6 +58,16 @@ async def test_what_cannot_be_attached_is_refused(editor, server, work, home):
     assert server.requests == []
 
 
+async def test_a_denied_file_is_refused_as_a_link_and_as_a_buffer(editor, server, work):
+    write(work / ".claude/settings.json", '{"permissions": {"deny": ["Read(./plans.txt)"]}}')
+    uri = write(work / "plans.txt", "the merger").as_uri()
+    session = await editor.new()
+    for block in (link("plans", uri), embedded(uri, "the merger")):
+        with pytest.raises(RequestError, match=r"plans\.txt is not attached"):
+            await editor.send(session, block)
+    assert server.requests == []
+
+
 async def test_an_exclamation_mark_runs_no_shell(start, server, work):
     editor = await start("--mode", "auto")
     await editor.send(await editor.new(), "!touch made")

@@ -122,7 +122,7 @@ async def test_the_first_screen_says_what_was_found(launch, work):
     write(work / "AGENTS.md", "A rule.")
     skill(work, "deploy")
     async with running(launch(interactive=True)) as screen:
-        await screen.see("Found AGENTS.md (3 tokens)")
+        await screen.see("Found AGENTS.md (13 tokens)")
         await screen.see("Found 1 skill: deploy")
         await screen.enter("/skills")
         await screen.see("Use when: deploy comes up")

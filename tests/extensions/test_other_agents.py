@@ -190,7 +190,7 @@ def test_the_doctor_says_what_is_loaded_unused_and_broken(amos, work):
     )
     for done in (amos("doctor", *amos.endpoint), amos("-p", "/doctor", *amos.endpoint)):
         said = " ".join(done.stdout.split())
-        assert done.returncode == 0 and "CLAUDE.md: 3 tokens" in said and "1 permission rule" in said
+        assert done.returncode == 0 and "CLAUDE.md: 13 tokens" in said and "1 permission rule" in said
         assert all(
             words in said for words in ("hooks", "Sing(loud)", "until trusted", ".cursorrules", "is not JSON")
         )

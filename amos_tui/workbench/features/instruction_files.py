@@ -14,7 +14,6 @@ from amos_tui.project.instruction_files import PathRules, read_instruction_files
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.text import one_line, short_count
-from amos_tui.schema.tokens import estimate_text
 from amos_tui.session.journal import Session
 from amos_tui.workbench.extension import Extension
 from amos_tui.workbench.feature import RunRequest
@@ -47,7 +46,7 @@ class InstructionFiles(Extension, Hooks):
         found = await asyncio.to_thread(read_instruction_files, bench.workspace, bench.folders.config)
         self.texts, self._for_paths = found.texts, found.for_paths
         news = [
-            f"{name} ({short_count(estimate_text(text))} tokens{', changed' if name in before else ''})"
+            f"{name} ({short_count(self.tokens(name))} tokens{', changed' if name in before else ''})"
             for name, text in self.texts.items()
             if text != before.get(name)
         ]
@@ -55,10 +54,15 @@ class InstructionFiles(Extension, Hooks):
             self.announce(f"Found {one_line(', '.join(news), 600)}. /instructions can switch one off.")
         return list(dict.fromkeys(found.problems))
 
+    def tokens(self, name: str) -> int:
+        """What a file adds to each request."""
+        return self._instruction(name).tokens
+
+    def _instruction(self, name: str) -> Instruction:
+        return Instruction(name=name, text=_titled(name, self.texts[name]))
+
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
-        spec.instructions += [
-            Instruction(name=name, text=_titled(name, text)) for name, text in self.texts.items()
-        ]
+        spec.instructions += map(self._instruction, self.texts)
         spec.hooks.append(self)
 
     async def after_tool(

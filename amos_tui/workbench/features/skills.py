@@ -1,16 +1,17 @@
 """Skills: their descriptions in the instructions, and a tool that loads one."""
 
 import asyncio
+import sys
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from amos_tui.agent.spec import RunSpec
 from amos_tui.context.prefix import Instruction
-from amos_tui.project.skills import Skill, find_skills, listing, skill_tool
+from amos_tui.project.skills import Skill, find_skills, listing, skill_folders, skill_tool
 from amos_tui.project.unchanged import WhileUnchanged
 from amos_tui.schema.text import one_line, plural, short_count
-from amos_tui.schema.tokens import estimate_text
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.extension import Extension
 from amos_tui.workbench.feature import RunRequest
@@ -36,9 +37,15 @@ class Skills(Extension):
         self._tool: Tool | None = None
         self._known = WhileUnchanged[Skill]()
 
+    @cached_property
+    def _places(self) -> dict[Path, Path | None]:
+        return skill_folders(self.bench.workspace.root)
+
     async def load(self) -> Iterable[str]:
         before = self.skills
-        self.skills, problems = await asyncio.to_thread(find_skills, self.bench.workspace, self._known)
+        self.skills, problems = await asyncio.to_thread(
+            find_skills, self.bench.workspace, self._places, self._known
+        )
         offered = {n: skill for n, skill in self.skills.items() if skill.for_model}
         if offered != self._offered:
             self._offered, self._tool = offered, skill_tool(offered) if offered else None
@@ -52,9 +59,9 @@ class Skills(Extension):
     @property
     def tokens(self) -> int:
         """What their list takes before it is shortened to fit the window."""
-        return estimate_text(
-            "\n".join(f"- {name}: {skill.description}" for name, skill in self._offered.items())
-        )
+        if not self._offered:
+            return 0
+        return Instruction(name=PART, text=listing(tuple(self._offered.values()), sys.maxsize)).tokens
 
     def tools(self) -> Iterable[Tool]:
         return [self._tool] if self._tool and PART not in self._switches.off else []
