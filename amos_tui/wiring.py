@@ -30,6 +30,7 @@ from amos_tui.workbench.features.live_tool_switch import LiveToolSwitch
 from amos_tui.workbench.features.loop import Loop
 from amos_tui.workbench.features.mcp import Mcp
 from amos_tui.workbench.features.memory import Memory
+from amos_tui.workbench.features.named_agents import NamedAgents
 from amos_tui.workbench.features.own_model import OwnModel
 from amos_tui.workbench.features.planning import Planning
 from amos_tui.workbench.features.presets import Presets
@@ -79,6 +80,7 @@ def features(bench: Workbench) -> list[Feature]:
     env_secrets, trust, shell = EnvSecrets(bench), Trust(bench), Shell(bench)
     presets, limits, memory, tasks = Presets(bench), Limits(bench), Memory(bench), Tasks(bench)
     switches, schemas, helpers = Switches(bench), ResultSchema(bench), Helpers(bench, limits)
+    routing, connections, agents = Routing(bench), Connections(bench), NamedAgents(bench, trust)
     return [
         # Secrets are known before anything is stored, and what follows reads only what trust has approved.
         env_secrets,
@@ -97,14 +99,15 @@ def features(bench: Workbench) -> list[Feature]:
         OwnModel(bench),
         # The route is chosen before whatever depends on the model. Its gate comes before that of the caps,
         # so a request that local-only refuses reserves nothing.
-        Routing(bench),
+        routing,
         # Its clock is the outermost hook of a run, so that it also times the others.
         limits,
         Skills(bench, trust, switches),  # the list is sized to the route's window
         memory,
         Assembler(bench, memory),  # it replaces the whiteboard's state message
         CustomCommands(bench, trust),
-        Delegation(bench, shell, memory),
+        agents,
+        Delegation(bench, agents, shell, memory, routing, connections),  # its list is sized to the window too
         Drafts(bench),
         helpers,
         # A call is refused for being disabled or repeated before the user's hooks are troubled with it.
@@ -120,7 +123,7 @@ def features(bench: Workbench) -> list[Feature]:
         Mcp(bench, trust, switches),
         CustomTools(bench, trust),
         Context(bench, presets, helpers, memory),  # it prices the cache of the chosen route
-        Connections(bench),  # it asks the server of that route for its window
+        connections,  # it asks the server of that route for its window
         switches,  # it removes from all the instructions and tools above
         # The add-ons. --runtime-resume may change the session, which needs all of the above started.
         Astra(bench),

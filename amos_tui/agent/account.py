@@ -64,7 +64,7 @@ class Account:
         self.in_operation = False  # of the workbench's; a run outside one is an operation by itself
         self._unpriced_allowed: set[str] = set()
         self._asking = asyncio.Lock()
-        self._changed = asyncio.Event()
+        self._changed, self._room = asyncio.Event(), asyncio.Event()
         self.begin_operation()
         root.channel.subscribe(self._follow)
 
@@ -80,6 +80,7 @@ class Account:
         self._earlier_seconds = 0.0
         self._under_way: list[tuple[str, RequestSent]] = []
         self._stopped: LimitError | None = None
+        self._room.set()
 
     def carry_on(self, spend: Spend, seconds: float, caps: Amounts) -> None:
         """Continue an earlier operation: its spend and time count, and its caps hold too."""
@@ -130,21 +131,23 @@ class Account:
 
     async def fit(self, intent: RequestSent) -> RequestSent:
         """Return `intent` once it fits the caps, with a lower output cap if little is left."""
-        async with self._asking:
-            while True:
+        while True:
+            async with self._asking:
                 cap_usage = await self.cap_usage()
                 output, fitted = affordable_output(intent, cap_usage, self._price), intent
                 if any(each.cap.kind in ("cost", "tokens") for each in cap_usage):  # or the reply has no end
                     fitted = replace(intent, target=replace(intent.target, output_cap=output))
                 if await self._fits(fitted, cap_usage):
                     return fitted
+            await self._room.wait()
 
     async def reserve(self, session: Session, sent: RequestSent) -> None:
         """Hold room under the caps for a request until it ends. Asks the user if it does not fit."""
-        async with self._asking:
-            while not await self._fits(sent, await self.cap_usage()):
-                pass
-            self._under_way.append((session.id, sent))
+        while True:
+            async with self._asking:
+                if await self._fits(sent, await self.cap_usage()):
+                    return self._under_way.append((session.id, sent))
+            await self._room.wait()
 
     async def watch_clock(self) -> NoReturn:
         """Watch the caps on time. Raises LimitError when one is reached and the user does not raise it."""
@@ -163,7 +166,8 @@ class Account:
     async def _fits(self, sent: RequestSent, cap_usage: list[CapUsage]) -> bool:
         """Whether the request fits every cap.
 
-        If not, it asks the user, and False means that they changed something, so it is worth checking again.
+        If not, it is worth checking again once `_room` is set: the user has changed something, or a call under
+        way has ended and so given back what it held and did not use.
         """
         for each in cap_usage:
             needed = need(each.cap.kind, sent, self._price)
@@ -171,7 +175,10 @@ class Account:
                 await self._offer_unpriced(each.cap, sent.target)
                 return False
             if needed is not None and needed > each.left:
-                await self._offer_raise(each, needed)
+                if self._under_way and each.cap.kind != "calls":
+                    self._room.clear()
+                else:
+                    await self._offer_raise(each, needed)
                 return False
         return True
 
@@ -237,6 +244,7 @@ class Account:
     def _caps_changed(self) -> None:
         self._stopped = None
         self._changed.set()
+        self._room.set()
         self.root.channel.publish(Changed(topic="caps"))
 
     def _follow(self, signal: object) -> None:
@@ -249,6 +257,7 @@ class Account:
             for index, (session, sent) in enumerate(self._under_way):
                 if (session, sent.target) == (event.session, event.target):
                     del self._under_way[index]
+                    self._room.set()
                     break
 
 

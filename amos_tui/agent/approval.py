@@ -59,6 +59,7 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
         grants=ruling.grants,
         pins=tuple(note.text for note in session.task.pinned),
         purpose=session.clean_text(action.purpose) or _said_with(session, call),
+        asker=session.info.title if session.parent else "",
         only_edits=all(need.kind == "edit" for need in ruling.needs),
         may_repeat=any(need.kind == "repeat" for need in ruling.needs),
     )

@@ -112,9 +112,15 @@ class Caller:
             seconds = time.monotonic() - began
             log.info("call %s: %s in %.2f s, %s", sent.purpose, ended.status, seconds, usage)
             model = sink.model if isinstance(sink.model, str) else None
-            await record_call(
-                session, replace(ended, usage=usage, cost=cost, reported_model=model, seconds=seconds)
-            )
+            ended = replace(ended, usage=usage, cost=cost, reported_model=model, seconds=seconds)
+            await record_call(session, replace(ended, saved=self._saved(session, ended)))
+
+    def _saved(self, session: Session, call: CallEnded) -> float:
+        parents = session.root.state.route if session.parent and session.root.state.running else None
+        if not parents or parents.target.owner == call.target.owner or call.cost is None:
+            return 0.0
+        dearer = self.models.price(parents.target, replace(call.usage, cost=None))
+        return 0.0 if dearer is None else dearer - call.cost
 
 
 def unanswered(session: Session, seq: int, sent: RequestSent) -> CallEnded:
@@ -136,8 +142,11 @@ async def record_call(session: Session, ended: CallEnded) -> None:
         await session.append(ended)
     finally:
         if session.parent:
-            purpose = "sub-run" if ended.purpose == MAIN else f"sub-run {ended.purpose}"
-            await session.root.append(replace(ended, purpose=purpose))
+            await session.root.append(in_parents_ledger(ended))
+
+
+def in_parents_ledger(ended: CallEnded) -> CallEnded:
+    return replace(ended, purpose="sub-run" if ended.purpose == MAIN else f"sub-run {ended.purpose}")
 
 
 def _encoded(provider: Provider, request: ModelRequest, target: Target, session: Session) -> WireRequest:

@@ -1,7 +1,8 @@
-"""Running the tool calls of one reply: reads in parallel, and everything else in order."""
+"""Running the tool calls of one reply: reads and sub-agents in parallel, and everything else in order."""
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -23,7 +24,7 @@ from amos_tui.schema.text import one_line
 from amos_tui.session.journal import Session
 from amos_tui.tools.tool import Action, ToolContext
 
-MAX_PARALLEL_READS = 8
+MAX_PARALLEL = 8
 
 
 @dataclass
@@ -52,19 +53,20 @@ class Dispatcher:
             )
         try:
             for call in calls:
-                await self._begin(self.spec.toolbox.understand(call) if by_model else call)
+                async with AsyncExitStack() as turn:
+                    await self._begin(self.spec.toolbox.understand(call) if by_model else call, turn)
             await self._finish_open()
         except BaseException:
             await to_completion(self._abandon_open())
             raise
 
-    async def _begin(self, call: ToolCall) -> None:
+    async def _begin(self, call: ToolCall, turn: AsyncExitStack) -> None:
         name, summary = self.spec.toolbox.label(call.name), one_line(call.arguments, 80)
         intent = ToolStarted(call_id=call.id, tool=name, summary=summary, effect="read")
         opened = _OpenCall(call, recorder := ActionRecorder(self.session, intent, call.arguments))
         action = None
         try:
-            action = await self._authorize(call, recorder)
+            action = await self._authorize(call, recorder, turn)
         except RefusedError as refusal:
             if refusal.advice and self.spec.unattended:
                 self.blocked[f"{name} {recorder.intent.summary}"] = refusal.advice
@@ -82,10 +84,14 @@ class Dispatcher:
             await recorder.begin(action)
             self.session.channel.publish(Activity(label=f"running {name}"))
             opened.task = asyncio.create_task(recorder.run(action))
-            if action.effect != "read" or action.alone or len(self._open) >= MAX_PARALLEL_READS:
+            if action.effect != "read" or action.alone:
                 await self._finish_open()
+            while (
+                len(running := [o.task for o in self._open if o.task and not o.task.done()]) >= MAX_PARALLEL
+            ):
+                await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
 
-    async def _authorize(self, call: ToolCall, recorder: ActionRecorder) -> Action:
+    async def _authorize(self, call: ToolCall, recorder: ActionRecorder, turn: AsyncExitStack) -> Action:
         """Prepare the call and get it allowed, filling in its intent as that becomes known."""
         session, spec = self.session, self.spec
         tool = spec.toolbox.find(call.name)
@@ -106,6 +112,12 @@ class Dispatcher:
             permissions=spec.permissions,
         )
         action = await tool.prepare(arguments, context)
+        if spec.write_turn and action.effect != "read":
+            await self._finish_open()
+            if spec.write_turn.locked():
+                session.channel.publish(Activity(label="waiting for its turn to write"))
+            await turn.enter_async_context(spec.write_turn)
+            action = await tool.prepare(arguments, context)  # for the files as the others have left them
         if missing := {name for name, _ in action.steps} - spec.toolbox.tools.keys():
             raise RefusedError(f"It needs {min(missing)}, which is switched off.")
         recorder.intent = replace(

@@ -87,6 +87,7 @@ class Receipt:
             starts_job=result.starts_job,
             ends_job=result.ends_job,
             reports_job=result.reports_job,
+            sub_run=intent.sub_run,
             confined=intent.confined,
             opened_git=intent.opens_git,
             changed=result.changed[:MAX_CHANGED_NAMES],

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from amos_tui.agent.caller import record_call, unanswered
+from amos_tui.agent.caller import in_parents_ledger, record_call, unanswered
 from amos_tui.agent.jobs import commit_end
 from amos_tui.agent.recorder import ActionRecorder
+from amos_tui.schema.events.calls import CallEnded
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.messages import Message
@@ -38,8 +39,7 @@ async def settle(session: Session) -> None:
             intent = ToolStarted(call_id=call_id, tool=call.name, summary=summary, effect="read")
         recorder = ActionRecorder(session, intent, call.arguments if call else "")
         if intent.sub_run:
-            report = await calls_of(session, intent.sub_run)
-            recorder.cut_off(ToolResult(content=f"AMOS stopped before the delegate answered.\n{report}"))
+            await _close_delegate(recorder)
         elif call_id in state.started_tools:
             recorder.cut_off(ToolResult(content="AMOS stopped while this was running."))
         await recorder.find_changes()
@@ -67,6 +67,8 @@ async def recover(session: Session) -> None:
         for info in await session.store.read(sessions.sub_runs, session.id):
             child = Session(session.store, info, session.secrets, parent=session)
             await child.load()
+            if child.state.running:
+                await _enter_last_call(child)
             await recover(child)
     await settle(session)
     if state.running:
@@ -75,10 +77,28 @@ async def recover(session: Session) -> None:
         )
 
 
-async def calls_of(session: Session, sub_run: str) -> str:
-    """What a sub-run has done so far, in words for its parent's model."""
-    log = await session.store.read(events.latest, sub_run, (ToolFinished,))
-    return call_report([logged.event for logged in log if isinstance(logged.event, ToolFinished)])
+async def _enter_last_call(child: Session) -> None:
+    """Put a sub-run's last call in its parent's ledger, if a crash came between the two entries."""
+    own = await child.store.read(events.latest, child.id, (CallEnded,), 1)
+    if own and own[0].seq == child.state.seq and isinstance(last := own[0].event, CallEnded):
+        entered = await child.store.read(events.latest, child.root.id, (CallEnded,))
+        if (entry := in_parents_ledger(last)) not in (logged.event for logged in entered):
+            await child.root.append(entry)
+
+
+async def _close_delegate(recorder: ActionRecorder) -> None:
+    """Give a delegate's call its result from the sub-run's log. It may have answered while others worked on."""
+    kinds = (ToolFinished, ModelReplied, RunEnded)
+    log = [
+        each.event
+        for each in await recorder.session.store.read(events.latest, recorder.intent.sub_run, kinds)
+    ]
+    report = call_report([event for event in log if isinstance(event, ToolFinished)])
+    match [event for event in log if not isinstance(event, ToolFinished)][-2:]:
+        case [ModelReplied(message=answer), RunEnded(status="done")]:
+            recorder.result = ToolResult(content=f"{answer.text}\n\n{report}")
+        case _:
+            recorder.cut_off(ToolResult(content=f"AMOS stopped before the delegate answered.\n{report}"))
 
 
 def call_report(calls: Sequence[ToolFinished]) -> str:
@@ -106,4 +126,5 @@ def run_ended(session: Session, ended: RunEnded) -> RunEnded:
         route_reason=route.reason if route else ended.route_reason,
         cost=spend.cost,
         unpriced=spend.unpriced,
+        saved=spend.saved,
     )

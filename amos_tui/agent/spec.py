@@ -1,5 +1,6 @@
 """Everything that a run depends on. Chat turns, sub-runs, workers and routines differ only here."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -93,6 +94,7 @@ class RunSpec(Struct, kw_only=True):
     )  # topic to current view
     situation: Callable[[], dict[str, str]] = dict  # by topic, a line on how things stand now
     take_steering: Callable[[], list[Prompt]] = list
+    write_turn: asyncio.Lock | None = None  # held from the preparing of a write to its receipt
     unattended: bool = False  # nobody is watching, so a call that a rule refuses makes the run "blocked"
     runner: str = "amos"
 

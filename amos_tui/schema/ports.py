@@ -20,6 +20,7 @@ class Approval(Value):
     grants: tuple[str, ...]  # what a lasting yes would cover; empty if only this call can be allowed
     pins: tuple[str, ...] = ()
     purpose: str = ""  # the model's own word on why
+    asker: str = ""  # the title of the sub-run that makes the call
     only_edits: bool = False  # all that it needs is to edit ordinary files in the workspace
     may_repeat: bool = False  # it may have run already
 

@@ -31,6 +31,7 @@ class Spend:
     cache_read: int = 0
     cache_write: int = 0
     cost: float = 0.0
+    saved: float = 0.0  # by sub-runs on other models
     uncounted: int = 0  # calls whose usage is unknown
     unpriced: int = 0  # calls whose cost is unknown
     unreported: dict[str, Unreported] = field(default_factory=dict)
@@ -43,6 +44,7 @@ class Spend:
         self.cache_read += usage.cache_read or 0
         self.cache_write += usage.cache_write or 0
         self.cost += call.cost or 0
+        self.saved += call.saved
         self.unpriced += call.cost is None
         if call.status != "rejected" and None in (usage.input, usage.output):
             self.uncounted += 1

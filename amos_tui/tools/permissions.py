@@ -73,6 +73,10 @@ class Permissions:
         copy.imported = self.imported
         return copy
 
+    def read_only(self) -> "Permissions":
+        """These permissions for a sub-agent that may change nothing, whatever the mode is or becomes."""
+        return _ReadOnly(self)
+
     @property
     def blocklist(self) -> list[str]:
         return [*self._settings.get(PermissionRules).blocklist, *self.imported.deny]
@@ -159,6 +163,22 @@ class Permissions:
         return need.kind not in ("repeat", "rule") and (
             self.mode == "auto" or self.mode == need.kind == "edit"
         )
+
+
+class _ReadOnly(Permissions):
+    """Its parent's permissions, less every change."""
+
+    def __init__(self, parent: Permissions) -> None:
+        # In `plan` a command runs unasked in a read-only sandbox, which is more than `ask` allows.
+        super().__init__(parent._settings, "ask" if parent.mode == "ask" else "plan")
+        self._parent, self.session_grants = parent, parent.session_grants
+
+    def judge(self, tool: Tool, action: Action, root: Path) -> Ruling:
+        if action.effect != "read":
+            return Ruling(
+                answer="deny", why="This agent can only read. Say in your report what should be done."
+            )
+        return self._parent.judge(tool, action, root)
 
 
 def check_grant(rule: str) -> None:

@@ -79,6 +79,7 @@ class Action(Value):
     commands: tuple[str, ...] = ()  # every shell command in it, for the blocklist
     reads: tuple[Path, ...] = ()  # the files that it is known to show, for the ask rules
     changes: tuple[Path, ...] = ()  # and those that its words say it changes
+    replaces: tuple[Path, ...] = ()  # of those: what they hold is thrown away
     writes: tuple[FileWrite, ...] = ()  # all that it will change, if that is known beforehand
     remote: bool = False  # it runs on another machine, so undo need not watch it
     was_idle: Callable[[int], bool] | None = None  # this and the next are as in `Step`

@@ -9,9 +9,10 @@ from amos_tui.workbench.features.claude_rules import ClaudeRules
 from amos_tui.workbench.features.custom_commands import CustomCommands
 from amos_tui.workbench.features.instruction_files import InstructionFiles
 from amos_tui.workbench.features.mcp import Mcp
+from amos_tui.workbench.features.named_agents import NamedAgents
 from amos_tui.workbench.features.skills import Skills
 
-EXTENSIONS: tuple[type[Extension], ...] = (ClaudeRules, InstructionFiles, Skills, CustomCommands)
+EXTENSIONS: tuple[type[Extension], ...] = (ClaudeRules, InstructionFiles, Skills, CustomCommands, NamedAgents)
 
 
 def loaded(bench: Workbench) -> Iterator[str]:
@@ -21,6 +22,8 @@ def loaded(bench: Workbench) -> Iterator[str]:
         yield f"{plural(len(skills.skills), 'skill')}: up to {short_count(skills.tokens)} tokens"
     if commands := bench.feature(CustomCommands).commands:
         yield f"{plural(len(commands), 'command')}: no tokens until one is used"
+    if agents := bench.feature(NamedAgents).own:
+        yield f"{plural(len(agents), 'agent')}: a line each, in the delegate tool"
     if (imported := bench.feature(Mcp).imported).answer and imported.servers:
         yield f"{plural(len(imported.servers), 'MCP server')} of Claude Code or Codex: /mcp shows their tokens"
     for name, count in bench.feature(ClaudeRules).counts.items():

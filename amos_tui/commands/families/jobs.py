@@ -2,6 +2,7 @@
 
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
+from amos_tui.schema.errors import UsageError
 from amos_tui.schema.text import one_line, short_size
 from amos_tui.tools.builtin.bash import masked_tail
 from amos_tui.workbench.features.jobs import Shell
@@ -18,6 +19,13 @@ async def list_jobs(call: Invocation) -> Result:
     ]
     note = "/jobs read N shows one; /jobs stop N ends it." if rows else "There are no background jobs."
     return Table(title="Jobs", columns=("job", "state", "output", "command"), rows=rows, note=note)
+
+
+@command("background", "Let the running shell command go on as a job", aliases="bg", group="Tools")
+async def background(call: Invocation) -> Result:
+    if not call.bench.feature(Shell).jobs.send_to_background():
+        raise UsageError("No shell command is running.")
+    return Text(text="It goes on in the background. /jobs lists what does.")
 
 
 @command("jobs read", "Show the end of a job's output", "N")

@@ -53,6 +53,7 @@ class CallEnded(Event):
     estimated_input_tokens: int = 0
     usage: Usage = Usage()
     cost: float | None = None
+    saved: float = 0.0  # by a sub-run: the price of the same tokens on its parent's model, less `cost`
     reported_model: str | None = None
     error: str = ""
     seconds: float | None = None

@@ -44,6 +44,7 @@ class RunEnded(Event):
     route_reason: str = ""
     cost: float = 0.0  # of the calls whose cost is known
     unpriced: int = 0  # calls whose cost is unknown
+    saved: float = 0.0  # as in CallEnded
     seconds: float | None = None
 
 

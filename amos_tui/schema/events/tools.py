@@ -60,6 +60,7 @@ class ToolFinished(Event):
     opened_git: bool = False  # even so, it could write to the repository
     changed: tuple[str, ...] = ()  # the first of the files that it was found to have changed
     more_changed: int = 0
+    sub_run: str = ""  # as in ToolStarted
 
     @property
     def share_shown(self) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -80,6 +81,7 @@ def bash_tool(jobs: Jobs | None, default_timeout_ms: int, confiner: Confiner | N
             commands=judgement.commands,
             reads=judgement.files,
             changes=tuple(judgement.reach.written),
+            replaces=tuple(judgement.reach.replaced),
             preview=where + arguments.command,
             syntax="bash",
             run=lambda: command.run(seconds),
@@ -155,7 +157,18 @@ class _Command:
         await process.start(environment, sandbox)
         if self._in_background and self._jobs:
             return self._as_job("Started in the background as job {}. You will be told when it ends")
-        if not await follow(process, seconds, context):
+        waited_for = self._jobs.foreground if self._jobs else set()
+        waited_for.add(process)
+        try:
+            ended = await follow(process, seconds, context, lambda: process in waited_for)
+            let_go = process not in waited_for
+        finally:
+            waited_for.discard(process)
+        if not ended:
+            if let_go:
+                return self._as_job(
+                    "The user sent it to the background, and it goes on as job {}", overdue=True
+                )
             if self._jobs and context.by_model:
                 return self._as_job(f"It outlasted its {seconds:g} s, and goes on as job {{}}", overdue=True)
             await process.stop()
@@ -219,13 +232,15 @@ def _how_to_wait(number: int) -> str:
     return f'Wait for it with job(action="wait", id={number})'
 
 
-async def follow(process: ShellProcess, seconds: float, context: ToolContext) -> bool:
+async def follow(
+    process: ShellProcess, seconds: float, context: ToolContext, wanted: Callable[[], bool] = lambda: True
+) -> bool:
     """Publish the tail of a process's output until it exits.
 
-    Returns False if it still runs after `seconds`. Cancelling kills it.
+    Returns False if it still runs after `seconds`, or is no longer `wanted`. Cancelling kills it.
     """
     try:
-        return await show_output(process, seconds, context)
+        return await show_output(process, seconds, context, wanted)
     except asyncio.CancelledError:
         await process.stop()
         raise
@@ -238,11 +253,13 @@ def masked_tail(process: ShellProcess, session: Session, size: int = 2000) -> st
     return masked.decode(errors="replace")[-size:]
 
 
-async def show_output(process: ShellProcess, seconds: float, context: ToolContext) -> bool:
+async def show_output(
+    process: ShellProcess, seconds: float, context: ToolContext, wanted: Callable[[], bool] = lambda: True
+) -> bool:
     """Like `follow`, but cancelling leaves it running."""
     shown, deadline = 0, asyncio.get_running_loop().time() + seconds
     while not await process.wait(min(TAIL_EVERY_SECONDS, seconds)):
-        if asyncio.get_running_loop().time() >= deadline:
+        if asyncio.get_running_loop().time() >= deadline or not wanted():
             return False
         if process.received != shown:
             shown, tail = process.received, masked_tail(process, context.session)

@@ -56,7 +56,7 @@ _OTHER_NAMES: dict[str, dict[str, str]] = {
         IGNORED: "max_output_tokens filter",
     },
     "checklist": {"items": "todos plan steps"},
-    "delegate": {"task": "prompt", IGNORED: "subagent_type"},
+    "delegate": {"task": "prompt message", "agent": "subagent_type agent_type", IGNORED: "run_in_background"},
     "web_fetch": {IGNORED: "prompt format"},
     "skill": {"name": "skill"},
 }

@@ -15,7 +15,7 @@ _OTHER_NAMES = {
     "list_directory": "ls list list_dir list_files",
     "job": "bash_output task_output kill_shell kill_bash task_stop write_stdin",
     "checklist": "todo_write update_plan write_todos todo_read",
-    "delegate": "task agent",
+    "delegate": "task agent spawn_agent",
     "ask_user": "ask_user_question question request_user_input",
     "web_fetch": "fetch",
 }

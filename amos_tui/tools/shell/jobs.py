@@ -62,6 +62,7 @@ class Jobs:
         """`record_end` waits for a job, and commits how it ended."""
         self._record_end = record_end
         self.by_number: dict[int, Job] = {}
+        self.foreground: set[ShellProcess] = set()  # the commands that a call is waiting for
         self._last: dict[str, int] = {}  # by session, its sub-runs' numbers included
 
     def add(self, session: Session, process: ShellProcess, *, overdue: bool, private: bool) -> Job:
@@ -71,6 +72,12 @@ class Jobs:
         session.live_jobs.add(number)
         job.recording = asyncio.ensure_future(self._record_end(job))
         return job
+
+    def send_to_background(self) -> int:
+        """Have the commands that are being waited for go on as jobs. Returns how many."""
+        count = len(self.foreground)
+        self.foreground.clear()
+        return count
 
     @property
     def running(self) -> list[Job]:

@@ -31,6 +31,7 @@ class Script:
     commands: list[list[Word]] = field(default_factory=list)
     inputs: list[Word] = field(default_factory=list)
     outputs: list[Word] = field(default_factory=list)
+    appended: list[Word] = field(default_factory=list)  # of the outputs
     unclear: str = ""  # what makes its effect depend on more than the words above
 
 
@@ -102,6 +103,7 @@ def _redirect(node: "Node", script: Script) -> None:
             script.unclear = script.unclear or "an unusual redirection"
     elif words[0].text != "/dev/null":
         (script.inputs if operator == "<" else script.outputs).append(words[0])
+        script.appended += words[: ">>" in operator]
 
 
 def _word(node: "Node", script: Script) -> Word:

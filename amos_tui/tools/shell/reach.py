@@ -6,6 +6,7 @@ This decides what asks before it runs. It need not be complete, since the sandbo
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
@@ -38,10 +39,16 @@ class Reach:
     named: list[Path] = field(default_factory=list)  # those that exist
     written: list[Path] = field(default_factory=list)  # or removed
     removed: list[Path] = field(default_factory=list)  # with all below them
+    amended: list[Path] = field(default_factory=list)  # of the written: what they hold is kept or edited
     searched: list[Path] = field(default_factory=list)  # folders whose files it may print
     more: list[str] = field(default_factory=list)  # why the sandbox will not do, as phrases that follow "it"
     writes_to_git: bool = False
     commands: list[list[str]] = field(default_factory=list)  # without wrappers such as `env` or `bash -c`
+
+    @property
+    def replaced(self) -> list[Path]:
+        """The paths whose content it throws away, whatever that is."""
+        return list(Counter(self.written) - Counter(self.amended))
 
 
 def reach_of(command: str, script: Script, folder: Path, workspace: Workspace) -> Reach:
@@ -66,6 +73,7 @@ class _Reader:
             self._command(words, depth)
         self.reach.named += filter(os.path.lexists, self._paths(script.inputs))
         self.reach.written += self._paths(script.outputs)
+        self.reach.amended += self._paths(script.appended)
 
     def _command(self, words: Sequence[Word], depth: int) -> None:
         reach = self.reach
@@ -117,10 +125,13 @@ class _Reader:
             reach.written += gone
         if name in _WRITES:
             reach.written += paths[name.startswith("ch") :]
+            reach.amended += paths if name != "tee" or "-a" in texts else ()
         elif name in _WRITES_ITS_LAST:
             reach.written += paths[-1:]
+            reach.amended += filter(os.path.isdir, paths[-1:])
         elif name in ("sed", "perl") and any(re.match(r"-[a-zE]*i|--in-place", text) for text in texts):
             reach.written += filter(os.path.isfile, paths)
+            reach.amended += paths
 
     def _git(self, texts: Sequence[str], paths: list[Path]) -> None:
         reach, (subcommand, arguments) = self.reach, git_parts(texts)

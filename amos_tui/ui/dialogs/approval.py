@@ -157,7 +157,10 @@ class ApprovalPanel(Vertical):
         wrapped = (paragraph(one_line(reason, 300), "", width - 2) for reason in self.approval.reasons)
         said = one_line(self.approval.purpose, 300)
         purpose = paragraph(f"The model says: {said}", "italic", width) if said else []
-        return [*purpose, *(line for lines in wrapped for line in hang(lines, ("! ", "warning")))]
+        asker = (
+            paragraph(f"Asked by: {self.approval.asker}", "secondary", width) if self.approval.asker else []
+        )
+        return [*asker, *purpose, *(line for lines in wrapped for line in hang(lines, ("! ", "warning")))]
 
     def _circumstances(self, width: int) -> list[Line]:
         approval = self.approval

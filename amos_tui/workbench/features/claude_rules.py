@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 # Set-up for other agents that AMOS does not read, in a project and in the home folder.
 _UNREAD = (
-    ".claude/agents",
     ".codex/rules",
     ".cursorrules",
     ".cursor/rules",

@@ -1,0 +1,1 @@
+"""What a sub-agent runs with, and how several share the files."""
