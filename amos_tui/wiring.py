@@ -31,6 +31,7 @@ from amos_tui.workbench.features.loop import Loop
 from amos_tui.workbench.features.mcp import Mcp
 from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.features.named_agents import NamedAgents
+from amos_tui.workbench.features.neighbours import Neighbours
 from amos_tui.workbench.features.own_model import OwnModel
 from amos_tui.workbench.features.planning import Planning
 from amos_tui.workbench.features.presets import Presets
@@ -117,6 +118,7 @@ def features(bench: Workbench) -> list[Feature]:
         schemas,
         tasks,
         Undo(bench),
+        Neighbours(bench),
         UserShell(bench, shell, env_secrets),  # it closes before the shell, whose jobs it starts
         UserHooks(bench, trust),
         # A server's tools, and then the user's own, may replace built-in ones.

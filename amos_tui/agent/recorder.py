@@ -87,6 +87,7 @@ class ActionRecorder:
                     seq=step_seq(seq),
                     was_idle=action.was_idle,
                     guard=action.guard,
+                    names=action.changes,
                     only_serves=action.only_serves,
                 )
             )

@@ -53,6 +53,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--session", metavar="ID", help="a given session, in the folder where it works")
     add("--attach-here", action="store_true", help="move that session to this folder")
+    add("-w", "--worktree", metavar="NAME", help="work in a git worktree and branch of its own")
     add("--mode", choices=("plan", "ask", "edit", "auto"), help="what runs without asking (default: ask)")
     add("--trust", action="store_true", help="load this project's tools, servers and connectors")
     add(
@@ -92,6 +93,10 @@ def launch_from(
     if arguments.chosen == "" and not interactive:
         parser.error("--resume needs an ID here; amos run /resume lists the sessions")
     arguments.session = arguments.session or arguments.chosen or None
+    if arguments.worktree == "":
+        parser.error("--worktree needs a name")
+    if arguments.worktree and arguments.session and not arguments.attach_here:
+        parser.error("a given session works where it began; add --attach-here to move it to the worktree")
     if arguments.attach_here and not arguments.session:
         parser.error("--attach-here needs --session ID")
     try:

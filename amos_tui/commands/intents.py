@@ -25,7 +25,9 @@ class OpenRouting(Intent):
 
 
 class OpenChanges(Intent):
-    scope: Literal["turn", "session", "git"] = "session"
+    scope: Literal["turn", "session", "git", "worktree"] | None = (
+        None  # None: the worktree, or else the session
+    )
 
 
 class OpenSessions(Intent):
@@ -78,6 +80,26 @@ class ClearScreen(Intent): ...
 
 class Greet(Intent):
     """Offer the ways to connect to a model, if none is set up."""
+
+
+class OpenBeside(Intent):
+    """Open a session beside the others, or go to it if it is open. With no `session` it is a new one."""
+
+    session: str | None = None
+    worktree: str | None = None  # its latest session, if it has had one
+    prompt: str = ""
+
+
+class SwitchSession(Intent):
+    number: int | None = None  # its place in the strip, from 1; None is the next
+
+
+class CloseSession(Intent):
+    farewell: str = ""  # shown in the session that takes its place
+
+
+class OpenSubAgents(Intent):
+    sub_run: str = ""
 
 
 class Quit(Intent): ...

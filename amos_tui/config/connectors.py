@@ -1,6 +1,8 @@
 """Which endpoints there are, which one is in use, and which key belongs to each."""
 
 import os
+from contextlib import suppress
+from copy import copy
 from typing import Literal
 
 from amos_tui.config import keys
@@ -83,6 +85,19 @@ class ConnectorBook:
         if launch.base_url:
             checked_url(launch.base_url, "--base-url")
         self.learn_secrets()
+
+    def for_session(self) -> "ConnectorBook":
+        """A copy whose choice is its own. What servers have reported stays shared."""
+        return copy(self)
+
+    def hold(self) -> None:
+        """Keep the present choice, whatever another session saves as the usual one."""
+        with suppress(NoConnectorError):
+            now = self.selection()
+            self.chosen_connector, self.chosen_model = now.connector, now.model
+            self.chosen_effort = now.effort or ""
+            with suppress(ConfigError):  # or a default model would give way to the saved one
+                self.chosen_model = self.active().model
 
     def all(self) -> dict[str, Connector]:
         """Every connector by name.

@@ -124,6 +124,15 @@ def take_snapshot(workspace: Workspace) -> Snapshot:
     return snapshot
 
 
+def scripts_that_differ(project: Snapshot, workspace: Workspace) -> dict[str, str]:
+    """The digests of a worktree's own versions of the project's scripts, which are the ones that would run."""
+    digests = {}
+    for name in project.scripts if workspace.worktree else ():
+        with suppress(ConfigError):  # it cannot run either
+            digests[name] = _script(workspace.own(project.root / name))[1]
+    return {name: digest for name, digest in digests.items() if digest != project.digests[name]}
+
+
 def flattened(setting: object, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
     """Each value with its dotted key. A list of plain values is one value."""
     tables = isinstance(setting, list) and any(isinstance(inner, dict) for inner in setting)

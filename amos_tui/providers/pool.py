@@ -28,6 +28,7 @@ class ProviderPool:
     def __init__(self, connectors: ConnectorBook) -> None:
         self._connectors = connectors
         self._providers: dict[tuple[str, str, str], AnyProvider] = {}
+        self._retired: list[AnyProvider] = []
         self._keys: dict[tuple[str, str], str | None] = {}
         self._building, self._fetching = asyncio.Lock(), asyncio.Lock()
 
@@ -69,14 +70,18 @@ class ProviderPool:
     def cache_prices(self, target: Target) -> tuple[float, float] | None:
         return catalogue.cache_prices(target, self._connectors.given_rates(target))
 
-    async def close(self) -> None:
-        """Close every provider and forget the keys.
+    def reconnect(self) -> None:
+        """Forget the keys and connect afresh at the next use, since a connector or key has changed.
 
-        The next use connects afresh, so call this too when a connector or key has changed.
+        The old providers stay open until exit, since another session's reply may be streaming through one.
         """
-        providers, self._providers, self._keys = self._providers, {}, {}
-        for provider in providers.values():
-            await provider.close()
+        self._retired += self._providers.values()
+        self._providers, self._keys = {}, {}
+
+    async def close(self) -> None:
+        self.reconnect()
+        while self._retired:
+            await self._retired.pop().close()
 
     def _connect(self, target: Target, key: str | None) -> Transport:
         connectors, name = self._connectors, target.connector

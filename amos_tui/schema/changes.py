@@ -33,6 +33,10 @@ class StepChange(Value):
     seq: int  # of the step's `ToolStarted`, or of a `RestoreBegan`
     change: FileChange
     outside: bool = False  # made while the step ran, but by another program
+    seen: tuple[int, int] | None = (
+        None  # the times in ns between which it was seen to happen; None if it is planned
+    )
+    named: bool = False  # the command's words said that it would change this path
 
 
 class Guard(Value):
@@ -50,6 +54,7 @@ class Step(Value):
     seq: int
     was_idle: Callable[[int], bool] | None = None  # whether it surely wrote nothing at a time in ns
     guard: Guard | None = None
+    names: tuple[Path, ...] = ()  # what its words say that it changes
     only_serves: bool = False  # as a job it reacts to the edits of others, so none is put down to it
 
 

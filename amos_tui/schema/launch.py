@@ -24,6 +24,7 @@ class Launch(Value):
     resume: bool = False
     session: str | None = None
     attach_here: bool = False  # move the given session to this workspace
+    worktree: str | None = None  # work in the git worktree of this name, made if need be
     mode: Mode | None = None
     trust: bool = False
     pins: tuple[str, ...] = ()

@@ -2,9 +2,13 @@
 
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.launch import Launch
+from amos_tui.session.journal import Session
+from amos_tui.session.lock import WriterLock
 from amos_tui.store import sessions
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
+
+MOST_OPEN = 10  # of a folder's latest sessions, that are looked at
 
 
 async def find_info(store: Store, prefix: str) -> SessionInfo:
@@ -13,6 +17,13 @@ async def find_info(store: Store, prefix: str) -> SessionInfo:
         problem = "Several sessions start" if found else "No session starts"
         raise UsageError(f"{problem} with the id {prefix}. /session list shows them.")
     return found[0]
+
+
+async def open_in(session: Session) -> list[SessionInfo]:
+    """The other stored sessions of this one's folder that some AMOS has open."""
+    latest = await session.store.read(sessions.recent, session.info.workspace, MOST_OPEN)
+    others = (info for info in latest if info.id != session.id)
+    return [info for info in others if WriterLock(session.store.path, info.id).is_held_elsewhere()]
 
 
 async def resumed_info(store: Store, launch: Launch) -> SessionInfo | None:

@@ -36,6 +36,15 @@ class WriterLock:
             self._lock = lock
         return True
 
+    def is_held_elsewhere(self) -> bool:
+        """Whether another writer has the lock just now. Don't call it on a lock that is held."""
+        if not self._path.exists():
+            return False
+        try:
+            return not self.acquire()
+        finally:
+            self.release()
+
     def release(self) -> None:
         if self._lock:
             self._lock.release()

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 
@@ -14,14 +15,22 @@ _FORMATS: dict[Kind, int] = {"file": stat.S_IFREG, "link": stat.S_IFLNK, "folder
 _KINDS = {format_: kind for kind, format_ in _FORMATS.items()}
 _UNKNOWN_PERMISSIONS = 1 << 20  # above every bit of st_mode
 
+_PLANNED, _WRITING_NS = 2, 100_000_000
+# A command is blamed for whatever changes while it runs. If another session has as good a claim, the change is left.
+_ANOTHER_SESSIONS = (
+    f"own.sureness IS NOT {_PLANNED} AND EXISTS (SELECT 1 FROM file_changes AS other WHERE other.path = own.path"
+    " AND other.until >= own.since AND other.since <= own.until AND other.session != own.session"
+    " AND other.sureness >= own.sureness AND NOT other.outside)"
+)
+
 
 def insert(db: Db, session: str, made: Iterable[StepChange], is_secret: Callable[[str, bytes], bool]) -> None:
     """Record changes. A file tool's and a restore's are stored first, so they may never have happened."""
     query = (
-        "INSERT INTO file_changes (session, seq, path, before, before_mode, after, after_mode, outside)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        "INSERT INTO file_changes (session, seq, path, before, before_mode, after, after_mode, outside,"
+        " since, until, sureness) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     )
-    copies = FileCopies(db)
+    copies, now = FileCopies(db), time.time_ns()
     for each in made:
         change = each.change
         versions = [
@@ -29,7 +38,8 @@ def insert(db: Db, session: str, made: Iterable[StepChange], is_secret: Callable
             for version in (change.before, change.after)
             for column in _columns(copies, version, partial(is_secret, change.path))
         ]
-        db.execute(query, (session, each.seq, os.fsencode(change.path), *versions, each.outside))
+        whose = (*each.seen, each.named) if each.seen else (now, now + _WRITING_NS, _PLANNED)
+        db.execute(query, (session, each.seq, os.fsencode(change.path), *versions, each.outside, *whose))
 
 
 def between(db: Db, session: str, first: int = 0, last: int = END) -> list[StepChange]:
@@ -64,8 +74,8 @@ def last_step(db: Db, session: str, before: int) -> list[StepChange]:
 
 def _select(db: Db, condition: str, *values: object) -> list[StepChange]:
     query = (
-        "SELECT seq, path, before, before_mode, after, after_mode, outside"
-        f" FROM file_changes WHERE {condition} ORDER BY rowid"
+        f"SELECT seq, path, before, before_mode, after, after_mode, outside OR ({_ANOTHER_SESSIONS})"
+        f" FROM file_changes AS own WHERE {condition} ORDER BY rowid"
     )
     read = cache(FileCopies(db).get)  # one step's result is the next one's start
 

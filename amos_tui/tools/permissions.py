@@ -20,6 +20,7 @@ from amos_tui.tools.path_rules import ImportedRule, PathRule, blocked_by, unbloc
 from amos_tui.tools.repository import repository_top
 from amos_tui.tools.shell.grants import is_whole_command
 from amos_tui.tools.tool import Action, Need, Tool
+from amos_tui.tools.worktree import Worktree, worktree_at
 
 GRANT_KINDS = ("command", "read", "write", "host", "tool")
 _PLAINLY_READING = (
@@ -66,11 +67,12 @@ class Permissions:
         self.imported = ImportedRules()
         self._settings = settings
         self._use_allowlist = use_allowlist
+        self.worktree: Worktree | None = None  # what is blocked in its project is blocked in it too
 
     def without_grants(self) -> "Permissions":
         """A copy with the same mode and blocklist, but without the session's grants or the allowlist."""
         copy = Permissions(self._settings, self.mode, use_allowlist=False)
-        copy.imported = self.imported
+        copy.imported, copy.worktree = self.imported, self.worktree
         return copy
 
     def read_only(self) -> "Permissions":
@@ -79,7 +81,13 @@ class Permissions:
 
     @property
     def blocklist(self) -> list[str]:
-        return [*self._settings.get(PermissionRules).blocklist, *self.imported.deny]
+        own = self._settings.get(PermissionRules).blocklist
+        if tree := self.worktree:
+            own = [
+                *own,
+                *(r.replace(f":{tree.project}/", f":{tree.top}/") for r in own if f":{tree.project}/" in r),
+            ]
+        return [*own, *self.imported.deny]
 
     def judge(self, tool: Tool, action: Action, root: Path) -> Ruling:
         """Judge an action in the workspace at `root`."""
@@ -225,7 +233,7 @@ def _by_program_name(command: str) -> str:
 
 def _project(root: Path) -> str:
     """The folder under which a workspace's grants are saved: its repository, unless that is the whole home."""
-    top = repository_top(root)
+    top = tree.project if (tree := worktree_at(root)) else repository_top(root)
     return well_formed(str(top if top and not Path.home().resolve().is_relative_to(top) else root))
 
 

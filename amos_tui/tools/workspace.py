@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from amos_tui.masking.secret_files import is_secret_path
@@ -10,6 +11,7 @@ from amos_tui.schema.errors import AmosError, ToolError
 from amos_tui.tools.git_setup import git_setup
 from amos_tui.tools.path_rules import BlockedPaths
 from amos_tui.tools.protected import protected_part
+from amos_tui.tools.worktree import Worktree, worktree_at
 
 
 class Workspace:
@@ -26,6 +28,23 @@ class Workspace:
         """`private` are the folders of AMOS's own keys and store, and `scratch` is the session's temporary one."""
         self.root, self._added = root.resolve(), added
         self.private, self.scratch, self._blocklist = tuple(private), scratch, blocklist
+
+    @cached_property
+    def worktree(self) -> Worktree | None:
+        return worktree_at(self.root)
+
+    @property
+    def project(self) -> Path:
+        """The folder that this one stands for in its project, if it is in a worktree, or else itself."""
+        tree = self.worktree
+        return tree.project / self.root.relative_to(tree.top) if tree else self.root
+
+    def own(self, path: Path) -> Path:
+        """A path of the project, as it is in this worktree if there is one."""
+        tree = self.worktree
+        return (
+            tree.top / path.relative_to(tree.project) if tree and path.is_relative_to(tree.project) else path
+        )
 
     def require_present(self) -> None:
         """Raises AmosError, since a write would make the folder anew."""

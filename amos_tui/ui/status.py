@@ -43,7 +43,9 @@ class StatusLine(Canvas):
         elif isinstance(signal, Changed) and signal.topic in ("busy", "session"):
             ended, self._operation = self._operation, self._amos.bench.runs.activity
             if not self._operation:
-                self._branch = _git_branch(self._amos.bench.workspace.root)
+                from amos_tui.tools.repository import branch_of  # not before the first frame
+
+                self._branch = one_line(branch_of(self._amos.bench.workspace.root), 30)
                 if ended and ended != STORE_OPERATION:
                     self.app.bell()
 
@@ -170,13 +172,3 @@ class StatusCopy(Canvas):
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         return [self._original.line(width, with_gauge=True)]
-
-
-def _git_branch(folder: Path) -> str:
-    for top in (folder, *folder.parents):
-        try:
-            head = (top / ".git" / "HEAD").read_text(encoding="utf-8", errors="replace").strip()
-        except OSError:
-            continue
-        return one_line(head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:7], 30)
-    return ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -57,6 +58,7 @@ class Tracker:
         self._open: dict[str, _Open] = {}
         self._expected: dict[str, bytes | None] = {}
         self._turnstile = asyncio.Lock()
+        self._compared_at = time.time_ns()
         self._pulse: asyncio.TimerHandle | None = None
 
     @property
@@ -165,11 +167,12 @@ class Tracker:
             ]
 
             def compare() -> list[tuple[_Open, StepChange]]:
+                since, self._compared_at = self._compared_at, time.time_ns()
                 changes = baseline.compare(wanted=bool(candidates))
                 changes = [c for c in changes if expected.get(c.path, ...) != (c.after and c.after.content)]
                 if self._set_aside(baseline, candidates, changes):
                     changes = _net([*changes, *baseline.compare(wanted=True)])
-                if not (found := _attributed(changes, eligible)):
+                if not (found := _attributed(changes, eligible, (since, time.time_ns()))):
                     baseline.commit()
                 return found
 
@@ -259,14 +262,17 @@ class Tracker:
         self._session.channel.publish(Announcement(text=text, level="warning"))
 
 
-def _attributed(changes: list[FileChange], candidates: list[_Open]) -> list[tuple[_Open, StepChange]]:
+def _attributed(
+    changes: list[FileChange], candidates: list[_Open], seen: tuple[int, int]
+) -> list[tuple[_Open, StepChange]]:
     """Each change with the first step that may have made it. One that none made is kept only beside a command."""
     found = []
     for change in changes if candidates else ():
         if maker := next((opened for opened in candidates if opened.may_have_made(change)), None):
-            found.append((maker, StepChange(seq=maker.step.seq, change=change)))
+            named = any(map(Path(change.path).is_relative_to, maker.step.names))
+            found.append((maker, StepChange(seq=maker.step.seq, change=change, seen=seen, named=named)))
         elif not (first := candidates[0]).job:
-            found.append((first, StepChange(seq=first.step.seq, change=change, outside=True)))
+            found.append((first, StepChange(seq=first.step.seq, change=change, outside=True, seen=seen)))
     return found
 
 

@@ -14,6 +14,7 @@ from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.sections.general import General
 from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.config.sections.sharing import EvidenceSettings, TaskSettings
+from amos_tui.config.sections.worktrees import WorktreeSettings
 from amos_tui.sandbox.scratch import scratch_path
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import ConfigError, UsageError
@@ -66,11 +67,8 @@ class Workbench:
     ) -> None:
         self.shared = shared
         self.folders, self.settings, self.secrets = shared.folders, shared.settings, shared.secrets
-        self.connectors, self.providers, self.save_settings = (
-            shared.connectors,
-            shared.providers,
-            shared.save_settings,
-        )
+        self.providers, self.save_settings = shared.providers, shared.save_settings
+        self.connectors = shared.connectors.for_session()
 
         self.launch, self.interaction, self.channel = launch, interaction, channel
         self.caller = Caller(self.providers)  # with this session's caps and rules as its gates
@@ -90,12 +88,19 @@ class Workbench:
     def store(self) -> Store:
         return self.shared.store
 
+    @property
+    def neighbours(self) -> list["Workbench"]:
+        """The other sessions that are open in this process."""
+        return [other for other in self.shared.open if other is not self]
+
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as cleanup:
             await cleanup.enter_async_context(self.shared)
             cleanup.callback(self.shared.channel.subscribe(self.channel.publish))
             cleanup.push_async_callback(self._leave_session.aclose)
             await self._enter(await self._first_session())
+            self.shared.open.append(self)
+            cleanup.callback(self.shared.open.remove, self)
             if (
                 self.launch.interactive
                 and await self.confiner.works(self.workspace)
@@ -248,8 +253,15 @@ class Workbench:
 
     async def _first_session(self) -> Session:
         launch, root = self.launch, self.launch.workspace.resolve()
+        if launch.worktree:
+            from amos_tui.project.worktrees.making import enter
+
+            root, news = await enter(root, launch.worktree, self.settings.get(WorktreeSettings).folder)
+            self.channel.publish(Announcement(text=news))
         named = [launch.session, *[await feature.first_session() for feature in self._features.values()]]
-        info = await resumed_info(self.store, replace(launch, session=next(filter(None, named), None)))
+        info = await resumed_info(
+            self.store, replace(launch, workspace=root, session=next(filter(None, named), None))
+        )
         if info and not launch.attach_here and not (root := Path(info.workspace)).is_dir():
             raise UsageError(
                 f"Session {info.id} worked in {info.workspace}, which is gone. "
@@ -280,6 +292,7 @@ class Workbench:
             scratch_path(session.id),
             self.launch.added_folders,
         )
+        self.permissions.worktree = workspace.worktree
         session.changes = tracker = Tracker(session, workspace)
         await tracker.recover()
         await recover(session)

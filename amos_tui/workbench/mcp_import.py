@@ -43,7 +43,7 @@ class ImportedServers:
 
         A launch with a home of its own, such as the tour, leaves the user's set-up alone.
         """
-        bench, root = self._bench, self._bench.workspace.root
+        bench, root = self._bench, self._bench.workspace.project
         if bench.launch.home:
             return
         before = self.found

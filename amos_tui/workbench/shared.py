@@ -4,7 +4,8 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from typing import Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 from amos_tui import __version__
 from amos_tui.config.connectors import ConnectorBook
@@ -12,12 +13,24 @@ from amos_tui.config.folders import find_folders
 from amos_tui.config.logs import start_logging
 from amos_tui.config.settings import Key, Settings
 from amos_tui.masking.secrets import Secrets
+from amos_tui.project.snapshot import Snapshot
 from amos_tui.providers.pool import ProviderPool
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.live import Changed, Channel
 from amos_tui.store.database import Store
 
+if TYPE_CHECKING:
+    from amos_tui.workbench.bench import Workbench
+
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class TrustInForce:
+    """The user's answer on the project. It is shared, as are the settings that it lays over the user's."""
+
+    approved: Snapshot | None = None
+    declined: dict[str, str] | None = None  # not asked about again
 
 
 class Shared:
@@ -35,6 +48,8 @@ class Shared:
         self.connectors = ConnectorBook(self.settings, folders, launch, self.secrets)
         self.providers = ProviderPool(self.connectors)
         self.channel = Channel()  # for changes that concern every open session
+        self.open: list[Workbench] = []
+        self.trust = TrustInForce()
         self._store_file = folders.spare_store_file if launch.spare_store else folders.store_file
         self._users, self._turnstile = 0, asyncio.Lock()
         self._cleanup = AsyncExitStack()

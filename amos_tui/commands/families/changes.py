@@ -7,13 +7,13 @@ from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.schema.errors import UsageError
 from amos_tui.workbench.changes import reverting, wording
-from amos_tui.workbench.changes.comparing import TITLES, Scope, compare, totals
+from amos_tui.workbench.changes.comparing import TITLES, Scope, compare, scopes_of, totals
 
-_SCOPES = "[turn|session|git]"
+_SCOPES = "[turn|session|git|worktree]"
 
 
 def _scope(call: Invocation) -> Scope:
-    scope = "".join(call.words(0, 1)).lower() or "session"
+    scope = "".join(call.words(0, 1)).lower() or ("worktree" if call.bench.workspace.worktree else "session")
     if scope not in TITLES:
         raise call.misuse()
     return scope
@@ -24,7 +24,7 @@ def _scope(call: Invocation) -> Scope:
     "Review, revert or comment on changed files",
     _SCOPES,
     group="Context & Session",
-    complete=lambda _: TITLES,
+    complete=lambda bench: scopes_of(bench.workspace),
 )
 async def changes(call: Invocation) -> Result:
     scope = _scope(call)
@@ -40,7 +40,11 @@ async def changes(call: Invocation) -> Result:
 
 
 @command(
-    "diff", "Show the changed files as a diff", _SCOPES, group="Context & Session", complete=lambda _: TITLES
+    "diff",
+    "Show the changed files as a diff",
+    _SCOPES,
+    group="Context & Session",
+    complete=lambda bench: scopes_of(bench.workspace),
 )
 async def diff(call: Invocation) -> Result:
     scope = _scope(call)

@@ -67,7 +67,7 @@ async def set_value(call: Invocation) -> Result:
         setting = text
     if key.partition(".")[0] == "connectors":
         call.bench.runs.require_idle("change a connector")
-        await call.bench.providers.close()
+        call.bench.providers.reconnect()
     return _saved(call.bench, {key: setting}, f"Saved {key}.")
 
 

@@ -13,6 +13,7 @@ from amos_tui.schema.changes import Coverage, Guard
 from amos_tui.tools.git import run_git
 from amos_tui.tools.git_setup import GitSetup
 from amos_tui.tools.workspace import Workspace
+from amos_tui.tools.worktree import MARKER
 
 MOST_MOUNTS = 150  # of one kind; bubblewrap takes longer for each than for the one before
 # In a `.git` that a command may write, these stay as they are, since they decide what git runs.
@@ -25,6 +26,7 @@ _RUNNABLE = (
     "modules",
     "worktrees",
     "rebase-merge",
+    MARKER,
 )
 
 

@@ -26,7 +26,7 @@ from amos_tui.ui.host import AppHost
 from amos_tui.undo.unwinding import Unwound
 from amos_tui.workbench.changes import reverting, wording
 from amos_tui.workbench.changes.blame import Origin, origin_of
-from amos_tui.workbench.changes.comparing import TITLES, FileDiff, Hunk, Scope, compare, totals
+from amos_tui.workbench.changes.comparing import TITLES, FileDiff, Hunk, Scope, compare, scopes_of, totals
 
 
 class _Lines(Canvas):
@@ -73,6 +73,7 @@ class ChangesView(ReloadingView):
         Binding("1", "scope('turn')", "Show this turn's changes", id="changes.turn", show=False),
         Binding("2", "scope('session')", "Show this session's changes", id="changes.session", show=False),
         Binding("3", "scope('git')", "Show what is not committed", id="changes.git", show=False),
+        Binding("4", "scope('worktree')", "Show what is not merged", id="changes.worktree", show=False),
     ]
 
     def __init__(self, app: AppHost, scope: Scope) -> None:
@@ -100,7 +101,7 @@ class ChangesView(ReloadingView):
 
     async def reload(self) -> None:
         scope = self._scope
-        self._tabs.show(tab_strip(TITLES, list(TITLES).index(scope)))
+        self._tabs.show(tab_strip(scopes_of(self.bench.workspace), list(TITLES).index(scope)))
         try:
             files, empty = await compare(self.bench, scope), f"No file has changed {TITLES[scope]}."
         except UsageError as error:
@@ -231,5 +232,5 @@ def _hunk_starts(rows: Sequence[DiffRow]) -> list[int]:
     return list(starts.values())
 
 
-async def open_view(app: AppHost, scope: Scope) -> None:
-    await show(app, ChangesView(app, scope))
+async def open_view(app: AppHost, scope: Scope | None) -> None:
+    await show(app, ChangesView(app, scope or ("worktree" if app.bench.workspace.worktree else "session")))

@@ -17,17 +17,19 @@ from amos_tui.tools.disk import MAX_FILE_BYTES
 from amos_tui.tools.editing.diffs import Range, differences, hunk_text, hunks_of
 from amos_tui.tools.git import names_programs, run_git
 from amos_tui.tools.repository import repository_top
+from amos_tui.tools.workspace import Workspace
 from amos_tui.undo import git_objects
 from amos_tui.undo.unwinding import by_path, without
 from amos_tui.undo.versions import version_at
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.changes.rewind import points
 
-Scope = Literal["turn", "session", "git"]
+Scope = Literal["turn", "session", "git", "worktree"]
 TITLES: dict[Scope, str] = {
     "turn": "in this turn",
     "session": "in this session",
     "git": "since the last commit",
+    "worktree": "in this worktree",
 }
 MOST_FILES = 20_000
 _Pair = tuple[str, Version | None, Version | None, bool]  # and whether others have had a hand in it
@@ -71,6 +73,10 @@ class FileDiff(Value):
         return "\n".join(filter(None, [f"--- {old}", f"+++ {new}", self.note, *(h.text for h in self.hunks)]))
 
 
+def scopes_of(workspace: Workspace) -> list[Scope]:
+    return [scope for scope in TITLES if scope != "worktree" or workspace.worktree]
+
+
 def lines_of(version: Version | None) -> list[bytes]:
     """A version's lines, each with its line feed."""
     *whole, rest = ((version and version.content) or b"").split(b"\n")
@@ -89,6 +95,8 @@ async def compare(bench: Workbench, scope: Scope) -> list[FileDiff]:
         await bench.tracker.catch_up()
     if scope == "git":
         pairs = _against_git(bench.workspace.root)
+    elif scope == "worktree":
+        pairs = await _against_project(bench.workspace)
     else:
         first = next((point.seq for point in await points(session)), 0) if scope == "turn" else 0
         pairs = _against_history(await session.store.read(file_changes.between, session.id, first))
@@ -111,7 +119,19 @@ def _against_history(changes: Sequence[StepChange]) -> Iterator[_Pair]:
             )
 
 
-def _against_git(root: Path) -> Iterator[_Pair]:
+async def _against_project(workspace: Workspace) -> Iterator[_Pair]:
+    """All that a merge would bring into the project, committed or not."""
+    from amos_tui.project.worktrees.carried import carried_files
+    from amos_tui.project.worktrees.git import commit_of, git
+
+    if not (tree := workspace.worktree):
+        raise UsageError("This session is not in a worktree. /worktree NAME opens one.")
+    parted = await git(tree.top, "merge-base", "HEAD", await commit_of(tree.project, "HEAD"))
+    carried = {str(tree.top / name) for name in await carried_files(tree.project)}
+    return (pair for pair in _against_git(tree.top, parted.strip()) if pair[0] not in carried)
+
+
+def _against_git(root: Path, commit: str = "HEAD") -> Iterator[_Pair]:
     def git(*words: str, given: bytes = b"") -> bytes | None:
         return run_git(root, *words, given=given, seconds=git_objects.SECONDS)
 
@@ -119,7 +139,11 @@ def _against_git(root: Path) -> Iterator[_Pair]:
         raise UsageError("This is not a git repository. Compare with the turn or the session instead.")
     if names_programs(root, root):
         raise UsageError("This repository's settings name programs that comparing would run. Use !git diff.")
-    base = git("rev-parse", "--verify", "HEAD^{tree}") or git("hash-object", "-t", "tree", "--stdin") or b""
+    base = (
+        git("rev-parse", "--verify", f"{commit}^{{tree}}")
+        or git("hash-object", "-t", "tree", "--stdin")
+        or b""
+    )
     raw = git("diff-index", "--raw", "--relative", "--ignore-submodules", "-z", base.decode().strip(), "--")
     others = git("ls-files", "--others", "--exclude-standard", "-z")
     if raw is None or others is None:

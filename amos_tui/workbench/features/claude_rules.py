@@ -98,7 +98,7 @@ class ClaudeRules(Extension):
 
     def _trusted_grants(self, path: Path) -> set[str]:
         approved = self._trust.approved
-        text = approved and approved.texts.get(os.path.relpath(path, approved.root))
+        text = approved and approved.texts.get(os.path.relpath(path, self.bench.workspace.own(approved.root)))
         return set(json.loads(text or "[]"))
 
     def _in_our_form(self, rule: str, project: Path, *, granting: bool) -> list[str]:

@@ -133,6 +133,8 @@ class Connections(Feature):
             target = connectors.target(new.connector, new.model, new.effort)
         await bench.providers.key(new.connector)
         bench.runs.require_idle("change the model")
+        for other in bench.neighbours:
+            other.connectors.hold()
         connectors.select(replace(new, model=target.model))
         if bench.session.state.seq and not bench.session.read_only:
             await bench.session.append(
@@ -172,6 +174,8 @@ class Connections(Feature):
     async def delete(self, name: str) -> None:
         bench, connectors = self.bench, self.bench.connectors
         bench.runs.require_idle("delete a connector")
+        if any(other.connectors.selection().connector == name for other in bench.neighbours):
+            raise UsageError(f"Another open session uses {name}. Close it, or change its model, first.")
         changes: dict[Key, object] = {("connectors", name): None}
         if bench.settings.get(General).connector == name or connectors.selection().connector == name:
             changes |= dict.fromkeys([("connector",), ("model",), ("effort",)])
@@ -235,17 +239,16 @@ class Connections(Feature):
         connectors = self.bench.connectors
         for known in (self.offers, connectors.reported_models, connectors.listing_problems):
             known.pop(name, None)
-        connectors.reported_windows = {
-            place: size for place, size in connectors.reported_windows.items() if place[0] != name
-        }
+        for place in [place for place in connectors.reported_windows if place[0] == name]:
+            del connectors.reported_windows[place]
         self._asked.clear()
         connectors.learn_secrets()
-        await self.bench.providers.close()
+        self.bench.providers.reconnect()
         self._announce()
 
     def _announce(self) -> None:
         self.bench.channel.publish(Changed(topic=MODEL))
-        self.bench.channel.publish(Changed(topic="settings"))
+        self.bench.shared.channel.publish(Changed(topic="settings"))
 
 
 def _check(name: str, connector: Connector, key: str | None) -> None:

@@ -74,7 +74,7 @@ class CustomCommands(Extension):
 
     def _folders(self) -> dict[Path, Path | None]:
         """Each folder of Markdown commands, and where its links must stay."""
-        workspace, root = self.bench.workspace, self._trust.found.root
+        workspace, root = self.bench.workspace, self.bench.workspace.own(self._trust.found.root)
         of_project = [folder / ".claude" for folder in up_the_tree(workspace.root)]
         of_project += filter(None, [own_folder(root, workspace)])
         folders = {

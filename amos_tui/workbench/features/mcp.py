@@ -239,7 +239,7 @@ class Mcp(Extension):
             theirs, wrong = project.servers()
             source, problems = f"{project.source}.mcp", problems + wrong
             servers |= {
-                name: new(name, declared, project.root, bench.secrets, source=source)
+                name: new(name, declared, bench.workspace.own(project.root), bench.secrets, source=source)
                 for name, declared in theirs.items()
             }
         return servers, problems
@@ -253,7 +253,11 @@ class Mcp(Extension):
         if self._barred(server):
             return [f"The MCP server {server.name} is on another machine, so local-only keeps it off."]
         trust = self._trust
-        if trust.approved and server.source.startswith(trust.approved.source) and not trust.trusted:
+        if (
+            trust.approved
+            and server.source.startswith(trust.approved.source)
+            and (not trust.trusted or trust.unreviewed_scripts)
+        ):
             return [
                 f"The MCP server {server.name} waits until the project's changes are trusted: /trust review."
             ]

@@ -6,23 +6,33 @@ from typing import Literal
 
 from amos_tui.config.sections.connectors import Connectors
 from amos_tui.project.consent import TRUST, change, trust_question
-from amos_tui.project.snapshot import CONFIG, Snapshot, take_snapshot
+from amos_tui.project.snapshot import CONFIG, Snapshot, scripts_that_differ, take_snapshot
 from amos_tui.schema.errors import AmosError, BlockedError, ConfigError, UsageError
 from amos_tui.schema.live import Announcement, Changed
+from amos_tui.schema.ports import Question
 from amos_tui.schema.text import one_line
 from amos_tui.store import trust
 from amos_tui.tools.mcp.declarations import learn_secrets
 from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.shared import TrustInForce
 
 
 class Trust(Feature):
     """Asks the user to trust the project's settings and code, and keeps the approved version in force."""
 
     found: Snapshot  # as last seen on disk
-    approved: Snapshot | None = None  # what is in force
-    _declined: dict[str, str] | None = None  # not asked about again
     _first_question: asyncio.Task[None] | None = None
+
+    @property
+    def approved(self) -> Snapshot | None:
+        """What is in force."""
+        return self.bench.shared.trust.approved
+
+    @property
+    def unreviewed_scripts(self) -> list[str]:
+        """The scripts that the settings name, and that are not in this worktree as they are in the project."""
+        return [name for name, digest in self._own_scripts.items() if self._accepted.get(name) != digest]
 
     @property
     def trusted(self) -> bool:
@@ -44,8 +54,12 @@ class Trust(Feature):
     async def workspace_found(self, root: Path) -> None:
         bench = self.bench
         self._workspace = Workspace(root, (bench.folders.config, bench.folders.data))
+        self._own_scripts: dict[str, str] = {}
+        self._accepted: dict[str, str] = {}
         self._reviewing = asyncio.Lock()
         await self.look()
+        if bench.launch.trust:
+            self._accepted = self._own_scripts
         if bench.launch.trust or (self.found.digests and self.found.digests == await self._saved()):
             await self._adopt(self.found)
 
@@ -66,6 +80,22 @@ class Trust(Feature):
                     f"The project's settings name {name}, and you have not trusted it as it is now. "
                     "Run /trust review to accept it, or /trust revoke to go on without the project's settings."
                 )
+        if self.approved and (names := self.unreviewed_scripts):
+            await self._review_own_scripts(", ".join(names))
+
+    async def _review_own_scripts(self, names: str) -> None:
+        differs = f"The project's settings run {names}, which in this worktree is not what you trusted."
+        asked = Question(
+            text=f"Trust this worktree's version of {names}?",
+            detail=differs,
+            options=("No", "Yes"),
+            free_text=False,
+            headless_hint="Pass --trust.",
+        )
+        scripts = self._own_scripts
+        if await self.bench.interaction.ask(asked) != "Yes":
+            raise UsageError(f"{differs} Put it back, or /trust revoke goes on without those settings.")
+        self._accepted = scripts
 
     async def close(self) -> None:
         if self._first_question:
@@ -73,8 +103,14 @@ class Trust(Feature):
         await self.settled()
 
     async def look(self) -> None:
-        """Read the project's files from disk again, and learn their secrets."""
-        self.found = await asyncio.to_thread(take_snapshot, self._workspace)
+        """Read the project's files from disk again, and learn their secrets. A worktree uses its project's."""
+
+        def read() -> tuple[Snapshot, dict[str, str]]:
+            here = self._workspace
+            found = take_snapshot(Workspace(here.project, here.private))
+            return found, scripts_that_differ(found, here)
+
+        self.found, self._own_scripts = await asyncio.to_thread(read)
         for server in self.found.servers()[0].values():  # trusted or not, the model may read the file
             learn_secrets(server, self.bench.secrets)
 
@@ -91,7 +127,9 @@ class Trust(Feature):
                     await self._adopt(None)
                     self._say("The project's settings and code are gone, so none of them is in use.")
                 return
-            if not agreed and (self.trusted or (found.digests == self._declined and not again)):
+            if not agreed and (
+                self.trusted or (found.digests == self.bench.shared.trust.declined and not again)
+            ):
                 return
             saved = await self._saved()
             before = self.approved.digests if self.approved else saved
@@ -105,7 +143,7 @@ class Trust(Feature):
         async with self._reviewing:
             await self.bench.store.write(trust.replace, self.found.root, {})
             await self._adopt(None)
-            self._declined = self.found.digests
+            self.bench.shared.trust.declined = self.found.digests
 
     async def _review_at_launch(self) -> None:
         try:
@@ -123,7 +161,7 @@ class Trust(Feature):
             return False
 
     def _decline(self, before: dict[str, str]) -> None:
-        self._declined = self.found.digests
+        self.bench.shared.trust.declined = self.found.digests
         step = "/trust review asks again." if self.bench.launch.interactive else "Pass --trust to load them."
         if self.approved:
             names = [n for n in self.found.digests | before if change(n, self.found, before) != "unchanged"]
@@ -148,18 +186,18 @@ class Trust(Feature):
             settings.overlay(project.root / CONFIG, project.texts.get(CONFIG, ""))
         if self.approved and not (project and project.root == self.approved.root):
             settings.overlay(self.approved.root / CONFIG, "")
-        self.approved, self._declined = project, None
+        bench.shared.trust = TrustInForce(approved=project)
         bench.connectors.learn_secrets()
         if bench.permissions.mode == mode != bench.usual_mode:
             bench.set_mode(bench.usual_mode)
         if settings.get(Connectors) != connectors:
-            await bench.providers.close()
+            bench.providers.reconnect()
         problems = list(project.unreadable.values()) if project else []
         if hasattr(bench, "session"):  # before that, the workbench shows the settings' warnings itself
             problems += [warning for warning in settings.warnings if warning not in warnings]
         for problem in problems:
             self._say(problem, "warning")
-        bench.channel.publish(Changed(topic="settings"))
+        bench.shared.channel.publish(Changed(topic="settings"))
 
     def _say(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
         self.bench.channel.publish(Announcement(text=self.bench.secrets.mask(text), level=level))

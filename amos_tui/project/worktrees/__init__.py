@@ -1,0 +1,1 @@
+"""Git worktrees for sessions: making one, and merging or discarding its work."""
