@@ -47,6 +47,10 @@ class RunRecord:
     def reason(self) -> str:
         return self.route.reason if self.route else f"chosen by {self.started.runner}"
 
+    def saved(self, so_far: Spend) -> float:
+        """What its sub-agents saved by running on cheaper models."""
+        return max(0.0, self.ended.saved if self.ended else so_far.saved)
+
     def cost(self, so_far: Spend) -> str:
         return cost_label(self.ended.cost, self.ended.unpriced) if self.ended else so_far.label
 

@@ -51,6 +51,16 @@ def of_path(db: Db, session: str, path: str) -> list[StepChange]:
     return _select(db, "session = ? AND path = ?", session, os.fsencode(path))
 
 
+def copy_all(db: Db, source: str, copy: str) -> None:
+    """Give a fork its source's changes. They go without their times, or the two would dispute each one."""
+    columns = "seq, path, before, after, before_mode, after_mode"
+    db.execute(
+        f"INSERT INTO file_changes (session, {columns}, outside) SELECT ?, {columns}, outside OR ({_ANOTHER_SESSIONS})"
+        " FROM file_changes AS own WHERE session = ? ORDER BY rowid",
+        (copy, source),
+    )
+
+
 def copies_in(db: Db, session: str) -> list[int]:
     query = "SELECT before FROM file_changes WHERE session = ?1 UNION SELECT after FROM file_changes WHERE session = ?1"
     return [copy for (copy,) in db.execute(query, (session,)) if copy]

@@ -1,6 +1,6 @@
 """Forking and deleting whole sessions."""
 
-from amos_tui.store import blobs, evidence, memory, sessions, tasks
+from amos_tui.store import blobs, evidence, file_changes, memory, sessions, tasks
 from amos_tui.store.database import Db
 from amos_tui.store.sessions import SessionInfo
 
@@ -14,9 +14,8 @@ def fork(db: Db, source: str, source_task: str, copy: SessionInfo) -> SessionInf
         ("checkpoints", "version, state"),
         ("partial_replies", "text"),
         ("request_parts", "digest, parent, blob"),
-        ("file_changes", "seq, path, before, after, before_mode, after_mode, outside"),
     ):
-        order = " ORDER BY rowid" if table in ("events", "file_changes") else ""
+        order = " ORDER BY rowid" if table == "events" else ""
         select = f"SELECT :copy, {columns} FROM {table} WHERE session = :source{order}"
         db.execute(f"INSERT INTO {table} (session, {columns}) {select}", names)
     db.execute(
@@ -25,6 +24,7 @@ def fork(db: Db, source: str, source_task: str, copy: SessionInfo) -> SessionInf
         WHERE old.session = :source""",
         names,
     )
+    file_changes.copy_all(db, source, copy.id)
     memory.copy_entries(db, source, copy.id)
     evidence.copy_records(db, source, copy.id)
     if source_task == source and (task := tasks.current(db, source)).revision:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.live import Announcement
 from amos_tui.schema.messages import Prompt
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 if TYPE_CHECKING:
     from amos_tui.commands.results import Intent, Result
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class ActionRunner:
     """Runs the user's prompts, commands and intents, and shows their results."""
 
-    def __init__(self, app: AppHost) -> None:
-        self._app = app
+    def __init__(self, host: SessionHost) -> None:
+        self._host = host
 
     def start(
         self, work: Callable[[], Awaitable[object]], on_failure: Callable[[], object] | None = None
@@ -24,7 +24,7 @@ class ActionRunner:
         """Run `work` in the background, once the workbench is ready."""
 
         async def guarded() -> None:
-            await self._app.ready.wait()
+            await self._host.ready.wait()
             try:
                 await work()
             except AmosError as error:
@@ -32,20 +32,20 @@ class ActionRunner:
                 if on_failure:
                     on_failure()
 
-        self._app.run_worker(guarded())
+        self._host.app.run_worker(guarded(), group=self._host.mode)
 
     def report(self, error: AmosError) -> None:
-        app = self._app
-        text = app.bench.secrets.mask(str(error))
-        if app.screen is app.main:
-            app.main.transcript.follow(Announcement(text=text, level="error"))
+        host = self._host
+        text = host.bench.secrets.mask(str(error))
+        if host.screen is host.main:
+            host.main.transcript.follow(Announcement(text=text, level="error"))
         else:
-            app.tell(text, "error")
+            host.tell(text, "error")
 
     async def send(self, prompt: Prompt, *, steers: bool = True) -> None:
         """Run the prompt, or queue it if something is running. Raises if it was not taken."""
-        runs = self._app.bench.runs
-        self._app.main.transcript.action_bottom()
+        runs = self._host.bench.runs
+        self._host.main.transcript.action_bottom()
         if runs.busy:
             runs.enqueue(prompt, steers=steers)
         else:
@@ -57,7 +57,7 @@ class ActionRunner:
     async def execute(self, line: str) -> None:
         from amos_tui.commands.registry import execute
 
-        await self.show(await execute(self._app.bench, line))
+        await self.show(await execute(self._host.bench, line))
 
     def open(self, intent: "Intent") -> None:
         self.start(lambda: self.show(intent))
@@ -67,19 +67,19 @@ class ActionRunner:
         from amos_tui.ui.dialogs.picker import pick
         from amos_tui.ui.views.opening import carry_out
 
-        app = self._app
+        host = self._host
         match result:
             case Several():
                 for part in result.parts:
                     await self.show(part)
             case Intent():
-                await carry_out(app, result)
+                await carry_out(host, result)
             case Choice() if not result.options:
                 await self.show(Text(text=result.note))
             case Choice():
-                if option := await pick(app, result.title, result.options, result.note):
+                if option := await pick(host, result.title, result.options, result.note):
                     await self.execute(option.command)
-            case Text() if app.screen is not app.main:
-                app.tell(result.text)
+            case Text() if host.screen is not host.main:
+                host.tell(result.text)
             case Text() | Table():
-                app.main.transcript.show_result(result)
+                host.main.transcript.show_result(result)

@@ -1,5 +1,6 @@
 """Measures the next request once, for everything that shows it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from amos_tui.schema.errors import AmosError
@@ -7,7 +8,7 @@ from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded
 from amos_tui.schema.live import Changed, TextDelta
 from amos_tui.ui.pacing import Paced
-from amos_tui.ui.signals import DraftSized, Measured
+from amos_tui.ui.signals import CameToFront, DraftSized, Measured
 
 if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
@@ -18,8 +19,8 @@ CHARACTERS_PER_TOKEN = 4  # good enough for a reply that is still arriving
 class Gauge:
     """Forecasts the next request's size as things change, and publishes it as `Measured`."""
 
-    def __init__(self, bench: "Workbench") -> None:
-        self._bench = bench
+    def __init__(self, bench: "Workbench", in_view: Callable[[], bool]) -> None:
+        self._bench, self._in_view = bench, in_view
         self._draft: dict[str, int] = {}
         self._streamed = 0
         self.latest = Measured(spec=None, budget=None)
@@ -33,9 +34,10 @@ class Gauge:
         elif isinstance(signal, Logged):
             if isinstance(signal.event, ModelReplied | RunEnded):
                 self._streamed = 0
-        elif not isinstance(signal, Changed):
+        elif not isinstance(signal, Changed | CameToFront):
             return
-        self.measure.request()
+        if self._in_view():
+            self.measure.request()
 
     def _measure(self) -> None:
         try:

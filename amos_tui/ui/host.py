@@ -1,7 +1,8 @@
-"""Interfaces of the app and its main screen, so that their parts need not import the real classes."""
+"""Interfaces of the app, a session in it and its main screen, so that their parts need not import the real classes."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from textual.containers import Vertical
@@ -19,6 +20,7 @@ from amos_tui.ui.draw.scroll import Position
 from amos_tui.ui.textual_internals import CrashReporting
 
 if TYPE_CHECKING:
+    from amos_tui.commands.intents import OpenBeside
     from amos_tui.commands.results import Intent, Result, Table, Text
     from amos_tui.ui.draw.canvas import Canvas
     from amos_tui.ui.draw.painter import Painter
@@ -59,6 +61,8 @@ class TranscriptPart(Protocol):
 
     marks: Sequence[str]  # the words to highlight
     expanded: bool  # whether tool output shows whole
+
+    async def preview(self, store_file: Path) -> None: ...
 
     async def lines_with(self, text: str, seq: int) -> list[Position]: ...
 
@@ -110,29 +114,79 @@ class StatusPart(Protocol):
 
     def line(self, width: int, *, with_gauge: bool) -> Line: ...
 
-    def set_waiting(self, change: int) -> None: ...
+
+class StripPart(Protocol):
+    """The strip of open sessions. Implemented by `ui.sessions.strip.SessionStrip`."""
+
+    def update(self) -> None: ...
 
 
 class MainHost(Screen[None], inherit_bindings=False):
-    """The main screen's parts."""
+    """The parts of a session's main screen."""
 
     actions: Actions
     transcript: TranscriptPart
     composer: ComposerPart
     status: StatusPart
+    strip: StripPart
     conversation: Vertical
-    gauge: "Gauge"  # once the app is ready
+    gauge: "Gauge"  # once its workbench is open
+
+    async def attach(self, early: list[object]) -> None:
+        """Connect the parts to the workbench once it is open. `early` is what it published while opening."""
+        raise NotImplementedError
+
+    def stop_work(self) -> bool:
+        """Stop the running operation. Returns whether there was one."""
+        raise NotImplementedError
+
+    def clear_draft(self) -> bool:
+        """Clear the draft if the user is in it, and there is no work to stop. Returns whether it did."""
+        raise NotImplementedError
+
+
+class SessionHost:
+    """One session on the screen: what its widgets, views and dialogs may use.
+
+    Each is one of Textual's modes, and so has its own stack of screens and its own focus.
+    """
+
+    main: MainHost
+    bench: "Workbench"  # once `ready` is set
+
+    def __init__(self, app: "AppHost", launch: Launch, mode: str) -> None:
+        self.app, self.launch, self.mode = app, launch, mode
+        self.channel, self.ready, self.in_front = Channel(), asyncio.Event(), asyncio.Event()
+        self.waiting = 0  # approvals and questions
+        self.last_ending = ""  # the status of its latest run, since it was opened
+
+    @property
+    def screen(self) -> Screen[object]:
+        """The top of its own stack, which is what shows while it is in front."""
+        return self.app.get_screen_stack(self.mode)[-1]
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.app.tell(text, severity)
+
+
+class Sessions(Protocol):
+    """The sessions that are open side by side. Implemented by `ui.sessions.open_sessions.OpenSessions`."""
+
+    hosts: list[SessionHost]
+    front: SessionHost
+
+    async def open_beside(self, opener: SessionHost, wanted: "OpenBeside") -> None: ...
+
+    def switch(self, number: int | None) -> None: ...
+
+    async def close(self, host: SessionHost, farewell: str) -> None: ...
 
 
 class AppHost(CrashReporting, inherit_bindings=False):
     """What any widget, view or dialog may use of the app."""
 
-    launch: Launch
-    channel: Channel
-    main: MainHost
+    sessions: Sessions
     painter: "Painter"
-    ready: asyncio.Event
-    bench: "Workbench"  # once `ready` is set
     keymap: dict[str, str]
     last_key_at: float
 
@@ -146,6 +200,10 @@ class AppHost(CrashReporting, inherit_bindings=False):
 
     def action_interrupt(self) -> None:
         """Stop the work or clear the draft, or quit if this is the second time in a row."""
+        raise NotImplementedError
+
+    def action_leave(self) -> None:
+        """Quit, after a question if work that is out of sight would be stopped."""
         raise NotImplementedError
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:

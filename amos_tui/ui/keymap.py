@@ -41,9 +41,9 @@ def all_bindings() -> dict[str, list[Binding]]:
     return places
 
 
-def apply_keymap(app: AppHost) -> None:
+def apply_keymap(app: AppHost, chosen: Keys) -> None:
     """Apply the user's [keys] settings. Raises ConfigError for an unknown action or a malformed key."""
-    keymap = {name: keys.replace(" ", "") for name, keys in app.bench.settings.get(Keys).entries.items()}
+    keymap = {name: keys.replace(" ", "") for name, keys in chosen.entries.items()}
     known = (
         [binding.id or "" for bindings in all_bindings().values() for binding in bindings] if keymap else []
     )

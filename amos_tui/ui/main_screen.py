@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from textual import events
+from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -18,7 +19,8 @@ from amos_tui.ui.action_runner import ActionRunner
 from amos_tui.ui.composer.box import Composer
 from amos_tui.ui.footer import KeyHints
 from amos_tui.ui.gauge import Gauge
-from amos_tui.ui.host import AppHost, MainHost
+from amos_tui.ui.host import MainHost, SessionHost
+from amos_tui.ui.sessions.strip import SessionStrip
 from amos_tui.ui.status import WIDE, StatusLine
 from amos_tui.ui.transcript.view import Transcript
 
@@ -26,7 +28,7 @@ DOUBLE_ESCAPE_SECONDS = 0.6
 
 
 class MainScreen(MainHost, inherit_bindings=False):
-    """The default screen: status line, conversation, composer, side panes and key hints."""
+    """A session's screen: status line, conversation, composer, side panes and key hints."""
 
     PLACE = "Anywhere"
     AUTO_FOCUS = "Composer *"
@@ -49,6 +51,16 @@ class MainScreen(MainHost, inherit_bindings=False):
             priority=True,
         ),
         Binding("f7", "view('changes')", "Review the changed files", id="changes", show=False),
+        Binding("f9", "view('sub_agents')", "Look into the sub-agents", id="sub_agents", show=False),
+        Binding("alt+n", "command('/beside')", "Open another session beside this", id="beside", show=False),
+        Binding(
+            "ctrl+b",
+            "background",
+            "Let the running command go on as a job",
+            id="background",
+            show=False,
+            priority=True,
+        ),
         Binding("ctrl+o", "transcript('expand')", "Expand or fold tool output", id="expand", show=False),
         Binding("ctrl+f", "view('find')", "Find in the conversation", id="find", show=False),
         Binding("ctrl+l", "clear_screen", "Clear the screen", id="clear_screen", show=False),
@@ -58,18 +70,20 @@ class MainScreen(MainHost, inherit_bindings=False):
         Binding("f1", "view('keys')", "help", id="help", tooltip="List the keys"),
     ]
     status: StatusLine
+    strip: SessionStrip
     transcript: Transcript
     composer: Composer
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self.amos = app
-        self.status = StatusLine(app)
-        self.transcript = Transcript(app)
+        self.amos = host
+        self.status = StatusLine(host)
+        self.strip = SessionStrip(host.app)
+        self.transcript = Transcript(host)
         self.conversation = Vertical(self.transcript, id="conversation", classes="frame")
         self.conversation.border_title = "Conversation"
-        self.composer = Composer(app)
-        self.actions = ActionRunner(app)
+        self.composer = Composer(host)
+        self.actions = ActionRunner(host)
         self._escaped_at = 0.0
         self._next_mode: dict[Mode, Mode] = {"ask": "edit", "edit": "plan", "plan": "ask", "auto": "ask"}
         self._listeners: list[Callable[[], None]] = []
@@ -77,20 +91,20 @@ class MainScreen(MainHost, inherit_bindings=False):
     def compose(self) -> ComposeResult:
         self.add_class("-wide" if self.app.size.width >= WIDE else "-narrow")  # or all is styled twice
         yield self.status
+        yield self.strip
         yield Horizontal(
             Vertical(self.conversation, self.composer, id="main"), Vertical(id="side"), id="body"
         )
         yield KeyHints()
 
     async def attach(self, early: list[object]) -> None:
-        """Connect the parts to the workbench once it is open. `early` is what it published while opening."""
         from amos_tui.commands.intents import Greet
         from amos_tui.ui.panes.base import side_panes
 
         bench = self.amos.bench
         with suppress(ConfigError):
             await asyncio.to_thread(bench.connectors.active)  # the first look-up loads the price list
-        self.gauge = Gauge(bench)
+        self.gauge = Gauge(bench, self.amos.in_front.is_set)
         await self.transcript.attach()
         followers = (self.gauge.follow, self.status.follow, self.transcript.follow, self._follow)
         self._listeners = [bench.channel.subscribe(follower) for follower in followers]
@@ -117,15 +131,19 @@ class MainScreen(MainHost, inherit_bindings=False):
         self.composer.take_paste(event.text)
 
     def stop_work(self) -> bool:
-        """Stop the running operation. Returns whether there was one."""
         if busy := self.amos.ready.is_set() and self.amos.bench.runs.busy:
             self.run_worker(self.amos.bench.runs.stop())
         return busy
 
     def clear_draft(self) -> bool:
-        """Clear the draft if the user is in it, and there is no work to stop. Returns whether it did."""
         busy = self.amos.ready.is_set() and self.amos.bench.runs.busy
         return self.is_active and self.composer.has_focus_within and not busy and self.composer.clear_draft()
+
+    def action_background(self) -> None:
+        from amos_tui.workbench.features.jobs import Shell
+
+        if not (self.amos.ready.is_set() and self.amos.bench.feature(Shell).jobs.send_to_background()):
+            raise SkipAction  # the key then moves the cursor
 
     def action_clear_screen(self) -> None:
         from amos_tui.commands.intents import ClearScreen
@@ -200,10 +218,10 @@ class MainScreen(MainHost, inherit_bindings=False):
 
     def action_copy_text(self) -> None:
         if text := self.get_selected_text():
-            self.amos.copy(text, "the selection")
+            self.amos.app.copy(text, "the selection")
             self.clear_selection()
         else:
-            self.amos.action_interrupt()
+            self.amos.app.action_interrupt()
 
     def _follow(self, signal: object) -> None:
         if isinstance(signal, Changed) and signal.topic == "settings":
@@ -211,11 +229,12 @@ class MainScreen(MainHost, inherit_bindings=False):
 
     def _apply_settings(self) -> None:
         from amos_tui.config.sections.general import General
+        from amos_tui.config.sections.keys import Keys
         from amos_tui.ui.keymap import apply_keymap
 
         try:
-            apply_keymap(self.amos)
-            if (theme := self.amos.bench.settings.get(General).theme) != self.amos.theme:
-                self.amos.use_theme(theme)
+            apply_keymap(self.amos.app, self.amos.bench.settings.get(Keys))
+            if (theme := self.amos.bench.settings.get(General).theme) != self.amos.app.theme:
+                self.amos.app.use_theme(theme)
         except ConfigError as error:
             self.transcript.follow(Announcement(text=str(error), level="warning"))

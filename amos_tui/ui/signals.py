@@ -15,6 +15,16 @@ class DraftSized(Value):
     estimates: dict[str, int]  # rows for the bar, such as "draft", in unscaled tokens
 
 
+class CameToFront(Value):
+    """The signal that the session is on screen again. Nothing of it is drawn or measured while it is not."""
+
+
+class WaitingChanged(Value):
+    """The signal that an approval or a question has begun or ended."""
+
+    began: bool
+
+
 class Measured(Value):
     """The forecast of the next request, with the draft and any reply that is streaming.
 

@@ -9,8 +9,9 @@ from amos_tui.schema.text import one_line, plural
 from amos_tui.state.spend import NEAR_CAP, brief_cost
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, Span, cells, clip, fit, spread, width_of, with_role
-from amos_tui.ui.host import AppHost, StatusPart
-from amos_tui.ui.signals import Measured
+from amos_tui.ui.host import SessionHost, StatusPart
+from amos_tui.ui.sessions.standing import WAITING, WORKING
+from amos_tui.ui.signals import CameToFront, Measured, WaitingChanged
 from amos_tui.ui.textual_internals import set_window_title
 
 WIDE = 120
@@ -24,11 +25,10 @@ class StatusLine(Canvas):
 
     DEFAULT_CSS = "StatusLine { height: 1; }"
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self._amos = app
+        self._amos = host
         self._measured: Measured | None = None
-        self._waiting = 0
         self._operation: str | None = None
         self._branch = ""
         self._title = ""
@@ -37,6 +37,13 @@ class StatusLine(Canvas):
     def follow(self, signal: object) -> None:
         if isinstance(signal, Measured):
             self._measured = signal
+            self._update()
+        elif isinstance(signal, WaitingChanged):
+            if signal.began and (self._amos.bench.runs.busy or not self._amos.in_front.is_set()):
+                self.app.bell()
+            self._update()
+        elif isinstance(signal, CameToFront):
+            self._title = ""
             self._update()
         elif isinstance(signal, Changed) and signal.topic in ("mode", "caps", "jobs"):
             self._update()
@@ -48,12 +55,6 @@ class StatusLine(Canvas):
                 self._branch = one_line(branch_of(self._amos.bench.workspace.root), 30)
                 if ended and ended != STORE_OPERATION:
                     self.app.bell()
-
-    def set_waiting(self, change: int) -> None:
-        self._waiting += change
-        if change > 0 and self._amos.bench.runs.busy:
-            self.app.bell()
-        self._update()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         return [self.line(width, with_gauge=width < WIDE)]
@@ -141,13 +142,15 @@ class StatusLine(Canvas):
 
     def _state(self) -> Span:
         bench = self._amos.bench
-        if self._waiting:
-            return ("◆ waiting for you", "warning bold")
+        if self._amos.waiting:
+            return WAITING
         if bench.runs.busy:
-            return ("● working", "success")
+            return WORKING
         return ("read-only", "warning") if bench.session.read_only else ("ready", "muted")
 
     def _update(self) -> None:
+        if not self._amos.in_front.is_set():
+            return
         self.redraw()
         title = one_line(f"{self._state()[0]} · {self._amos.bench.session.info.title or 'AMOS'}", 80)
         if title != self._title:

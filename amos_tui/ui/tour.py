@@ -13,6 +13,7 @@ from amos_tui.ui.app import AmosApp
 from amos_tui.ui.composer.controller import Submitted
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, hang, paragraph
+from amos_tui.ui.host import SessionHost
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.tour.stage import use_script
 from amos_tui.workbench.tour.story import NEXT, STEPS
@@ -23,14 +24,18 @@ ROOMY = 36  # rows; with fewer, the guide is hidden while the model works
 class TourApp(AmosApp):
     """The app with the tour's scripted model and guide."""
 
-    async def make_bench(self) -> Workbench:
-        use_script(bench := await super().make_bench())
-        self.guide = Guide(self)
-        self.main.actions.start(self.guide.begin)
+    async def make_bench(self, host: SessionHost) -> Workbench:
+        use_script(bench := await super().make_bench(host))
+        self.guide = Guide(host)
+        host.main.actions.start(self.guide.begin)
         return bench
 
     def resume_hint(self) -> str:
-        return NEXT
+        return (
+            NEXT
+            if any(host.ready.is_set() and host.bench.session.state.seq for host in self.sessions.hosts)
+            else ""
+        )
 
 
 class Card(Vertical):
@@ -44,16 +49,16 @@ class Guide(Canvas):
 
     DEFAULT_CSS = "Guide { height: 1; }"
 
-    def __init__(self, app: AmosApp) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self._amos = app
+        self._amos = host
         self.step = 0
         self._run_failed = False
         self._card = Card(self, classes="frame")
 
     async def begin(self) -> None:
         main = self._amos.main
-        await main.query_one("#main").mount(self._card, before=main.composer)
+        await main.query_one("#main").mount(self._card, before="Composer")
         self._amos.channel.subscribe(self._follow)
         self._invite()
 

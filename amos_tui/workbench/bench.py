@@ -256,8 +256,13 @@ class Workbench:
         if launch.worktree:
             from amos_tui.project.worktrees.making import enter
 
-            root, news = await enter(root, launch.worktree, self.settings.get(WorktreeSettings).folder)
+            root, is_new, news = await enter(
+                root, launch.worktree, self.settings.get(WorktreeSettings).folder
+            )
             self.channel.publish(Announcement(text=news))
+            launch = replace(
+                launch, resume=launch.resume and not is_new
+            )  # an earlier one may have had its name
         named = [launch.session, *[await feature.first_session() for feature in self._features.values()]]
         info = await resumed_info(
             self.store, replace(launch, workspace=root, session=next(filter(None, named), None))

@@ -96,7 +96,7 @@ async def measure(folder, count, url):
         for _ in range(REPEATS):
             if listed():
                 await screen.press("escape")
-            times.append(await timed(lambda: app.main.action_view("evidence"), listed))
+            times.append(await timed(lambda: app.front.main.action_view("evidence"), listed))
             await screen.pilot.pause(0.1)
         report("first opening", times[:1])
         report("opening", times)

@@ -34,7 +34,7 @@ def plant(root):
 async def measure(root):
     launch = Launch(workspace=root / "work", home=root / "home", base_url="http://127.0.0.1:9/v1", model="m")
     async with running(launch) as screen:
-        app, composer = screen.app, screen.app.main.composer
+        app, composer = screen.app, screen.app.front.main.composer
         await screen.idle()
         files, painted = composer._desk.files, asyncio.Event()
 

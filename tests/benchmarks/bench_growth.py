@@ -90,7 +90,7 @@ async def huge_answers():
     }
     with tempfile.TemporaryDirectory() as folder:
         async with running(launch_in(folder, interactive=True)) as screen:
-            transcript, target = screen.app.main.transcript, screen.bench.spec().route.target
+            transcript, target = screen.app.front.main.transcript, screen.bench.spec().route.target
             gc.freeze()  # as the real program does
             for name, (size, make) in shapes.items():
                 for count in (size // 10, size):

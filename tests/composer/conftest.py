@@ -14,7 +14,7 @@ def opened(launch):
 
         async def __aenter__(self):
             screen = await self.running.__aenter__()
-            screen.composer = screen.app.main.composer
+            screen.composer = screen.app.front.main.composer
 
             async def paste(text):
                 screen.app.post_message(events.Paste(text))

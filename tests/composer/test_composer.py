@@ -112,13 +112,13 @@ async def test_the_picker_skips_ignored_files_and_the_cost_shows_before_sending(
     (work / ".gitignore").write_text("*.log\n")
     async with opened(context_window=8192) as screen:
         await screen.idle()
-        before = screen.app.main.gauge.latest.budget.total
+        before = screen.app.front.main.gauge.latest.budget.total
         await screen.write("fix @tx")
         await screen.see("≈5.5k tokens")
         assert "tax.log" not in screen.text
         await screen.press("enter")
         await screen.see("will not fit whole")
-        await until(lambda: screen.app.main.gauge.latest.budget.total > before + 2000)
+        await until(lambda: screen.app.front.main.gauge.latest.budget.total > before + 2000)
         assert (screen.composer.text, server.requests) == ("fix @src/tax.py ", [])
         await screen.press("backspace", *":1-2")
         await screen.see("+ src/tax.py:1-2")
@@ -149,7 +149,7 @@ async def test_a_refused_prompt_comes_back(opened, work):
     (work / "a.bin").write_bytes(b"\0")
     async with opened(base_url=None, model=None) as screen:
         await screen.idle()
-        if screen.app.screen is not screen.app.main:
+        if screen.app.screen is not screen.app.front.main:
             await screen.press("escape")
         for text in ("hello", "see @a.bin "):
             await screen.enter(text)

@@ -80,7 +80,7 @@ async def test_a_key_causes_no_layout(opened, monkeypatch):
         await screen.press("a")
         await screen.idle()
         layouts = []
-        monkeypatch.setattr(screen.app.main, "_refresh_layout", lambda *a, **k: layouts.append(a))
+        monkeypatch.setattr(screen.app.front.main, "_refresh_layout", lambda *a, **k: layouts.append(a))
         await screen.press(*"bcd", "backspace", "left")
         await screen.idle()
         assert "› abc" in screen.text

@@ -26,13 +26,13 @@ async def test_enter_leads_through_it_and_a_detour_comes_back_to_it(monkeypatch)
     monkeypatch.setattr("amos_tui.ui.dialogs.approval.SETTLE_SECONDS", 0)
     with stage.scratch(interactive=True) as launch:
         async with (app := TourApp(launch)).run_test(size=NARROW) as pilot:
-            await until(app.ready.is_set)
+            await until(app.front.ready.is_set)
             screen = Screen(app, pilot)
             await screen.see("Only the model is a script")
             await screen.press("?", "enter")
             await screen.see("I am a script")
             for step in STEPS:
-                await until(lambda step=step: app.main.composer.text == step.line)
+                await until(lambda step=step: app.front.main.composer.text == step.line)
                 await screen.press("enter")
                 if "Fix" in step.line:
                     await screen.see("Allow edit_file?")

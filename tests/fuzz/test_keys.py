@@ -54,10 +54,10 @@ async def test_no_keys_or_resizes_crash_the_screen(seed, fenced, launch, server)
             elif roll < 0.12:
                 print("paste", ascii(text := "\r\n".join(rng.sample(AWKWARD, rng.randint(1, 5)))))
                 app.post_message(events.Paste(text))
-            elif roll < 0.24 and app.screen is app.main:
-                commands = [c for c in all_commands(app.bench).values() if c.path != ("exit",)]
-                print(ascii(line := command_line(rng, rng.choice(commands), app.bench)))
-                app.main.actions.run_command(line)
+            elif roll < 0.24 and app.screen is app.front.main:
+                commands = [c for c in all_commands(app.front.bench).values() if c.path != ("exit",)]
+                print(ascii(line := command_line(rng, rng.choice(commands), app.front.bench)))
+                app.front.main.actions.run_command(line)
             else:  # in a burst, as a terminal sends them, with no pause for the screen to catch up
                 print(*(keys := rng.choices(KEYS, k=rng.choice([1, 1, 2, 5]))))
                 for key in keys:

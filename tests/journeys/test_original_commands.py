@@ -186,15 +186,15 @@ async def test_headless(launch, server):
 
 async def test_on_screen(launch, server):
     async with running(launch(base_url=None, model=None, interactive=True), (119, 60)) as screen:
-        app, actions = screen.app, screen.app.main.actions
+        app, actions = screen.app, screen.app.front.main.actions
         await send(screen.bench)
         for line, answer in lines(server, screen.bench.session.id):
-            app.main.transcript.clear()
+            app.front.main.transcript.clear()
             ended = asyncio.Event()
             actions.start(lambda: run(actions, line, ended))  # noqa: B023
             await screen.see(answer)
-            await until(lambda: ended.is_set() or app.screen is not app.main)  # noqa: B023
-            if app.screen is not app.main:
+            await until(lambda: ended.is_set() or app.screen is not app.front.main)  # noqa: B023
+            if app.screen is not app.front.main:
                 await screen.press("escape")
             await ended.wait()
         assert app._exit

@@ -56,8 +56,8 @@ async def test_a_slow_server_does_not_delay_typing(launch, server):
     )[1]
     async with running(launch(interactive=True)) as screen:
         await screen.press(*"hi")
-        assert screen.app.main.composer.text == "hi"
+        assert screen.app.front.main.composer.text == "hi"
         assert screen.bench.connectors.active().window_source == "guessed"
         release.set()
         await screen.bench.feature(Connections).settled()
-        await until(lambda: screen.app.main.gauge.latest.budget.window == 9000)
+        await until(lambda: screen.app.front.main.gauge.latest.budget.window == 9000)

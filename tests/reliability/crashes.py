@@ -62,7 +62,7 @@ def moment(log):
     return names.get(log[-1][0], "between steps") if log else "start-up"
 
 
-def check(home, work, reported):
+def check(home, work, reported, ledger=True):
     log = stored_events(home)
     finished = {body["call_id"]: body for kind, body in log if kind == "tool_finished"}
     assert len(finished) == sum(kind == "tool_finished" for kind, _ in log), "a call has two results"
@@ -80,7 +80,8 @@ def check(home, work, reported):
         assert any(outcome["completion"] != "not_started" for outcome in receipts), (
             "a receipt denies what ran"
         )
-    assert sum(kind == "request_sent" for kind, _ in log) == sum(kind == "call_ended" for kind, _ in log)
+    kinds = Counter(kind for kind, _ in log)
+    assert not ledger or kinds["request_sent"] == kinds["call_ended"]
 
 
 def survive(kills, seed):

@@ -3,6 +3,7 @@
 It reads one JSON job a line, and answers with the lines that the run had printed. `started` is its client.
 """
 
+import asyncio
 import itertools
 import json
 import os
@@ -12,6 +13,9 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
 
 import amos_tui.addons.routines.service
 import amos_tui.headless.launch
@@ -21,8 +25,13 @@ import amos_tui.providers.openai_sdk
 from amos_tui import wiring
 from amos_tui.agent import compaction
 from amos_tui.cli.run import main
+from amos_tui.headless.nobody import Nobody
+from amos_tui.headless.report import Report
+from amos_tui.schema.launch import Launch
+from amos_tui.schema.messages import Prompt
 from amos_tui.session.journal import Session
-from amos_tui.store import database
+from amos_tui.store import database, sessions
+from amos_tui.workbench.shared import Shared
 from tests.support.driving import ROOT
 
 
@@ -70,6 +79,25 @@ def die_after_commit(fatal):
     Session._commit = commit_or_die
 
 
+async def side_by_side(count, url, prompt):
+    """Send a prompt in each of the store's sessions at once, in this one process."""
+    launch = Launch(workspace=Path.cwd(), base_url=url, model="m", mode="auto")
+
+    async def one(shared, session):
+        bench, report = (
+            wiring.new_workbench(replace(launch, session=session), Nobody(), shared=shared),
+            Report(True),
+        )
+        bench.channel.subscribe(report.follow)
+        async with bench:
+            report.done(await bench.runs.send(Prompt(text=prompt)), bench.session.id)
+
+    async with Shared(launch) as shared:
+        stored = [info.id for info in await shared.store.read(sessions.recent)]
+        await asyncio.gather(*(one(shared, session) for session in (stored + [None] * count)[:count]))
+    return 0
+
+
 @contextmanager
 def started():
     """Gives a function that runs `amos run -c --mode auto --json` in a folder's `home` and `work`."""
@@ -78,7 +106,7 @@ def started():
         command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
 
-        def ask(folder, server, arguments, *, seconds=100, inside=None, commit=None):
+        def ask(folder, server, arguments, *, seconds=100, inside=None, commit=None, sessions=0):
             job = {
                 "home": str(folder / "home"),
                 "work": str(folder / "work"),
@@ -96,6 +124,7 @@ def started():
                 "seconds": seconds,
                 "inside": inside,
                 "commit": commit,
+                "sessions": sessions,
             }
             print(json.dumps(job), file=process.stdin, flush=True)
             return json.loads(process.stdout.readline())
@@ -116,6 +145,8 @@ def run(job):
             die_inside(*job["inside"])
         if job["commit"]:
             die_after_commit(job["commit"])
+        if job["sessions"]:
+            os._exit(asyncio.run(side_by_side(job["sessions"], job["arguments"][1], job["arguments"][-1])))
         os._exit(main(job["arguments"]))
     os.close(writable)
     output = b""

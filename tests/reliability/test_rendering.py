@@ -25,7 +25,7 @@ async def test_escapes_and_markup_stay_text_in_every_view_and_after_a_resume(lau
                 await screen.press(key)
                 await screen.pilot.pause(0.1)
                 assert screen.text.replace("\n", "").isprintable()
-                if screen.app.screen is not screen.app.main:
+                if screen.app.screen is not screen.app.front.main:
                     await screen.press("escape")
             await screen.see(MARKUP)
 
@@ -41,7 +41,7 @@ async def test_resizing_under_a_huge_streaming_line_keeps_the_draft(launch, serv
         release.set()
         await until(lambda: not screen.bench.runs.busy)
         await screen.see("the end")
-        assert screen.app.main.composer.text == "draft"
+        assert screen.app.front.main.composer.text == "draft"
 
 
 async def test_no_timer_repeats_while_idle(launch):
@@ -50,7 +50,7 @@ async def test_no_timer_repeats_while_idle(launch):
         await screen.see("Done.")
 
         def ticking():
-            nodes = (screen.app, *screen.app.main.walk_children(with_self=True))
+            nodes = (screen.app, *screen.app.front.main.walk_children(with_self=True))
             timers = (timer for node in nodes for timer in node._timers)
             return [t for t in timers if t._task and not t._task.done() and t._active.is_set()]
 

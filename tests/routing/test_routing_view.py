@@ -46,7 +46,7 @@ async def test_one_key_forces_a_route_and_the_cap_shows_and_pauses_at_80_columns
         await screen.enter("Hello")
         await screen.see("Reached the session's cap")
         assert not server.requests
-        status = screen.app.main.status.draw(80, 1)[0]
+        status = screen.app.front.main.status.draw(80, 1)[0]
         assert all(
             part in text_of(status) for part in ("work", "waiting", "gpt-4o-mini", "%", "ask", "of $0.0001")
         )

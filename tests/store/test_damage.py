@@ -41,9 +41,9 @@ async def test_the_screen_offers_a_fresh_store_and_finds_it_again(launch, home):
         async with app.run_test(size=NARROW) as pilot:
             await until(lambda: offer in screen_text(app))  # noqa: B023
             await pilot.press("enter")
-            await until(app.ready.is_set)
-            await send(app.bench)
-    assert app.bench.session.state.turn == 2 and (home / "amos.db").read_text() == "hello"
+            await until(app.front.ready.is_set)
+            await send(app.front.bench)
+    assert app.front.bench.session.state.turn == 2 and (home / "amos.db").read_text() == "hello"
 
 
 async def test_declining_a_fresh_store_quits_and_makes_none(launch, home):

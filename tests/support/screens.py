@@ -16,7 +16,7 @@ def screen_text(app):
 
 class Screen:
     def __init__(self, app, pilot):
-        self.app, self.pilot, self.bench = app, pilot, app.bench
+        self.app, self.pilot, self.bench = app, pilot, app.front.bench
         self.press = pilot.press
 
     @property
@@ -31,7 +31,7 @@ class Screen:
 
     async def enter(self, line):
         """Type a line at once, and send it."""
-        self.app.main.composer.type_text(line)
+        self.app.front.main.composer.type_text(line)
         await self.pilot.pause()
         await self.press("enter")
 
@@ -45,6 +45,6 @@ class Screen:
 async def running(launch, size=WIDE):
     app = AmosApp(replace(launch, mode=launch.mode or "ask"))  # the same with or without a sandbox
     async with app.run_test(size=size, notifications=True) as pilot:
-        await until(lambda: app.ready.is_set() or app.failure)
+        await until(lambda: app.front.ready.is_set() or app.failure)
         assert not app.failure
         yield Screen(app, pilot)

@@ -46,7 +46,7 @@ async def test_the_pane_confirms_an_outcome_and_accepts_a_proposal(launch, serve
         await screen.see("1 unresolved · 1 proposed")
         await screen.idle()
         await keep(screen.bench, "running", summary="status")
-        screen.app.main.query_one(NoteList).focus()
+        screen.app.front.main.query_one(NoteList).focus()
         await screen.press("c")
         await screen.see("What became of e2?")
         await screen.press("enter")

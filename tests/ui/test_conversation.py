@@ -100,7 +100,7 @@ async def test_all_history_is_reachable_and_little_is_loaded(start, open_bench, 
     await long_session(open_bench, 100)
     async with start(NARROW, resume=True) as screen:
         await screen.see("second part of 99.")
-        assert len(screen.app.main.transcript.history.blocks) < 60
+        assert len(screen.app.front.main.transcript.history.blocks) < 60
         await screen.press("tab", "home")
         await screen.see("question 0?")
         await screen.press("ctrl+f", *"PART of 57")
@@ -124,7 +124,7 @@ async def test_messages_code_and_selections_are_copied_without_decoration(start,
         ):
             await screen.press(*keys)
             await until(lambda expected=expected: screen.app.clipboard == expected)
-        transcript = screen.app.main.transcript
+        transcript = screen.app.front.main.transcript
         await screen.pilot.mouse_down(transcript, (0, 1))
         await screen.pilot._post_mouse_events([events.MouseMove], transcript, (8, 3), button=1)
         await screen.pilot.mouse_up(transcript, (8, 3))
@@ -167,15 +167,15 @@ async def test_escape_twice_rewinds_after_a_preview(start, server, work):
     async with start(mode="edit") as screen:
         await screen.enter("make a file")
         await screen.idle()
-        screen.app.main.action_escape()
-        screen.app.main.action_escape()
+        screen.app.front.main.action_escape()
+        screen.app.front.main.action_escape()
         await screen.see("Rewind to before")
         await screen.press("enter")
         await screen.see("made.txt (will be deleted)")
         await screen.press("enter")
         await screen.see("Restored 1 file")
         assert "I made it." not in screen.text and not (work / "made.txt").exists()
-        assert screen.app.main.composer.text == "make a file"
+        assert screen.app.front.main.composer.text == "make a file"
 
 
 async def test_quitting_in_mid_answer_keeps_it(start, server):
@@ -201,7 +201,7 @@ async def test_one_key_answers_unless_it_starts_a_word(start, server, work, key,
         assert screen.text.count("+ new line") >= 7 and "Conversation" not in screen.text
         await screen.pilot.pause(0.6)
         await screen.press(key, "o")
-        assert screen.app.main.composer.text == f"{key}o" and not list(work.iterdir())
+        assert screen.app.front.main.composer.text == f"{key}o" and not list(work.iterdir())
         monkeypatch.setattr("amos_tui.ui.dialogs.approval.HELD_SECONDS", 0.01)
         await screen.press("ctrl+u", "tab")
         await screen.pilot.pause(0.6)

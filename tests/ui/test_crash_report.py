@@ -17,7 +17,7 @@ def fail():
     raise RuntimeError("it broke")
 
 async def crash(pilot):
-    await app.ready.wait()
+    await app.front.ready.wait()
     app.call_later(fail)
 
 app = AmosApp(Launch(workspace=Path.cwd(), base_url=sys.argv[2], model="m"))

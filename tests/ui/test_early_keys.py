@@ -14,4 +14,4 @@ async def test_a_mode_chosen_while_the_workbench_opens_holds(launch):
     async with app.run_test() as pilot:
         await pilot.press("shift+tab")
         pressed.set()
-        await until(lambda: app.ready.is_set() and app.bench.permissions.mode == "plan")
+        await until(lambda: app.front.ready.is_set() and app.front.bench.permissions.mode == "plan")

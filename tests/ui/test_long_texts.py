@@ -66,7 +66,7 @@ async def test_an_answer_that_arrives_all_at_once_is_shown_whole_and_can_be_sear
         await screen.idle()
         await screen.enter("again")
         await screen.see("And more.")
-        sources = [block.source for block in screen.app.main.transcript.history.blocks if block.source]
+        sources = [block.source for block in screen.app.front.main.transcript.history.blocks if block.source]
         assert [source[:6] for source in sources[-3:]] == ["line 0", "again", "And mo"]
         await screen.press("ctrl+f", *"e 77 ")
         await screen.see("line 77 of")

@@ -30,14 +30,14 @@ async def test_it_shows_the_end_without_what_was_rewound_and_the_workbench_takes
     async with app.run_test(size=(80, 40)) as pilot:
         await until(lambda: "Latest." in screen_text(app))
         await pilot.press("pageup", "ctrl+o", "ctrl+o", "x")
-        early = [text for row in app.main.transcript.rows for text, _ in row]
+        early = [text for row in app.front.main.transcript.rows for text, _ in row]
         assert "kept = 1" in screen_text(app) and "Regretted." not in screen_text(app)
         seen.set()
-        await until(app.ready.is_set)
-        rows = app.main.transcript.rows
+        await until(app.front.ready.is_set)
+        rows = app.front.main.transcript.rows
         assert "".join(early) == "".join(text for row in rows for text, _ in row)
         assert any(span == ("1", "warning on-surface") for row in rows for span in row)  # highlighted by now
-        assert app.main.composer.text == "x" and not app.bench.session.read_only
+        assert app.front.main.composer.text == "x" and not app.front.bench.session.read_only
 
 
 async def test_whatever_is_wrong_is_left_for_the_workbench_to_report(launch, tmp_path):

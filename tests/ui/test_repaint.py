@@ -34,7 +34,7 @@ def test_a_stream_never_paints_over_a_view(amos, server, work):
 
 async def test_a_canvas_waits_for_textuals_frame_only_while_it_is_covered(launch, monkeypatch):
     async with running(launch(interactive=True), NARROW) as screen:
-        app, transcript, frames = screen.app, screen.app.main.transcript, []
+        app, transcript, frames = screen.app, screen.app.front.main.transcript, []
         monkeypatch.setattr(app, "_display", lambda _, update: frames.append(update))
 
         def painted_at_once(text):

@@ -58,7 +58,7 @@ def staged(tmp_path, home, monkeypatch):
 
 async def settle(pilot):
     """Until the screen has stopped changing."""
-    await until(pilot.app.ready.is_set)
+    await until(pilot.app.front.ready.is_set)
     seen = []
     while len(seen) < 4 or len(set(seen[-4:])) > 1:
         await pilot.pause(0.15)
@@ -82,7 +82,7 @@ def after(*keys, then=None):
 @pytest.mark.parametrize("theme", ["amos-dark", "amos-light"])
 def test_workbench(snap_compare, staged, home, size, theme):
     (home / "config.toml").write_text(f'theme = "{theme}"\n' + (home / "config.toml").read_text())
-    draft = after(then=lambda app: app.main.composer.type_text("now add a test for KWD"))
+    draft = after(then=lambda app: app.front.main.composer.type_text("now add a test for KWD"))
     assert snap_compare(AmosApp(staged), terminal_size=size, run_before=draft)
 
 
@@ -108,5 +108,5 @@ def test_approval(snap_compare, staged, size):
         purpose="The yen has no minor unit.",
         only_edits=True,
     )
-    ask = after(then=lambda app: app.run_worker(app.bench.interaction.approve(approval)))
+    ask = after(then=lambda app: app.run_worker(app.front.bench.interaction.approve(approval)))
     assert snap_compare(AmosApp(replace(staged, resume=False)), terminal_size=size, run_before=ask)

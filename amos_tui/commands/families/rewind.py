@@ -51,6 +51,9 @@ async def go_back(call: Invocation) -> Result:
                 f"{agent.name} keeps its own history, which AMOS cannot rewind. Use /rewind {words[0]} files."
             )
         scope = "files"
+    for other in bench.neighbours:  # so that what their running commands have changed is known to be theirs
+        if other.runs.busy and other.tracker.started:
+            await other.tracker.catch_up()
     preview = await rewind.preview(bench.session, point)
     before = f"before “{one_line(point.prompt, 50)}”"
     if not sure:

@@ -1,9 +1,11 @@
 """/session."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from amos_tui.agent.envelope import STOPPED
-from amos_tui.commands.intents import OpenSessions
+from amos_tui.commands.intents import CloseSession, OpenBeside, OpenSessions, SwitchSession
 from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.evidence.queries import count_records
@@ -13,7 +15,9 @@ from amos_tui.schema.text import local_time, one_line, plural
 from amos_tui.session.finding import find_info
 from amos_tui.session.lock import WriterLock
 from amos_tui.session.opening import new_info
-from amos_tui.session.queries import search_sessions
+from amos_tui.session.queries import SessionInfo, search_sessions
+from amos_tui.tools.workspace import Workspace
+from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.runs import ERASING
 
 LISTED = 50
@@ -74,23 +78,52 @@ async def save(call: Invocation) -> Result:
 
 @command("session load", "Carry on in another session", "ID", aliases="open")
 async def load(call: Invocation) -> Result:
-    await call.bench.switch_session(info := await find_info(call.bench.store, call.words(1)[0]))
+    bench, info = call.bench, await find_info(call.bench.store, call.words(1)[0])
+    if bench.launch.interactive and _opens_beside(bench, info):
+        return OpenBeside(session=info.id)
+    await bench.switch_session(info)
     return Text(text=f"Now in {info.id}: {info.title}", data={"id": info.id})
+
+
+def _opens_beside(bench: Workbench, info: SessionInfo) -> bool:
+    """Whether that session of this project cannot take this one's place, or is open already."""
+    there = Workspace(Path(info.workspace))
+    elsewhere = there.root != bench.workspace.root or any(
+        other.session.id == info.id for other in bench.neighbours
+    )
+    return there.project == bench.workspace.project and (elsewhere or bench.runs.busy)
 
 
 @command("session new", "Start afresh", aliases="clear")
 @command(
     "new",
-    "Start a new session; /resume finds this one again",
+    "Start a new session, beside this one if it is working",
     aliases="clear reset",
     group="Context & Session",
 )
 async def new(call: Invocation) -> Result:
     bench = call.bench
+    if bench.runs.busy and bench.launch.interactive:
+        return OpenBeside()
     await bench.switch_session(None)
     if not bench.launch.interactive:
         await bench.session.update_info()  # so that -c finds it
     return Text(text=f"Started the session {bench.session.id}.", data={"id": bench.session.id})
+
+
+@command("beside", "Open another session beside this one", "[PROMPT]", group="Context & Session")
+async def beside(call: Invocation) -> Result:
+    return OpenBeside(prompt=call.text)
+
+
+@command("switch", "Go to another open session", "[N]", group="Context & Session")
+async def switch(call: Invocation) -> Result:
+    return SwitchSession(number=next((call.number(word, 1) for word in call.words(0, 1)), None))
+
+
+@command("close", "Close this session, and leave the others open", group="Context & Session")
+async def close(call: Invocation) -> Result:
+    return CloseSession()
 
 
 @command("session fork", "Carry on in a copy, leaving this session as it is", "[NAME]")
@@ -126,6 +159,8 @@ async def delete(call: Invocation) -> Result:
     if choice not in ([], ["keep-evidence"], ["purge-evidence"]):
         raise call.misuse()
     info = await find_info(bench.store, prefix)
+    if any(other.session.id == info.id for other in bench.neighbours):
+        raise SessionBusyError(f"Session {info.id} is open beside this one. Go to it, and /close it first.")
     answer: str | None = _PURGE if choice == ["purge-evidence"] else _KEEP
     if not sure:
         records = await count_records(bench.store, info.id)

@@ -31,20 +31,21 @@ async def worktrees_of(project: Path) -> dict[str, Worktree]:
     return {tree.name: tree for tree in found if tree and tree.project == project}
 
 
-async def enter(folder: Path, name: str, place: str) -> tuple[Path, str]:
-    """The counterpart of `folder` in the worktree of this name, which is made if need be, and words on it."""
+async def enter(folder: Path, name: str, place: str) -> tuple[Path, bool, str]:
+    """The counterpart of `folder` in the worktree of this name, whether that was made just now, and words on it."""
     if not _NAME.fullmatch(name):
         raise UsageError(f"{name!r} cannot name a worktree. Use up to 64 letters, digits, - and _.")
     project = project_top(folder)
     below = folder.relative_to(repository_top(folder) or project)
-    if tree := (await worktrees_of(project)).get(name):
+    if old := (await worktrees_of(project)).get(name):
+        tree = old
         news = f"In the worktree {tree.top}, as it was left."
     else:
         home = project / Path(place).expanduser() / project.name if place else Path(f"{project}.worktrees")
         tree = Worktree(top=home.resolve() / name, project=project)
         news = await to_completion(_make(tree))
     (tree.top / below).mkdir(parents=True, exist_ok=True)
-    return tree.top / below, f"{news} /worktree merges, keeps or discards its work."
+    return tree.top / below, not old, f"{news} /worktree merges, keeps or discards its work."
 
 
 async def _make(tree: Worktree) -> str:

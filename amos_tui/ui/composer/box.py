@@ -17,7 +17,7 @@ from amos_tui.ui.composer.buffer import FOLD
 from amos_tui.ui.composer.editor import Editor
 from amos_tui.ui.composer.popup import Popup
 from amos_tui.ui.composer.tray import Divider, Tray
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.textual_internals import lay_out_now
 
 if TYPE_CHECKING:
@@ -53,9 +53,9 @@ class Composer(Vertical):
         Binding("escape", "escape", "Close the popup", show=False),
     ]
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self._amos = app
+        self._amos = host
         self.editor, self.popup, self.tray = Editor(self._changed, self.take_paste), Popup(), Tray()
         self.suggesting = False  # only typing opens the popup: a paste or a recalled prompt does not
         self.searching = False
@@ -311,7 +311,7 @@ class Composer(Vertical):
 
     def action_quit_if_empty(self) -> None:
         if not (self.editor.buffer.content or self.searching):
-            self._amos.exit()
+            self._amos.app.action_leave()
 
     def action_drop(self) -> None:
         if self._controller:

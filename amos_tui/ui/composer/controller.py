@@ -18,7 +18,7 @@ from amos_tui.ui.composer import plan, suggestions
 from amos_tui.ui.composer.external import edit_text
 from amos_tui.ui.composer.outbox import Outbox
 from amos_tui.ui.composer.sizing import named_files, remark, size_up
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.pacing import Paced
 from amos_tui.ui.signals import DraftSized
 from amos_tui.workbench.features.drafts import Drafts
@@ -37,19 +37,19 @@ class Submitted(Value):
 class ComposerController:
     """Submits, saves and sizes the composer's draft, and supplies its suggestions."""
 
-    def __init__(self, app: AppHost, composer: "Composer") -> None:
-        self._app, self._bench, self._composer = app, app.bench, composer
-        self.drafts, self.shell = app.bench.feature(Drafts), app.bench.feature(UserShell)
-        self.outbox = Outbox(app, composer.give_back)
+    def __init__(self, host: SessionHost, composer: "Composer") -> None:
+        self._host, self._bench, self._composer = host, host.bench, composer
+        self.drafts, self.shell = host.bench.feature(Drafts), host.bench.feature(UserShell)
+        self.outbox = Outbox(host, composer.give_back)
         self.suggest = Paced(self._suggest, delay=0)
-        self.files = suggestions.Files(app.bench, self._files_listed)
-        self.size = Paced(lambda: app.main.actions.start(self._size_up), delay=0.05, interval=0.3)
+        self.files = suggestions.Files(host.bench, self._files_listed)
+        self.size = Paced(lambda: host.main.actions.start(self._size_up), delay=0.05, interval=0.3)
         self._save = Paced(self._keep, delay=0.4)
         self._named: tuple[list[Attachment], list[str]] = ([], [])
         self._sizing = asyncio.Lock()
         self._tokens = 0
-        self._session = app.bench.session.id
-        self._unsubscribe = app.channel.subscribe(self._follow)
+        self._session = host.bench.session.id
+        self._unsubscribe = host.channel.subscribe(self._follow)
 
     async def restore(self) -> None:
         if draft := await self.drafts.restore():
@@ -77,15 +77,15 @@ class ComposerController:
         if kind == "prompt":
             await self.outbox.send(draft, steers)
         else:
-            self._app.main.transcript.action_bottom()
+            self._host.main.transcript.action_bottom()
             try:
-                await (self.shell.run if kind == "shell" else self._app.main.actions.execute)(draft.text)
+                await (self.shell.run if kind == "shell" else self._host.main.actions.execute)(draft.text)
             except AmosError:
                 self._composer.offer(draft)
                 raise
         if kind == "command":
             self.remember(draft)  # a key in the command is known, and so masked, only once it has run
-        self._app.channel.publish(Submitted(text=draft.text))
+        self._host.channel.publish(Submitted(text=draft.text))
 
     @staticmethod
     def is_shell(draft: Draft) -> bool:
@@ -101,11 +101,11 @@ class ComposerController:
         editor = self._composer.editor
         draft = editor.buffer.draft
         if draft or not (proposed := plan.last_plan(self._bench)):
-            editor.load(revised(draft, await edit_text(self._app, draft.text)))
-        elif (version := await edit_text(self._app, proposed, "plan.md")).strip():
+            editor.load(revised(draft, await edit_text(self._host, draft.text)))
+        elif (version := await edit_text(self._host, proposed, "plan.md")).strip():
             editor.load(pasted(version))  # the model wrote it, so no @ or ! in it counts
-            self._app.last_key_at = 0  # nobody is typing, so the question need not wait
-            if await plan.accept(self._app, version):
+            self._host.app.last_key_at = 0  # nobody is typing, so the question need not wait
+            if await plan.accept(self._host, version):
                 editor.load(Draft())
                 await self.outbox.send(typed(plan.GO_AHEAD), steers=True)
 
@@ -119,7 +119,7 @@ class ComposerController:
         composer = self._composer
         buffer, popup = composer.editor.buffer, composer.popup
         if composer.searching:
-            self._app.main.actions.start(self.search)
+            self._host.main.actions.start(self.search)
         elif not composer.suggesting:
             popup.show(None)
         else:
@@ -145,7 +145,7 @@ class ComposerController:
 
     def _show(self) -> None:
         (files, problems), width = self._named, self._composer.editor.size.width
-        budget = self._app.main.gauge.latest.budget
+        budget = self._host.main.gauge.latest.budget
         ratio = self._bench.session.state.window.ratio
         tokens, entries = size_up(self._prompt().text, self.outbox.held, files, budget, ratio, width)
         errors = [line for problem in problems for line in remark(problem, width, "✗ ", "error")]
@@ -153,7 +153,7 @@ class ComposerController:
         self._composer.caption()
         if tokens != self._tokens:
             self._tokens = tokens
-            self._app.channel.publish(DraftSized(estimates={"draft": tokens}))
+            self._host.channel.publish(DraftSized(estimates={"draft": tokens}))
 
     def _prompt(self) -> Draft:
         draft = self._composer.draft
@@ -169,7 +169,7 @@ class ComposerController:
 
     def _keep(self) -> None:
         self.drafts.keep(self._session, self._unsent())
-        self._app.main.actions.start(self.drafts.save)
+        self._host.main.actions.start(self.drafts.save)
 
     def _follow(self, signal: object) -> None:
         self.outbox.follow(signal)
@@ -180,7 +180,7 @@ class ComposerController:
         if signal.topic == "session" and self._session != self._bench.session.id:
             self.drafts.keep(self._session, Draft())  # the draft on screen moves to the new session
             self._session = self._bench.session.id
-            self._app.main.actions.start(self.restore)
+            self._host.main.actions.start(self.restore)
         if signal.topic in ("queue", "session", "settings"):
             self.draft_changed()
         if signal.topic == "busy":

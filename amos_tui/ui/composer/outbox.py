@@ -14,7 +14,7 @@ from amos_tui.schema.live import Changed
 from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.schema.text import one_line
 from amos_tui.ui.composer.tray import Entry
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.workbench.attachments import prompt_from
 
 
@@ -27,8 +27,8 @@ class _PendingMessage:
 class Outbox:
     """Sends drafts in order, and gives back those that a failed or stopped run did not take."""
 
-    def __init__(self, app: AppHost, give_back: Callable[[Draft], None]) -> None:
-        self._app, self._runs, self._give_back = app, app.bench.runs, give_back
+    def __init__(self, host: SessionHost, give_back: Callable[[Draft], None]) -> None:
+        self._host, self._runs, self._give_back = host, host.bench.runs, give_back
         self._pending: list[_PendingMessage] = []  # handed over, and not yet in the log
         self._in_order = asyncio.Lock()  # a slow attachment must not let a later message pass
         self._run_failed = False
@@ -45,12 +45,12 @@ class Outbox:
     async def send(self, draft: Draft, steers: bool) -> None:
         try:
             async with self._in_order:
-                prompt = await prompt_from(self._app.bench, draft)
+                prompt = await prompt_from(self._host.bench, draft)
         except AmosError:
             self._give_back(draft)
             raise
         self._pending.append(_PendingMessage(draft, prompt))
-        await self._app.main.actions.send(prompt, steers=steers)
+        await self._host.main.actions.send(prompt, steers=steers)
 
     def take_back(self) -> Draft | None:
         """Remove the latest queued message, and return its draft."""
@@ -97,8 +97,8 @@ class Outbox:
         waiting = runs.messages
         returned = [self._withdraw(pending.prompt) for pending in self._under_way()]
         if waiting and runs.completed and not (self._run_failed or returned):
-            self._app.main.transcript.action_bottom()
-            self._app.main.actions.start(runs.send_queued)
+            self._host.main.transcript.action_bottom()
+            self._host.main.actions.start(runs.send_queued)
         elif returned := returned + [self._withdraw(prompt) for prompt in runs.take_queued(waiting)]:
             self._give_back(stacked(returned))
 

@@ -8,7 +8,7 @@ from amos_tui.schema.ports import Mode, Question
 from amos_tui.schema.tasks import TaskState
 from amos_tui.schema.text import plural
 from amos_tui.tasks import edits
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.workbench.bench import Workbench
 
 GO_AHEAD = "Carry out the plan as it now stands in the pinned notes. It replaces the one that you wrote."
@@ -34,9 +34,9 @@ def steps_of(plan: str) -> list[str]:
     return [piece for piece in pieces if piece.strip()]
 
 
-async def accept(app: AppHost, plan: str) -> bool:
+async def accept(host: SessionHost, plan: str) -> bool:
     """Ask, and if the user agrees, pin the steps and leave plan mode."""
-    bench, steps = app.bench, steps_of(plan)
+    bench, steps = host.bench, steps_of(plan)
     question = Question(
         text=f"Pin your version as the task list, in {plural(len(steps), 'note')}, and start on it?",
         detail=plan,
@@ -54,7 +54,7 @@ async def accept(app: AppHost, plan: str) -> bool:
     try:
         await bench.session.edit_task(pin, f"accepted a plan of {plural(len(steps), 'note')}")
     except UsageError as error:
-        app.main.actions.report(error)
+        host.main.actions.report(error)
         return False
     bench.set_mode(mode)
     return True

@@ -16,6 +16,7 @@ from amos_tui.context.revision import full_text
 from amos_tui.schema.events.calls import MAIN
 from amos_tui.schema.text import one_line, plural, short_count, short_size
 from amos_tui.schema.values import Value
+from amos_tui.session.journal import Session
 from amos_tui.session.past_requests import PastRequest, past_requests, wire_of
 from amos_tui.ui.draw.bars import ink, thin_bar
 from amos_tui.ui.draw.lines import BLANK, Line, Span, clip, fit, paragraph, spread
@@ -47,8 +48,8 @@ class Tab(Generic[T]):
     NAME: ClassVar[str]
     EMPTY: ClassVar[str] = ""
 
-    def __init__(self, bench: Workbench) -> None:
-        self.bench = bench
+    def __init__(self, bench: Workbench, sub_run: Session | None = None) -> None:
+        self.bench, self.session = bench, sub_run or bench.session
         self.title = ""
         self.selected: object = None  # the key of the row that the cursor follows
         self._largest = 1
@@ -77,7 +78,7 @@ class ItemsTab(Tab[ContextRow]):
     by_size = True
 
     async def load(self) -> Sequence[ContextRow]:
-        rows = context_rows(self.bench)
+        rows = _rows_of_sub_run(self.session) if self.session.parent else context_rows(self.bench)
         self._largest = rows[0].tokens
         self.title = f"{plural(len(rows), 'item')}, {'largest first' if self.by_size else 'as sent'}"
         return (
@@ -151,7 +152,7 @@ class RequestsTab(Tab[PastRequest]):
         self.form = _NEXT_FORM[self.form]
 
     async def load(self) -> Sequence[PastRequest]:
-        self._sent = await past_requests(self.bench.session)
+        self._sent = await past_requests(self.session)
         self._largest = max((r.usage.input or r.sent.estimated_input_tokens for r in self._sent), default=1)
         self.title = f"{plural(len(self._sent), 'request')}, newest first · ≈ marks an estimate"
         return self._sent[::-1]
@@ -174,7 +175,7 @@ class RequestsTab(Tab[PastRequest]):
         )
 
     async def detail(self, row: PastRequest) -> Detail:
-        wire = await wire_of(self.bench.session, row)
+        wire = await wire_of(self.session, row)
         body, name = wire.body.decode(), f"request {row.number}"
         if self.form == "bytes":
             return Detail(
@@ -185,12 +186,26 @@ class RequestsTab(Tab[PastRequest]):
             return Detail(
                 title=f"{name} · body, indented · POST {wire.path}", text=text, syntax="json", source=body
             )
-        old = await wire_of(self.bench.session, self._sent[row.previous - 1]) if row.previous else None
+        old = await wire_of(self.session, self._sent[row.previous - 1]) if row.previous else None
         change = await asyncio.to_thread(compare, old, wire)
         since = f" since request {row.previous}" if row.previous else ""
         return Detail(
             title=f"{name} · changes{since}", layout=partial(_change_lines, row, change), source=body
         )
+
+
+def _rows_of_sub_run(session: Session) -> list[ContextRow]:
+    window, last = session.state.window, session.state.last_request
+    prefix = ContextRow(
+        id="instructions",
+        kind="instruction",
+        label="its instructions and tools",
+        tokens=window.size_of_prefix(last.head_estimate) if last else 0,
+        text="The Requests tab has them, as they were sent.",
+        component="instructions",
+    )
+    items = (context_row(item, window.sizes[item.id]) for item in window.items.values())
+    return sorted([prefix, *items], key=lambda held: -held.tokens)
 
 
 def _indented(body: str) -> str:

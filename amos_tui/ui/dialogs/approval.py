@@ -19,7 +19,7 @@ from amos_tui.ui.draw.code import MAX_HIGHLIGHTED, code_block
 from amos_tui.ui.draw.lines import BLANK, Line, clip, hang, page_starts, paragraph
 from amos_tui.ui.draw.pager import Pager, pages_of
 from amos_tui.ui.draw.rows import RowList
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 HELD_SECONDS = 0.4  # a letter answers only if no other key follows so soon, or it was the start of a word
 ROWS_AROUND = 11  # the rest of the screen, with a conversation of two lines
@@ -54,9 +54,9 @@ class ApprovalPanel(Vertical):
     ApprovalPanel.-tall { height: 1fr; }
     """
 
-    def __init__(self, approval: Approval, app: AppHost) -> None:
+    def __init__(self, approval: Approval, host: SessionHost) -> None:
         super().__init__()
-        self.approval, self._amos = approval, app
+        self.approval, self._amos = approval, host
         self.decision: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()
         self._preview = Pager()
         self._preview.can_focus = False

@@ -9,7 +9,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from amos_tui.schema.text import one_line
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.pacing import Paced
 from amos_tui.ui.status import StatusCopy
 
@@ -22,6 +22,17 @@ class Dialog(ModalScreen[T | None]):
     """A modal screen that returns an answer. Esc closes it with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "close")]
+
+    _withdrawn = False
+
+    def withdraw(self) -> None:
+        """Close it now or, if it is covered or its session is out of sight, as soon as it would show."""
+        self._withdrawn = True
+        self.action_close()
+
+    def on_screen_resume(self) -> None:
+        if self._withdrawn:
+            self.action_close()
 
     def action_close(self) -> None:
         if self.is_active:
@@ -39,9 +50,9 @@ class ZoomedView(Dialog[None]):
     ZoomedView.-narrow .split { layout: vertical; }
     """
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self.amos, self.bench = app, app.bench
+        self.amos, self.bench = host, host.bench
 
     def follow(self, signal: object) -> None:
         """Handle a signal from the workbench's channel. Called for each one while the view is open."""
@@ -57,9 +68,9 @@ class ZoomedView(Dialog[None]):
 class ReloadingView(ZoomedView):
     """A zoomed view that reads what it shows when it opens, and again as the workbench changes."""
 
-    def __init__(self, app: AppHost) -> None:
-        super().__init__(app)
-        self.reloads = Paced(lambda: app.main.actions.start(self.reload), delay=0.02, interval=0.3)
+    def __init__(self, host: SessionHost) -> None:
+        super().__init__(host)
+        self.reloads = Paced(lambda: host.main.actions.start(self.reload), delay=0.02, interval=0.3)
 
     def concerns(self, signal: object) -> bool:
         """Whether this signal calls for a reload. It is called for every delta, so keep it fast."""
@@ -86,13 +97,14 @@ def titled(widget: W, title: str) -> W:
     return widget
 
 
-async def show(app: AppHost, screen: Dialog[T]) -> T | None:
+async def show(host: SessionHost, screen: Dialog[T]) -> T | None:
     """Open a dialog, and wait for its answer. Cancelling the wait closes it."""
     answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-    app.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
+    await host.in_front.wait()
+    host.app.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
     try:
         return await answer
     except asyncio.CancelledError:
-        if app.is_running:
-            screen.action_close()
+        if host.app.is_running:
+            screen.withdraw()
         raise

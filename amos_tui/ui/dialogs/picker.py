@@ -14,7 +14,7 @@ from amos_tui.schema.text import one_line
 from amos_tui.ui.dialogs.base import Dialog, show, titled
 from amos_tui.ui.draw.lines import Line, cells, clip, fit
 from amos_tui.ui.draw.rows import RowList
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 MOST_ROWS = 18
 
@@ -87,5 +87,5 @@ def matching(options: Sequence[Option], query: str) -> list[Option]:
     return sorted((o for o in options if all(w in f"{o.label} {o.detail}".lower() for w in words)), key=rank)
 
 
-async def pick(app: AppHost, title: str, options: Sequence[Option], note: str = "") -> Option | None:
-    return await show(app, Picker(title, options, note))
+async def pick(host: SessionHost, title: str, options: Sequence[Option], note: str = "") -> Option | None:
+    return await show(host, Picker(title, options, note))

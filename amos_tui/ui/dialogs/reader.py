@@ -6,14 +6,14 @@ from textual.containers import Vertical
 from amos_tui.ui.dialogs.base import ZoomedView, show, titled
 from amos_tui.ui.draw.pager import Layout, Pager
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 
 class Reader(ZoomedView):
     """A titled pager that fills the screen."""
 
-    def __init__(self, app: AppHost, title: str, content: str | Layout, syntax: str | None) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, title: str, content: str | Layout, syntax: str | None) -> None:
+        super().__init__(host)
         self._title, self._pager = title, Pager()
         if isinstance(content, str):
             self._pager.show_text(content, syntax)
@@ -25,5 +25,5 @@ class Reader(ZoomedView):
         yield KeyHints()
 
 
-async def read(app: AppHost, title: str, content: str | Layout, syntax: str | None = None) -> None:
-    await show(app, Reader(app, title, content, syntax))
+async def read(host: SessionHost, title: str, content: str | Layout, syntax: str | None = None) -> None:
+    await show(host, Reader(host, title, content, syntax))

@@ -5,10 +5,10 @@ from amos_tui.schema.errors import UnreadableStoreError
 from amos_tui.schema.ports import Question
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.question import QuestionDialog
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 
-async def offer_spare_store(app: AppHost, folders: Folders, error: UnreadableStoreError) -> bool:
+async def offer_spare_store(host: SessionHost, folders: Folders, error: UnreadableStoreError) -> bool:
     usual, spare = folders.store_file.name, folders.spare_store_file.name
     accept = f"Carry on in {spare}" if folders.spare_store_file.exists() else "Start a fresh store beside it"
     question = Question(
@@ -18,4 +18,4 @@ async def offer_spare_store(app: AppHost, folders: Folders, error: UnreadableSto
         options=(accept, "Quit"),
         free_text=False,
     )
-    return await show(app, QuestionDialog(question)) == accept
+    return await show(host, QuestionDialog(question)) == accept

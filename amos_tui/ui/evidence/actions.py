@@ -15,33 +15,33 @@ from amos_tui.session.finding import find_info
 from amos_tui.ui.dialogs.base import ZoomedView, show
 from amos_tui.ui.dialogs.question import QuestionDialog
 from amos_tui.ui.evidence.reader import RecordReader
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 
-async def back_to_conversation(app: AppHost) -> None:
-    while isinstance(app.screen, ZoomedView):
-        await app.screen.dismiss()
+async def back_to_conversation(host: SessionHost) -> None:
+    while isinstance(host.screen, ZoomedView):
+        await host.screen.dismiss()
 
 
-async def jump_to_turn(app: AppHost, record: EvidenceRecord) -> None:
+async def jump_to_turn(host: SessionHost, record: EvidenceRecord) -> None:
     """Scroll the conversation to the turn that made a record.
 
     For a record of another session, it asks and then switches to that session.
     """
-    if record.session != app.bench.session.id:
+    if record.session != host.bench.session.id:
         question = Question(
             text=f"{record.id} was made in session {record.session}. Switch to it?",
             options=("Switch", "Stay"),
             free_text=False,
         )
-        if await show(app, QuestionDialog(question)) != "Switch":
+        if await show(host, QuestionDialog(question)) != "Switch":
             return
-        await app.bench.switch_session(await find_info(app.bench.store, record.session))
-    if app.bench.session.state.is_rewound(record.seq):
+        await host.bench.switch_session(await find_info(host.bench.store, record.session))
+    if host.bench.session.state.is_rewound(record.seq):
         raise UsageError(f"The turn that made {record.id} was rewound, so it is not in the conversation.")
-    await back_to_conversation(app)
-    app.main.transcript.go_to(record.seq)
-    app.main.transcript.focus()
+    await back_to_conversation(host)
+    host.main.transcript.go_to(record.seq)
+    host.main.transcript.focus()
 
 
 class RecordView(ZoomedView):
@@ -63,9 +63,9 @@ class RecordView(ZoomedView):
         Binding("x", "purge", "purge", id="evidence.purge", tooltip="Erase the record for good"),
     ]
 
-    def __init__(self, app: AppHost) -> None:
-        super().__init__(app)
-        self.reader = RecordReader(app)
+    def __init__(self, host: SessionHost) -> None:
+        super().__init__(host)
+        self.reader = RecordReader(host)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "match" or self.reader.has_matches
@@ -78,7 +78,7 @@ class RecordView(ZoomedView):
 
     def action_copy(self) -> None:
         if record := self.reader.record:
-            self.amos.copy(self.reader.text, record.id)
+            self.amos.app.copy(self.reader.text, record.id)
 
     def action_jump(self) -> None:
         self._with_record(lambda record, name: jump_to_turn(self.amos, record))

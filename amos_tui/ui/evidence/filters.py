@@ -10,7 +10,7 @@ from amos_tui.schema.text import one_line, plural
 from amos_tui.ui.dialogs.picker import pick
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, Span, clip, divider
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 MOST_SESSIONS = 500
 
@@ -20,9 +20,9 @@ class Filters(Canvas):
 
     DEFAULT_CSS = "Filters { height: 2; }"
 
-    def __init__(self, app: AppHost, session: str) -> None:
+    def __init__(self, host: SessionHost, session: str) -> None:
         super().__init__()
-        self._amos = app
+        self._amos = host
         self.scope = Scope(sessions=(session,))
 
     def draw(self, width: int, height: int) -> Sequence[Line]:

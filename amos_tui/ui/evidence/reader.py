@@ -18,7 +18,7 @@ from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import MARK_ROLES, Line, clip, divider, paragraph
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.evidence.formats import indented, syntax_of
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 Locate = Callable[[bytes], tuple[str, int]]  # content to its text, and where to open it
 LINES_BEFORE_MATCH = 3
@@ -60,10 +60,10 @@ class Facts(Canvas):
 class RecordReader(Vertical):
     """Shows one record, a part at a time: its result, the change that it made, or its arguments."""
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         self.facts, self.pager = Facts(), Pager()
         super().__init__(self.facts, self.pager)
-        self._bench = app.bench
+        self._bench = host.bench
         self.record: EvidenceRecord | None = None
         self._parts: list[tuple[str, str, str | None]] = []  # name, text and syntax; the first is on show
         self._pattern: re.Pattern[str] | None = None

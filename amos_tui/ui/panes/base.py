@@ -7,8 +7,9 @@ from textual.content import Content
 
 from amos_tui.schema.discovery import subclasses_in
 from amos_tui.schema.text import one_line
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.pacing import Paced
+from amos_tui.ui.signals import CameToFront
 
 
 class SidePane(Vertical):
@@ -21,9 +22,9 @@ class SidePane(Vertical):
     TITLE: ClassVar[str]
     ORDER: ClassVar[int]
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self.amos, self.bench = app, app.bench
+        self.amos, self.bench = host, host.bench
         self.border_title = self.TITLE
         self._caption = ""
         self._stale = False
@@ -55,15 +56,15 @@ class SidePane(Vertical):
             self._reload.request()
 
     def _follow(self, signal: object) -> None:
-        if self.concerns(signal):
+        if self.concerns(signal) or (self._stale and isinstance(signal, CameToFront)):
             self._reload.request()
 
     def _start_reload(self) -> None:
-        self._stale = not self.amos.main.has_class("-wide")
+        self._stale = not (self.amos.in_front.is_set() and self.amos.main.has_class("-wide"))
         if not self._stale:
             self.amos.main.actions.start(self.reload)
 
 
-def side_panes(app: AppHost) -> list[SidePane]:
+def side_panes(host: SessionHost) -> list[SidePane]:
     kinds = subclasses_in("amos_tui.ui.panes", SidePane)
-    return [kind(app) for kind in sorted(kinds, key=lambda kind: kind.ORDER)]
+    return [kind(host) for kind in sorted(kinds, key=lambda kind: kind.ORDER)]

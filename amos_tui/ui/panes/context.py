@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from amos_tui.ui.draw.bars import component_lines, last_request_line, stacked_bar, totals_line
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, paragraph
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.ui.signals import Measured
 
@@ -17,9 +17,9 @@ from amos_tui.ui.signals import Measured
 class Bars(Canvas):
     """Draws the next request's size, in total and by component."""
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self._amos = app
+        self._amos = host
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         measured = self._amos.main.gauge.latest

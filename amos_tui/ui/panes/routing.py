@@ -11,11 +11,11 @@ from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.calls import CallEnded
 from amos_tui.schema.events.conversation import Rerouted, RunEnded, RunStarted
 from amos_tui.schema.live import Changed
-from amos_tui.schema.text import one_line
+from amos_tui.schema.text import money, one_line
 from amos_tui.state.spend import Spend, brief_cost
 from amos_tui.ui.draw.lines import Line, spread
 from amos_tui.ui.draw.rows import RowList
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.workbench.features.routing import Routing
 
@@ -32,7 +32,8 @@ def run_row(run: RunRecord, so_far: Spend, width: int) -> Line:
         (one_line(run.model, max(12, width // 2)), "accent"),
         ("  " + one_line(run.reason), "warning" if run.hops else "muted"),
     ]
-    return spread(left, [(cost, "muted" if "?" in cost else "")], width)
+    saving = [(f"saved {money(saved)} · ", "success")] if (saved := run.saved(so_far)) else []
+    return spread(left, [*saving, (cost, "muted" if "?" in cost else "")], width)
 
 
 def concerns_routing(signal: object) -> bool:
@@ -57,8 +58,8 @@ class RoutingPane(SidePane):
         ),
     ]
 
-    def __init__(self, app: AppHost) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost) -> None:
+        super().__init__(host)
         self.runs = RowList[RunRecord](
             lambda run, width: run_row(run, self.bench.session.state.run_spend, width),
             "Each run's model, why it was chosen, and its cost. Enter sends a prompt; F5 sets up routes.",

@@ -6,7 +6,7 @@ from amos_tui.routing import ledger
 from amos_tui.routing.caps import CapUsage
 from amos_tui.routing.explain import ESTIMATE, decision_facts
 from amos_tui.routing.ledger import Entry, RunRecord
-from amos_tui.schema.text import displayable, one_line
+from amos_tui.schema.text import displayable, money, one_line
 from amos_tui.state.spend import NEAR_CAP, total
 from amos_tui.ui.draw.lines import BLANK, Line, bar, clip, hang, paragraph
 from amos_tui.ui.draw.tables import table_lines
@@ -85,6 +85,9 @@ def _calls(entries: Sequence[Entry], width: int) -> list[Line]:
     errors = dict.fromkeys(entry.call.error for entry in entries if entry.call.error)
     for error in list(errors)[-MOST_ERRORS:]:
         lines += hang(paragraph(one_line(error, 400), "muted", width - 2), ("✗ ", "error"))
+    if spend.saved > 0:
+        saving = f"Sub-agents on cheaper models saved about {money(spend.saved)}, at the main model's prices."
+        lines += paragraph(saving, "success", width)
     unknowns = ledger.unknowns(spend)
     return lines + (paragraph(unknowns, "warning", width) if unknowns else [])
 

@@ -11,7 +11,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Question
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.question import QuestionDialog
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.workbench.features.helpers import Helpers
 from amos_tui.workbench.features.routing import Routing
 
@@ -21,9 +21,9 @@ Words = list[str] | None
 class Forms:
     """The forms that edit routes, rules, helpers, fallbacks, hints and caps."""
 
-    def __init__(self, app: AppHost) -> None:
-        self._app, self._bench = app, app.bench
-        self._routing = app.bench.feature(Routing)
+    def __init__(self, host: SessionHost) -> None:
+        self._host, self._bench = host, host.bench
+        self._routing = host.bench.feature(Routing)
 
     async def route(self, name: str | None = None) -> Words:
         if name == DEFAULT:
@@ -125,5 +125,5 @@ class Forms:
             raise UsageError(f"{error} in {answer}. Nothing changed.") from None
 
     async def _ask(self, question: Question) -> str | None:
-        answer = await show(self._app, QuestionDialog(question))
+        answer = await show(self._host, QuestionDialog(question))
         return answer and answer.strip()

@@ -15,7 +15,7 @@ from amos_tui.schema.text import one_line, visible
 from amos_tui.tasks.edits import TaskError
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.question import QuestionDialog
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.workbench.features.task import NOT_A_GUARD, Tasks
 
 PROOFS_OFFERED = 8
@@ -27,9 +27,9 @@ class Editing:
     `revision` is the one on screen. If `careful`, an edit that one stray key could make asks first.
     """
 
-    def __init__(self, app: AppHost, revision: int, careful: bool) -> None:
-        self._app, self._revision, self._careful = app, revision, careful
-        self._tasks = app.bench.feature(Tasks)
+    def __init__(self, host: SessionHost, revision: int, careful: bool) -> None:
+        self._host, self._revision, self._careful = host, revision, careful
+        self._tasks = host.bench.feature(Tasks)
 
     async def add(self) -> None:
         kinds = Question(
@@ -68,7 +68,7 @@ class Editing:
             await self._tasks.resolve_and_prune([entry.id], self._revision)
 
     async def confirm(self, action: UnknownAction) -> None:
-        session = self._app.bench.session
+        session = self._host.bench.session
         outcomes = Question(
             text=f"What became of {action.id}?",
             detail=f"{action.tool} {action.summary}\nCheck first, for example with a !command.",
@@ -88,7 +88,7 @@ class Editing:
             )
 
     async def _ask(self, question: Question) -> str | None:
-        return await show(self._app, QuestionDialog(question))
+        return await show(self._host, QuestionDialog(question))
 
     async def _sure(self, text: str, note: Note) -> bool:
         question = Question(text=text, detail=visible(note.text), options=("No", "Yes"), free_text=False)
@@ -104,5 +104,5 @@ class Editing:
                 await save(text)
                 return
             except (TaskError, UnknownRecordError) as error:
-                self._revision = self._app.bench.session.task.revision
+                self._revision = self._host.bench.session.task.revision
                 question = replace(question, detail=str(error), default=text, options=())

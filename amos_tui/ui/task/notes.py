@@ -6,7 +6,7 @@ from textual.binding import Binding, BindingType
 
 from amos_tui.schema.tasks import Note, UnknownAction
 from amos_tui.ui.draw.rows import RowList
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.task.rows import TaskRow, task_line, task_rows
 from amos_tui.workbench.features.task import Tasks
 
@@ -41,9 +41,9 @@ class NoteList(RowList[TaskRow]):
         ),
     ]
 
-    def __init__(self, app: AppHost, empty: str, *, zoomed: bool) -> None:
+    def __init__(self, host: SessionHost, empty: str, *, zoomed: bool) -> None:
         super().__init__(task_line, empty, always_marked=zoomed)
-        self._amos, self._zoomed, self._revision = app, zoomed, 0
+        self._amos, self._zoomed, self._revision = host, zoomed, 0
 
     def reload(self) -> None:
         bench = self._amos.bench

@@ -28,6 +28,7 @@ class Block(Struct, frozen=True, eq=False):
     seq: int = 0  # of its event, or of the event before it if it has none
     source: str | None = None  # on the first block of a message: its text, for copying
     evidence: int | None = None
+    sub_run: str = ""  # of a delegate's row, which opens it
     gap: bool = True  # a blank line comes before it
     answer: bool = False
     tool: bool = False  # tool lines stand together, without gaps

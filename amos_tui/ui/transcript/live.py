@@ -3,7 +3,8 @@
 import time
 from functools import partial
 
-from amos_tui.schema.events.tools import ToolStarted
+from amos_tui.schema.events.tools import USER_SHELL, ToolStarted
+from amos_tui.schema.text import one_line
 from amos_tui.ui.draw.lines import Line, clip
 from amos_tui.ui.draw.splitter import Piece, Splitter
 from amos_tui.ui.transcript.blocks import Block, Look
@@ -63,7 +64,8 @@ class Live:
         if (tail := self._splitter.tail).source:
             blocks.append(piece_block(tail))
         blocks += [
-            Block(partial(_running, tool, self.tails.get(tool.call_id, "")), tool=True) for tool in running
+            Block(partial(_running, tool, self.tails.get(tool.call_id, "")), sub_run=tool.sub_run, tool=True)
+            for tool in running
         ]
         if self.activity:
             now = time.monotonic()
@@ -84,7 +86,11 @@ class Live:
 
 
 def _running(tool: ToolStarted, tail: str, look: Look) -> list[Line]:
-    head = tool_line(("●", "primary"), tool.tool, tool.summary, [], "running", look.width)
+    if tool.sub_run:
+        head = tool_line(("●", "primary"), tool.tool, tool.summary, [], "f9 opens", look.width)
+        return [head, clip([("  ", ""), (one_line(tail, 400) or "starting", "faint")], look.width)]
+    state = "running" + " · ^b to background" * (tool.tool in ("bash", USER_SHELL))
+    head = tool_line(("●", "primary"), tool.tool, tool.summary, [], state, look.width)
     # A carriage return starts its line afresh, as in a progress bar.
     latest = [line.rstrip("\r").rpartition("\r")[2] for line in tail.rstrip().split("\n")[-TAIL_LINES:]]
     return [head, *(output_lines("\n".join(latest), look.width)[-TAIL_LINES:] if tail.strip() else ())]

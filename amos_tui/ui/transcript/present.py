@@ -60,7 +60,16 @@ def event_blocks(logged: Logged) -> list[Block]:
         case ModelReplied():
             return reply_blocks(event, seq, split(event.message.text))
         case ToolFinished():
-            return [Block(partial(_tool, event), seq, source=event.text, evidence=event.evidence, tool=True)]
+            return [
+                Block(
+                    partial(_tool, event),
+                    seq,
+                    source=event.text,
+                    evidence=event.evidence,
+                    sub_run=event.sub_run,
+                    tool=True,
+                )
+            ]
         case ContextAdded() if event.kind == "attachment":
             return [
                 Block(partial(_attachment, event), seq, source=event.text, evidence=event.evidence, tool=True)

@@ -15,13 +15,15 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.live import Activity, Announcement, Changed, ReasoningDelta, TextDelta, ToolOutput
 from amos_tui.ui.draw.lines import Line, marked, with_role
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.pacing import Paced
+from amos_tui.ui.signals import CameToFront
 from amos_tui.ui.transcript.blocks import Block
 from amos_tui.ui.transcript.viewport import Viewport
 
 if TYPE_CHECKING:
     from amos_tui.commands.results import Table, Text
+    from amos_tui.session.journal import Session
     from amos_tui.ui.transcript.history import History
     from amos_tui.ui.transcript.live import Live
 
@@ -52,13 +54,21 @@ class Transcript(Viewport, can_focus=True):
     ]
     live: "Live"
 
-    def __init__(self, app: AppHost) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost) -> None:
+        super().__init__(host)
         self.marks: Sequence[str] = ()
         self.marked_message: Block | None = None
         self._headline = ""  # of the latest event
         self.frame = Paced(self._frame, delay=0.03, interval=FRAME_SECONDS)
         self._tick = Paced(self.frame.request, delay=TICK_SECONDS)
+
+    @property
+    def session(self) -> "Session":
+        return self.amos.bench.session
+
+    @property
+    def busy(self) -> bool:
+        return self.amos.bench.runs.busy
 
     async def preview(self, store_file: Path) -> None:
         from amos_tui.ui.draw.code import without_highlighting
@@ -89,7 +99,7 @@ class Transcript(Viewport, can_focus=True):
                 self.live.tails[signal.call_id] = signal.tail
             case Activity():
                 self.live.set_activity(
-                    signal.label if self.amos.bench.runs.busy else "",
+                    signal.label if self.busy else "",
                     stoppable=signal.stoppable,
                     until=signal.until,
                 )
@@ -103,11 +113,14 @@ class Transcript(Viewport, can_focus=True):
             case Changed(topic="session"):
                 self._open_session()
             case Changed(topic="busy"):
-                self._end_reply(unsaved=self.amos.bench.session.state.running)  # it could not record its end
-                self.live.set_activity("working" if self.amos.bench.runs.busy else "")
+                self._end_reply(unsaved=self.session.state.running)  # it could not record its end
+                self.live.set_activity("working" if self.busy else "")
+            case CameToFront():
+                self.frame.now()
             case _:
                 return
-        self.frame.request()
+        if self.amos.in_front.is_set():
+            self.frame.request()
 
     def show_result(self, result: "Text | Table") -> None:
         from amos_tui.ui.transcript.present import result_blocks
@@ -186,20 +199,24 @@ class Transcript(Viewport, can_focus=True):
         self.amos.main.actions.open(CopyCode())
 
     def action_citations(self) -> None:
-        from amos_tui.commands.intents import OpenCitations, OpenEvidence
+        from amos_tui.commands.intents import OpenCitations, OpenEvidence, OpenSubAgents
 
         block = self.current_message()
-        if block and block.evidence:
+        if block and block.sub_run:
+            self.amos.main.actions.open(OpenSubAgents(sub_run=block.sub_run))
+        elif block and block.evidence:
             self.amos.main.actions.open(OpenEvidence(query=f"e{block.evidence}"))
         else:
             self.amos.main.actions.open(OpenCitations(answer=(block and block.source) or ""))
 
     def on_click(self, event: events.Click) -> None:
-        from amos_tui.commands.intents import OpenEvidence
+        from amos_tui.commands.intents import OpenEvidence, OpenSubAgents
         from amos_tui.ui.transcript.citations import cited_at
 
         if event.y < len(self.rows) and (name := cited_at(self.rows[event.y], event.x)):
             self.amos.main.actions.open(OpenEvidence(query=name))
+        elif event.y < len(self.shown) and (sub_run := self.block(self.shown[event.y]).sub_run):
+            self.amos.main.actions.open(OpenSubAgents(sub_run=sub_run))
 
     def watch_has_focus(self, has_focus: bool) -> None:
         super().watch_has_focus(has_focus)
@@ -211,7 +228,7 @@ class Transcript(Viewport, can_focus=True):
 
     @property
     def _seq(self) -> int:
-        return self.amos.bench.session.state.seq
+        return self.session.state.seq
 
     def _open_session(self) -> None:
         from amos_tui.ui.transcript.history import History
@@ -219,7 +236,7 @@ class Transcript(Viewport, can_focus=True):
         self.live.reset_reply()  # the activity stays: a purge reopens the session half way through
         self.live.tails.clear()
         self.live_blocks, self.marked_message = [], None
-        self.history = History(self.amos.bench.session)
+        self.history = History(self.session)
         self.scroller.top = None
 
     def _add(self, blocks: list[Block]) -> None:
@@ -231,7 +248,7 @@ class Transcript(Viewport, can_focus=True):
 
     def _end_reply(self, *, unsaved: bool) -> None:
         """Clear what has streamed. If it was not stored, as when the disk is full, it stays on screen."""
-        if unsaved and (text := self.amos.bench.session.clean_text(self.live.text).strip()):
+        if unsaved and (text := self.session.clean_text(self.live.text).strip()):
             from amos_tui.ui.transcript.present import notice, piece_block, split
 
             blocks = [
@@ -292,9 +309,11 @@ class Transcript(Viewport, can_focus=True):
 
     def _frame(self) -> None:
         assert self.history
-        self.live_blocks = self.live.blocks(list(self.amos.bench.session.state.started_tools.values()))
         if self.scroller.top is None:
             self.history.trim()
+        if not self.amos.in_front.is_set():
+            return
+        self.live_blocks = self.live.blocks(list(self.session.state.started_tools.values()))
         self.redraw()
         if self.live.unread:
             self.frame.request()

@@ -11,7 +11,7 @@ from textual.strip import Strip
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, between, clip, text_of
 from amos_tui.ui.draw.scroll import Position, Scroll
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.transcript.blocks import Block, Look, laid_out
 
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ class Viewport(Canvas):
     ALLOW_SELECT = True
     history: "History | None" = None
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__()
-        self.amos = app
+        self.amos = host
         self.scroller = Scroll(self.block_count, self._lines)
         self.live_blocks: list[Block] = []
         self.expanded = False

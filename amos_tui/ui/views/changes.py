@@ -22,7 +22,7 @@ from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, clip, divider, tab_strip
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.undo.unwinding import Unwound
 from amos_tui.workbench.changes import reverting, wording
 from amos_tui.workbench.changes.blame import Origin, origin_of
@@ -76,8 +76,8 @@ class ChangesView(ReloadingView):
         Binding("4", "scope('worktree')", "Show what is not merged", id="changes.worktree", show=False),
     ]
 
-    def __init__(self, app: AppHost, scope: Scope) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, scope: Scope) -> None:
+        super().__init__(host)
         self._scope, self._shift = scope, 0
         self._shown: FileDiff | None = None
         self._asked: tuple[FileDiff, Hunk | None] | None = None  # what `_origin` is of
@@ -232,5 +232,5 @@ def _hunk_starts(rows: Sequence[DiffRow]) -> list[int]:
     return list(starts.values())
 
 
-async def open_view(app: AppHost, scope: Scope | None) -> None:
-    await show(app, ChangesView(app, scope or ("worktree" if app.bench.workspace.worktree else "session")))
+async def open_view(host: SessionHost, scope: Scope | None) -> None:
+    await show(host, ChangesView(host, scope or ("worktree" if host.bench.workspace.worktree else "session")))

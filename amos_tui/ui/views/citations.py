@@ -16,7 +16,7 @@ from amos_tui.ui.draw.lines import Line, Span, clip, divider, paragraph
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.evidence.actions import RecordView
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 SEARCHED_CHARACTERS = 2_000_000
 
@@ -58,8 +58,8 @@ class Claim(Canvas):
 class Citations(RecordView):
     """The view that lists an answer's citations beside the cited record."""
 
-    def __init__(self, app: AppHost, answer: str, citations: list[Citation]) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, answer: str, citations: list[Citation]) -> None:
+        super().__init__(host)
         self._answer, self._citations = answer, citations
         self.rows, self._claim = RowList[Citation](_row), Claim()
         self._list = titled(Vertical(self.rows, self._claim), "Citations")
@@ -108,8 +108,8 @@ class Citations(RecordView):
         await self.reader.open(citation.record, locate, marks)
 
 
-async def open_view(app: AppHost, answer: str) -> None:
-    if citations := await check(app.bench.session, answer):
-        await show(app, Citations(app, answer, citations))
+async def open_view(host: SessionHost, answer: str) -> None:
+    if citations := await check(host.bench.session, answer):
+        await show(host, Citations(host, answer, citations))
     else:
-        app.tell("This message cites no evidence. /evidence lists every record.")
+        host.tell("This message cites no evidence. /evidence lists every record.")

@@ -1,7 +1,7 @@
 """The zoomed Context view: the items of the next request, past requests, and a compaction's preview."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -21,7 +21,7 @@ from amos_tui.ui.draw.lines import BLANK, Line, clip, spread, tab_strip, width_o
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.signals import Measured
 from amos_tui.workbench.window import edits
 
@@ -38,6 +38,8 @@ class Heading(Canvas):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         view, measured = self._view, self._view.amos.main.gauge.latest
         tabs = (*tab_strip((tab.NAME for tab in view.tabs), view.tabs.index(view.tab)), (" ", ""))
+        if view.sub_run:
+            return [clip([(one_line(view.sub_run.info.title), "bold")], width), BLANK, tabs]
         if not (budget := measured.budget):
             return [clip([(one_line(measured.problem, width), "warning")], width), BLANK, tabs]
         totals = totals_line(budget, min(42, width - width_of(tabs) - 1))
@@ -69,15 +71,12 @@ class ContextView(ReloadingView):
         Binding("f2", "close", "close", show=False),
     ]
 
-    def __init__(self, app: AppHost, at: int | Literal["preview"] | None) -> None:
-        super().__init__(app)
-        self._items, self._requests = ItemsTab(self.bench), RequestsTab(self.bench)
-        preview = PreviewTab(self.bench)
-        self.tabs: list[Tab[Any]] = [self._items, self._requests, preview]
-        self.tab: Tab[Any] = preview if at == "preview" else self._items
-        if isinstance(at, int):
-            self.tab = self._requests
-            self._requests.selected, self._requests.form = at, "body"
+    def __init__(self, host: SessionHost, tabs: Sequence[Tab[Any]], first: int = 0) -> None:
+        """`tabs` start with the items and the requests. Those of a sub-run are only to be read."""
+        super().__init__(host)
+        self._items, self._requests = cast(ItemsTab, tabs[0]), cast(RequestsTab, tabs[1])
+        self.tabs, self.tab = tabs, tabs[first]
+        self.sub_run = self.tab.session if self.tab.session.parent else None
         self.rows = RowList[Any](lambda row, width: self._listed.row(row, width))
         self.pager, self._heading = Pager(), Heading(self)
         self._list_frame, self._detail_frame = Vertical(self.rows), Vertical(self.pager)
@@ -86,7 +85,8 @@ class ContextView(ReloadingView):
         self._shown: object = self
 
     def compose(self) -> ComposeResult:
-        yield titled(Vertical(self._heading, id="heading"), "Context · the next request, estimated")
+        whose = "a sub-agent's window" if self.sub_run else "the next request, estimated"
+        yield titled(Vertical(self._heading, id="heading"), f"Context · {whose}")
         yield Horizontal(titled(self._list_frame, ""), titled(self._detail_frame, ""), classes="split")
         yield KeyHints()
 
@@ -99,6 +99,8 @@ class ContextView(ReloadingView):
             self._heading.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self.sub_run and action in ("command", "pin", "drop", "restore", "edit"):
+            return False
         if action == "edit":
             return self.tab is self._items and (held := self._held()) is not None and held.kind == "summary"
         if action in _ITEM_ACTIONS:
@@ -152,7 +154,7 @@ class ContextView(ReloadingView):
 
     def action_copy(self) -> None:
         if self._detail.source:
-            self.amos.copy(
+            self.amos.app.copy(
                 self._detail.source, "the exact body" if self.tab is self._requests else "the text"
             )
 
@@ -196,5 +198,9 @@ class ContextView(ReloadingView):
             self.refresh_bindings()
 
 
-async def open_view(app: AppHost, at: int | Literal["preview"] | None) -> None:
-    await show(app, ContextView(app, at))
+async def open_view(host: SessionHost, at: int | Literal["preview"] | None) -> None:
+    requests = RequestsTab(host.bench)
+    if isinstance(at, int):
+        requests.selected, requests.form = at, "body"
+    tabs: list[Tab[Any]] = [ItemsTab(host.bench), requests, PreviewTab(host.bench)]
+    await show(host, ContextView(host, tabs, 2 if at == "preview" else int(at is not None)))

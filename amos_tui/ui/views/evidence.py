@@ -28,7 +28,7 @@ from amos_tui.ui.evidence.actions import RecordView
 from amos_tui.ui.evidence.filters import Filters
 from amos_tui.ui.evidence.rows import WindowPresence, detail_of, record_line, short_time, subject_of
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 EMPTY = "Every tool result and attachment is kept here, whole. There is none yet under these filters."
 NO_MATCH = "Nothing matches here. Enter, then s, searches other sessions, where words match from their start."
@@ -48,17 +48,17 @@ class EvidenceBrowser(RecordView):
         Binding("down", "move(1)", "down", show=False),
     ]
 
-    def __init__(self, app: AppHost, text: str, record: EvidenceRecord | None) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, text: str, record: EvidenceRecord | None) -> None:
+        super().__init__(host)
         self._wanted = record  # stays under the cursor when the list is filled
         self._query = Query(text)
         self.field = SearchField(
             text, placeholder="Search, or type an id", max_length=MAX_QUERY, select_on_focus=False
         )
-        self.filters = Filters(app, record.session if record else app.bench.session.id)
+        self.filters = Filters(host, record.session if record else host.bench.session.id)
         self.rows = RowList[Hit](self._row)
         self._list = titled(Vertical(self.field, self.filters, self.rows), "Evidence")
-        self._where = WindowPresence(app.bench.session)
+        self._where = WindowPresence(host.bench.session)
         self._near_end = asyncio.Event()
         self._shown: Hit | None = None
 
@@ -196,7 +196,7 @@ class SearchField(Input):
     ]
 
 
-async def open_view(app: AppHost, text: str) -> None:
+async def open_view(host: SessionHost, text: str) -> None:
     """Open the browser at a record's id, or at words to search for."""
-    record = await resolve(app.bench.session, text) if REFERENCE.fullmatch(text) else None
-    await show(app, EvidenceBrowser(app, "" if record else text, record))
+    record = await resolve(host.bench.session, text) if REFERENCE.fullmatch(text) else None
+    await show(host, EvidenceBrowser(host, "" if record else text, record))

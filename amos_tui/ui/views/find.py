@@ -12,7 +12,7 @@ from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.session.queries import END, next_match
 from amos_tui.ui.dialogs.base import titled
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 
 def _words_of(event: Event) -> str:
@@ -34,9 +34,9 @@ class FindBar(Vertical):
         Binding("escape", "close", "close"),
     ]
 
-    def __init__(self, app: AppHost) -> None:
+    def __init__(self, host: SessionHost) -> None:
         super().__init__(field := Input(placeholder="Find in the conversation"))
-        self.field, self._amos = field, app
+        self.field, self._amos = field, host
         self._seq, self._nth = END, 0  # the current match: its event, and which of its lines
         self._turn = asyncio.Lock()
         titled(self, "Find")
@@ -90,8 +90,8 @@ class FindBar(Vertical):
         return "enter older · ↓ newer · esc close"
 
 
-async def open_view(app: AppHost) -> None:
-    main = app.main
+async def open_view(host: SessionHost) -> None:
+    main = host.main
     if not (bar := next(iter(main.query(FindBar)), None)):
-        await main.query_one("#main").mount(bar := FindBar(app), after=main.conversation)
+        await main.query_one("#main").mount(bar := FindBar(host), after=main.conversation)
     bar.field.focus()

@@ -8,7 +8,7 @@ from textual.app import SuspendNotSupported
 from amos_tui.commands.results import Option
 from amos_tui.config.connectors import NoConnectorError, NoModelError
 from amos_tui.schema.errors import ConfigError
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.workbench.features.connections import Connections
 from amos_tui.workbench.features.trust import Trust
 
@@ -27,8 +27,8 @@ WAYS_IN = (
 )
 
 
-async def open_view(app: AppHost) -> None:
-    bench = app.bench
+async def open_view(host: SessionHost) -> None:
+    bench = host.bench
     if bench.external_agent:
         return  # it brings its own model
     await bench.feature(Trust).settled()
@@ -36,34 +36,34 @@ async def open_view(app: AppHost) -> None:
     try:
         bench.connectors.active()
     except ConfigError as error:
-        free = app.screen is app.main and not app.main.composer.text  # never interrupt typing
+        free = host.screen is host.main and not host.main.composer.text  # never interrupt typing
         if free and isinstance(error, NoModelError) and any(bench.connectors.reported_models.values()):
-            await app.main.actions.execute("/model")
-        elif not (free and isinstance(error, NoConnectorError) and await _first_run(app)):
+            await host.main.actions.execute("/model")
+        elif not (free and isinstance(error, NoConnectorError) and await _first_run(host)):
             raise
 
 
-async def _first_run(app: AppHost) -> bool:
+async def _first_run(host: SessionHost) -> bool:
     """Offer the set-up choices until a connector exists. Returns False if the user puts it off."""
     from amos_tui.ui.dialogs.picker import pick
 
-    while not app.bench.connectors.all():
+    while not host.bench.connectors.all():
         way = await pick(
-            app, "Welcome to AMOS. Which model should it use?", WAYS_IN, "enter choose · esc later"
+            host, "Welcome to AMOS. Which model should it use?", WAYS_IN, "enter choose · esc later"
         )
         if way is None:
             return False
         if way is TOUR:
-            _take_tour(app)
+            _take_tour(host)
         else:
-            await app.main.actions.execute(way.command)
+            await host.main.actions.execute(way.command)
     return True
 
 
-def _take_tour(app: AppHost) -> None:
+def _take_tour(host: SessionHost) -> None:
     """Run the tour as a subprocess, since it has its own store and folder, and then return here."""
     try:
-        with app.suspend():
+        with host.app.suspend():
             subprocess.run([sys.executable, "-P", "-m", "amos_tui", "tour"], check=False)
     except SuspendNotSupported:
-        app.tell("This terminal cannot hand over to the tour. Quit, and run: amos tour", "warning")
+        host.tell("This terminal cannot hand over to the tour. Quit, and run: amos tour", "warning")

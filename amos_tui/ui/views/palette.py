@@ -4,26 +4,26 @@ from amos_tui.commands.registry import all_commands
 from amos_tui.commands.results import Option
 from amos_tui.ui.dialogs.picker import pick
 from amos_tui.ui.footer import key_label
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.keymap import own_bindings
 
 
-async def open_view(app: AppHost) -> None:
-    commands = {c.name: c for c in all_commands(app.bench).values() if not c.summary.startswith("The same")}
-    nodes = (app, *app.main.walk_children(with_self=True))
+async def open_view(host: SessionHost) -> None:
+    commands = {c.name: c for c in all_commands(host.bench).values() if not c.summary.startswith("The same")}
+    nodes = (host.app, *host.main.walk_children(with_self=True))
     actions = {binding.id or "": (node, binding) for node in nodes for binding in own_bindings(type(node))}
     options = [Option(label=c.signature, detail=c.summary, command=name) for name, c in commands.items()]
     for name, (_, binding) in actions.items():
-        key = key_label(app.keymap.get(name, binding.key).split(",")[0])
+        key = key_label(host.app.keymap.get(name, binding.key).split(",")[0])
         options.append(Option(label=binding.tooltip or binding.description, detail=key, command=name))
     options.sort(key=lambda option: " " in option.command)  # the many subcommands come last
-    chosen = await pick(app, "Commands and actions", options)
+    chosen = await pick(host, "Commands and actions", options)
     if chosen is None:
         return
     if chosen.command in actions:
         node, binding = actions[chosen.command]
-        await app.run_action(binding.action, node)
+        await host.app.run_action(binding.action, node)
     elif commands[chosen.command].usage[:1] in ("", "["):
-        await app.main.actions.execute(chosen.command)
+        await host.main.actions.execute(chosen.command)
     else:  # it needs arguments
-        app.main.composer.type_text(f"{chosen.command} ")
+        host.main.composer.type_text(f"{chosen.command} ")

@@ -21,7 +21,7 @@ from amos_tui.ui.draw.lines import Line, spread
 from amos_tui.ui.draw.pager import Layout, Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.panes.routing import concerns_routing, run_row
 from amos_tui.ui.routing.details import fact_lines, run_lines, session_lines
 from amos_tui.ui.routing.forms import Forms, Words
@@ -67,14 +67,14 @@ class RoutingView(ReloadingView):
         Binding("f5", "close", "close", show=False),
     ]
 
-    def __init__(self, app: AppHost, run: int | None) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, run: int | None) -> None:
+        super().__init__(host)
         self.runs = RowList[RunRecord | None](self._run_row)  # None stands for the whole session
         self.setup = RowList[Setting](setting_row, always_marked=False)
         self.detail = Pager()
         self._frame = titled(Vertical(self.detail), "")
-        self._forms = Forms(app)
-        self._wanted: int | None = run or app.bench.session.state.turn  # 0 is the whole session
+        self._forms = Forms(host)
+        self._wanted: int | None = run or host.bench.session.state.turn  # 0 is the whole session
         self._in_setup = False
 
     def compose(self) -> ComposeResult:
@@ -199,5 +199,5 @@ class RoutingView(ReloadingView):
         return f"Run {subject.number}", partial(run_lines, subject, entries, others)
 
 
-async def open_view(app: AppHost, run: int | None) -> None:
-    await show(app, RoutingView(app, run))
+async def open_view(host: SessionHost, run: int | None) -> None:
+    await show(host, RoutingView(host, run))

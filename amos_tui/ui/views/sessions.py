@@ -19,7 +19,7 @@ from amos_tui.ui.draw.markdown import markdown_lines
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 LISTED = 200
 PREVIEWED_LINES = 8  # of each answer
@@ -42,8 +42,8 @@ class SessionPicker(ZoomedView):
         Binding("pagedown", "move(10)", "page down", show=False),
     ]
 
-    def __init__(self, app: AppHost, query: str) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, query: str) -> None:
+        super().__init__(host)
         self._everywhere = False
         self._query = Input(query, placeholder="Search everything that was said", select_on_focus=False)
         self._rows = RowList[Found](self._row, "No session matches. Tab searches every folder.")
@@ -83,7 +83,7 @@ class SessionPicker(ZoomedView):
             await self.dismiss()
             await actions.execute(f"/session load {found[0].id}")
             if then:
-                await actions.execute(then)
+                self.amos.app.sessions.front.main.actions.run_command(then)
 
         actions.start(run)
 
@@ -160,5 +160,5 @@ class SessionPicker(ZoomedView):
             self._preview.show_lines(layout)
 
 
-async def open_view(app: AppHost, query: str) -> None:
-    await show(app, SessionPicker(app, query))
+async def open_view(host: SessionHost, query: str) -> None:
+    await show(host, SessionPicker(host, query))

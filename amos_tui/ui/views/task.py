@@ -25,7 +25,7 @@ from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.evidence.rows import record_line, short_time
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 from amos_tui.ui.task import details
 from amos_tui.ui.task.notes import NoteList
 from amos_tui.workbench.features.memory import Memory
@@ -82,10 +82,10 @@ class TaskEditor(ZoomedView):
         *(Binding(str(n + 1), f"tab({n})", name, show=False) for n, name in enumerate(TABS)),
     ]
 
-    def __init__(self, app: AppHost) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost) -> None:
+        super().__init__(host)
         self.notes = NoteList(
-            app, "Pinned notes go in every request, word for word. Press n to add one.", zoomed=True
+            host, "Pinned notes go in every request, word for word. Press n to add one.", zoomed=True
         )
         self.receipts = RowList[Origin](
             _receipt_line, "Every call that could change something leaves a receipt here."
@@ -185,6 +185,6 @@ class TaskEditor(ZoomedView):
             self._detail.show_lines(partial(details.laid_out, about))
 
 
-async def open_view(app: AppHost) -> None:
-    await app.bench.session.refresh_task()  # another session may share the task
-    await show(app, TaskEditor(app))
+async def open_view(host: SessionHost) -> None:
+    await host.bench.session.refresh_task()  # another session may share the task
+    await show(host, TaskEditor(host))

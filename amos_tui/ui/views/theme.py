@@ -7,7 +7,7 @@ from amos_tui.commands.results import Choice
 from amos_tui.schema.errors import ConfigError
 from amos_tui.ui.dialogs.base import show
 from amos_tui.ui.dialogs.picker import Picker
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import AppHost, SessionHost
 
 
 class ThemePicker(Picker):
@@ -21,9 +21,9 @@ class ThemePicker(Picker):
                 cast(AppHost, self.app).use_theme(option.label)
 
 
-async def open_view(app: AppHost, choice: Choice) -> None:
-    before = app.theme
-    chosen = await show(app, ThemePicker(choice.title, choice.options, choice.note))
-    app.use_theme(before)
+async def open_view(host: SessionHost, choice: Choice) -> None:
+    before = host.app.theme
+    chosen = await show(host, ThemePicker(choice.title, choice.options, choice.note))
+    host.app.use_theme(before)
     if chosen:
-        await app.main.actions.execute(chosen.command)
+        await host.main.actions.execute(chosen.command)

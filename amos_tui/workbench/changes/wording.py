@@ -23,7 +23,7 @@ def plan_lists(plan: Unwound, workspace: Workspace) -> dict[str, Sequence[str]]:
     return {
         "Files to restore": list(map(line, files_in(plan.writes))),
         "Changed by someone else; those edits stay": _names(plan.kept, workspace),
-        "Edits that AMOS did not make go too, on the same lines": _names(plan.overwritten, workspace),
+        "Others' edits go too, on the same lines": _names(plan.overwritten, workspace),
         "Beyond undo's limits, so left as they are": _names(plan.lost, workspace),
     }
 
@@ -44,7 +44,7 @@ def report(plan: Unwound, meanwhile: Sequence[str], workspace: Workspace) -> str
     kept, lost = [*_names((*plan.merged, *plan.kept), workspace), *meanwhile], _names(plan.lost, workspace)
     return (
         f"Restored {plural(len(restored), 'file')}."
-        + f" Edits that AMOS did not make stay in {listed(kept)}." * bool(kept)
+        + f" Edits that this session did not make stay in {listed(kept)}." * bool(kept)
         + f" Beyond undo's limits, and not restored: {listed(lost)}." * bool(lost)
     )
 

@@ -38,10 +38,15 @@ class Drafts(Feature):
             await self.bench.store.write(write)
 
     async def restore(self) -> Draft:
-        """Return the draft that was left unsent, and move it to the current session."""
+        """Return the draft that was left unsent, and move it to the current session.
+
+        Beside other sessions it takes only its own, since the folder's latest may be on their screen.
+        """
         session = self.bench.session.id
         await self.save()
-        found = await self.bench.store.read(drafts.unsent, session, self._folder)
+        found = await self.bench.store.read(
+            drafts.unsent, session, "" if self.bench.neighbours else self._folder
+        )
         if found:
             self.keep(found[0], Draft())
             self.keep(session, found[1])

@@ -19,7 +19,7 @@ from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, cells, paragraph
 from amos_tui.ui.draw.sections import entry_lines
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 if TYPE_CHECKING:
     from amos_tui.addons.workers.form import Field, Form
@@ -71,8 +71,8 @@ class WorkerForm(ZoomedView):
         Binding("up", "move(-1)", "field before", show=False, priority=True),
     ]
 
-    def __init__(self, app: AppHost, form: "Form") -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, form: "Form") -> None:
+        super().__init__(host)
         self.run_inputs: WorkerInputs | None = None
         self._form, self._guide = form, Guide()
         self._editors = [

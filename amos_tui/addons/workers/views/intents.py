@@ -7,7 +7,7 @@ from amos_tui.schema.values import Json
 
 if TYPE_CHECKING:
     from amos_tui.addons.workers.plan import Plan
-    from amos_tui.ui.host import AppHost
+    from amos_tui.ui.host import SessionHost
 
 
 class OpenWorker(AddonIntent):
@@ -16,10 +16,10 @@ class OpenWorker(AddonIntent):
     plan: "Plan"
     always_show: bool = False  # show the consent screen, even if the user has agreed before
 
-    async def carry_out(self, app: "AppHost") -> None:
+    async def carry_out(self, host: "SessionHost") -> None:
         from amos_tui.addons.workers.views.worker import open_view
 
-        await open_view(app, self.plan, always_show=self.always_show)
+        await open_view(host, self.plan, always_show=self.always_show)
 
 
 class OpenReceipts(AddonIntent):
@@ -27,7 +27,7 @@ class OpenReceipts(AddonIntent):
 
     receipts: list[Json]
 
-    async def carry_out(self, app: "AppHost") -> None:
+    async def carry_out(self, host: "SessionHost") -> None:
         from amos_tui.addons.workers.views.receipts import open_view
 
-        await open_view(app, self.receipts)
+        await open_view(host, self.receipts)

@@ -16,7 +16,7 @@ from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.draw.sections import entry_lines, section_lines
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 
 class Receipts(ZoomedView):
@@ -33,8 +33,8 @@ class Receipts(ZoomedView):
         Binding("tab", "app.focus_next", "other side"),
     ]
 
-    def __init__(self, app: AppHost, receipts: list[Json]) -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, receipts: list[Json]) -> None:
+        super().__init__(host)
         self._runs = RowList(_row, "No worker has run yet. /agent opens one.")
         self._pager, self._receipts, self._raw = Pager(), receipts, False
 
@@ -62,7 +62,7 @@ class Receipts(ZoomedView):
 
     def action_copy(self) -> None:
         if receipt := self._runs.current:
-            self.amos.copy(_json(receipt), "the receipt")
+            self.amos.app.copy(_json(receipt), "the receipt")
 
     def action_open_session(self) -> None:
         if receipt := self._runs.current:
@@ -82,5 +82,5 @@ def _row(receipt: Json, width: int) -> Line:
     return spread(name, [(f"{receipt['status']}  {when:%b %d %H:%M}", "muted")], width)
 
 
-async def open_view(app: AppHost, receipts: list[Json]) -> None:
-    await show(app, Receipts(app, receipts))
+async def open_view(host: SessionHost, receipts: list[Json]) -> None:
+    await show(host, Receipts(host, receipts))

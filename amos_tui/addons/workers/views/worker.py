@@ -14,7 +14,7 @@ from amos_tui.ui.dialogs.base import ZoomedView, show, titled
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.sections import section_lines
 from amos_tui.ui.footer import KeyHints
-from amos_tui.ui.host import AppHost
+from amos_tui.ui.host import SessionHost
 
 if TYPE_CHECKING:
     from amos_tui.addons.workers.plan import Plan
@@ -34,8 +34,8 @@ class WorkerConsent(ZoomedView):
         Binding("tab", "app.focus_next", "other side", show=False),
     ]
 
-    def __init__(self, app: AppHost, plan: "Plan", about: "Sections") -> None:
-        super().__init__(app)
+    def __init__(self, host: SessionHost, plan: "Plan", about: "Sections") -> None:
+        super().__init__(host)
         self.plan, self.agreed, self._about = plan, False, about
         self._left, self._right = Pager(), Pager()
 
@@ -73,27 +73,27 @@ class WorkerConsent(ZoomedView):
         from amos_tui.addons.workers.description import CHANGES, what_it_asks
 
         about, asks = self._about, what_it_asks(self.plan, self.bench.permissions.mode, form_follows=True)
-        if self.amos.size.width < self.HORIZONTAL_BREAKPOINTS[-1][0]:
+        if self.amos.app.size.width < self.HORIZONTAL_BREAKPOINTS[-1][0]:
             about = dict(list(about.items())[:1]) | asks | about
         self._left.show_lines(lambda width: section_lines(about, width, [CHANGES]))
         self._right.show_lines(lambda width: section_lines(asks, width))
 
 
-async def open_view(app: AppHost, plan: "Plan", *, always_show: bool) -> None:
+async def open_view(host: SessionHost, plan: "Plan", *, always_show: bool) -> None:
     """Ask for consent if the worker needs it, or with `always_show`, and then for its inputs."""
     from amos_tui.addons.workers import trust
     from amos_tui.addons.workers.description import what_it_is
     from amos_tui.addons.workers.form import Form
     from amos_tui.addons.workers.views.form import WorkerForm
 
-    feature = app.bench.feature(Workers)
+    feature = host.bench.feature(Workers)
     if always_show or not plan.agreed:
-        await show(app, consent := WorkerConsent(app, plan, await asyncio.to_thread(what_it_is, plan)))
+        await show(host, consent := WorkerConsent(host, plan, await asyncio.to_thread(what_it_is, plan)))
         if not consent.agreed:
             return
-        await trust.consent(app.bench.store, plan.worker)
+        await trust.consent(host.bench.store, plan.worker)
         plan = await feature.plan(plan.worker, plan.run_inputs)
     form = await Form.of(feature.host(), plan, list(feature.mappable()))
-    await show(app, screen := WorkerForm(app, form))
+    await show(host, screen := WorkerForm(host, form))
     if screen.run_inputs:
         await feature.run(plan.worker, screen.run_inputs)
