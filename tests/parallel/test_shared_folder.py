@@ -33,7 +33,7 @@ async def test_rewinding_one_keeps_what_the_other_did_during_its_command(
     await running
     if forked:
         await execute(one, "/fork")
-    await execute(one, "/rewind 1 --yes")
+    await execute(one, "/rewind 1 both --yes")
     assert [path.name for path in work.iterdir()] == ["theirs.txt"]
 
 
@@ -46,7 +46,7 @@ async def test_the_other_can_still_rewind_its_own(open_bench, model, work):
     await send(other, "other")
     (work.parent / "go").touch()
     await running
-    await execute(other, "/rewind 1 --yes")
+    await execute(other, "/rewind 1 both --yes")
     assert not list(work.iterdir())
 
 

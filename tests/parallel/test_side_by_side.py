@@ -118,7 +118,7 @@ async def test_a_worktree_from_start_to_merge(launch, model, project):
         await screen.see("Done.")
         assert "(amos/try)" in screen.text
         await screen.press("f7")
-        await screen.see("+two")
+        await screen.see("+ two")
         await screen.press("escape")
         await screen.enter("/worktree merge")
         await screen.see("Merge 1 changed file into main?")

@@ -62,7 +62,7 @@ async def test_edits_of_one_file_at_once_are_all_kept(open_bench, model, work):
     await send(bench)
     assert (work / "list.txt").read_text() == "".join(f"done {n}\n" for n in range(6))
     assert sorted((work / "log").read_text().split()) == list("012345")
-    await execute(bench, "/rewind 1 --yes")
+    await execute(bench, "/rewind 1 both --yes")
     assert "done" not in (work / "list.txt").read_text() and not (work / "log").exists()
 
 
@@ -241,7 +241,7 @@ async def test_a_live_row_opens_to_its_conversation_window_and_requests(launch, 
     async with running(launch(interactive=True), NARROW) as screen:
         await screen.enter("Go.")
         await screen.see("1 call ·")
-        assert screen.text.count("f9 opens") == 2
+        await until(lambda: screen.text.count("f9 opens") == 2)
         await screen.press("f9")
         await screen.see("read_file a.txt")
         await screen.see("tokens in its window")

@@ -24,8 +24,8 @@ _TEXT = re.compile(r"(?:[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]++|\x1b\[[0-9;]*m)*+") 
 _MORE_AFTER_BREAK = re.compile(r"[\r\n][^\r\n]|\r\n")
 _OPEN, _CLOSE = "\x1b[200~", "\x1b[201~"
 _UNFINISHED = re.compile(r"\x1b(\[[\d:;]*+)?\Z")
-# Textual is slow to read these Alt keys in their classic form, and reads Alt+Enter as Enter.
-_CLASSIC_ALT = re.compile(r"\x1b([\rdz])")
+# Textual is slow to read these Alt keys in their classic form, reads Alt+Enter as Enter, and Alt+1 as ¡.
+_CLASSIC_ALT = re.compile(r"\x1b([\rdnz1-9])")
 
 
 def is_paste(burst: str) -> bool:
