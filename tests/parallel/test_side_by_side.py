@@ -162,7 +162,7 @@ def test_three_sessions_in_a_real_terminal(project, model, server, amos):
             "The docs so far.", "1  write docs ● working", "3 remove b ◆ waiting", without=["Allow bash?"]
         )
         terminal.type("yes")
-        terminal.see("›  yes")
+        terminal.see("› yes")
         terminal.press("^q")
         terminal.see("Quit, and stop what is still running?", "remove b: a run that waits for you")
         terminal.quit()

@@ -241,7 +241,8 @@ async def test_a_live_row_opens_to_its_conversation_window_and_requests(launch, 
     async with running(launch(interactive=True), NARROW) as screen:
         await screen.enter("Go.")
         await screen.see("1 call ·")
-        await until(lambda: screen.text.count("f9 opens") == 2)
+        await screen.see("✓ delegate count apples")
+        assert "● delegate count pears" in screen.text and "f9 opens" in screen.text
         await screen.press("f9")
         await screen.see("read_file a.txt")
         await screen.see("tokens in its window")

@@ -49,7 +49,7 @@ class _Conversation(Transcript, can_focus=False, inherit_bindings=False):
             self.on_unmount()
             self._child, self._unsubscribe = child, child.channel.subscribe(self.follow)
             await self.attach()
-            self.frame.request()
+            self.follow(Activity(label="working"))
 
     def follow(self, signal: object) -> None:
         super().follow(signal)
