@@ -1,16 +1,14 @@
 """Validating a model's answer against a JSON Schema."""
 
-import re
 from itertools import islice
 from typing import Any
 
 from amos_tui.schema.errors import AmosError, UsageError
-from amos_tui.schema.jsontext import JsonError, from_json
+from amos_tui.schema.jsontext import JsonError, find_json
 from amos_tui.schema.text import one_line, well_formed
 from amos_tui.schema.values import Json
 
 MOST_PROBLEMS = 5
-_FENCED = re.compile(r"```[\w-]*[ \t]*\r?\n(.*)```", re.DOTALL)
 
 
 class MismatchError(AmosError):
@@ -23,12 +21,12 @@ def check_schema(schema: Json) -> None:
 
 
 def parse_and_check(text: str, schema: Json) -> Any:
-    """Parse `text` as JSON, bare or in one code fence, and validate it. Raises MismatchError."""
+    """Find the JSON in `text`, and validate it. Raises MismatchError."""
     from referencing.exceptions import Unresolvable
 
-    validator, text = _validator(schema), well_formed(text).strip()
+    validator = _validator(schema)
     try:
-        answer = from_json(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text)
+        answer = find_json(well_formed(text))
         errors = list(islice(validator.iter_errors(answer), MOST_PROBLEMS))
     except JsonError as error:
         raise MismatchError(f"The answer is not JSON: {error}.") from None

@@ -6,8 +6,10 @@ from amos_tui.schema.errors import UsageError
 SCHEMA = {"type": "object", "properties": {"n": {"type": "number"}}, "required": ["n"]}
 
 
-@pytest.mark.parametrize("text", ['{"n": 1}', '\n```json\n{"n": 1}\n```\n', '```\r\n{"n": 1}\r\n```'])
-def test_json_is_taken_bare_or_fenced(text):
+@pytest.mark.parametrize(
+    "text", ['{"n": 1}', '\n```json\n{"n": 1}\n```\n', '```\r\n{"n": 1}\r\n```', 'Sure: {"n": 1}']
+)
+def test_json_is_taken_bare_or_wrapped(text):
     assert parse_and_check(text, SCHEMA) == {"n": 1}
 
 
@@ -15,7 +17,7 @@ def test_json_is_taken_bare_or_fenced(text):
     ("text", "cause"),
     [
         ("", "not JSON"),
-        ('Sure: {"n": 1}', "not JSON"),
+        ('Either {"n": 1} or {"n": 2}', "holds 2 JSON values"),
         ('{"n": NaN}', "not JSON"),
         ("[" * 5000, "not JSON"),
         ("{}", "'n' is a required property"),
