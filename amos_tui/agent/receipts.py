@@ -5,6 +5,7 @@ from functools import partial
 from amos_tui.evidence.capture import capture, preview, whole_text
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
+from amos_tui.schema.evidence import DATA_OF
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.tasks import UnknownAction
 from amos_tui.schema.text import well_formed
@@ -40,21 +41,21 @@ class Receipt:
 
         `also_ends` is the record of an earlier call, which went on as a job and has this outcome too.
         """
-        self._session, self._intent, self._recorded = session, intent, result.recorded
-        self._also_ends = also_ends
+        self._session, self._intent, self._also_ends = session, intent, also_ends
         outcome = result.outcome
-        self.captured = capture(
-            session,
-            intent.tool,
+        keep = partial(capture, session, intent.tool, arguments=arguments, private=intent.private)
+        self.captured = keep(
             intent.summary,
             result.content,
-            arguments=arguments,
             effect=intent.effect,
             outcome=outcome,
             cut=result.cut,
-            private=intent.private,
             number=None if result.recorded else -1,
         )
+        self._captures = [self.captured] if result.recorded else []
+        data = result.data if result.keeps_data else None
+        if data is not None and not (result.recorded and data == result.content):
+            self._captures.append(keep(DATA_OF + intent.summary, data, outcome=outcome))
         record, in_part = self.captured.record, dict(result.seen_in_part)
         if result.page is not None:
             body = result.page
@@ -77,6 +78,7 @@ class Receipt:
             outcome=outcome,
             text="\n".join(filter(None, map(str.rstrip, lines))),
             evidence=record.number if result.recorded else None,
+            data=None if data is None else self._captures[-1].record.number,
             seconds=seconds,
             diff=diff,
             notice=result.notice,
@@ -126,8 +128,7 @@ class Receipt:
                     db, partial(record_unknown, action=action), f"{record.id}: outcome unknown"
                 )
 
-        captures = [self.captured] if self._recorded else []
-        await session.append(self.event, captures=captures, also=also)
+        await session.append(self.event, captures=self._captures, also=also)
         if in_doubt or repeats:
             await session.refresh_task()
 

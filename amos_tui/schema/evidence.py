@@ -7,6 +7,9 @@ from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.values import Value
 
+DATA_OF = (
+    "data of "  # starts the summary of the record that holds a call's bare value, beside its whole output
+)
 MAX_RECORD_BYTES = 64 * 2**20
 PREFIX_LENGTH = 8  # of a session's id, in a reference to its record
 ID_PATTERN = r"(?:[0-9a-f]{6,12}:)?e\d{1,9}"  # the prefix names another session

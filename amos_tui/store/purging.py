@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from amos_tui.schema.events.tools import FILE_TOOLS, USER_SHELL
-from amos_tui.schema.evidence import EvidenceRecord, passage_name, reference, title
+from amos_tui.schema.evidence import DATA_OF, EvidenceRecord, passage_name, reference, title
 from amos_tui.schema.values import Value
 from amos_tui.store import blobs, evidence, sessions
 from amos_tui.store.codec import encode
@@ -46,6 +46,11 @@ def plan(db: Db, record: EvidenceRecord) -> Purge:
             records[attached] = False
     for twin in (twin for twin in twins if twin.tool == USER_SHELL):
         records |= dict.fromkeys(_relayed(db, twin, "relay"), records[twin])
+    for twin in twins:  # a call's output and its data are committed together
+        same_call = "session = :session AND seq = :seq AND arguments = :arguments"
+        pair = _select(db, same_call, _key(twin) | {"seq": twin.seq, "arguments": twin.arguments})
+        if any(each.summary.startswith(DATA_OF) for each in pair):
+            records |= dict.fromkeys(pair, records[twin])
     holders = {twin.session for twin in records}
     names = {reference(twin, "").encode() for twin in records}
     quoting = db.execute(  # a namespace lets other sessions quote it

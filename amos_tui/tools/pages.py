@@ -32,6 +32,11 @@ def with_page_notice(tool: str, result: ToolResult, page: object) -> ToolResult:
     return replace(result, notice=" · ".join(facts), outcome=outcome)
 
 
+def is_not_last_page(page: dict[str, object]) -> bool:
+    """Whether this is a page that says that more may follow."""
+    return "returnedCount" in page and _position(page) not in (None, "last page")
+
+
 def _is_count(total: object) -> bool:
     return type(total) is int and total >= 0
 

@@ -48,6 +48,8 @@ class ToolResult(Value):
 
     content: str | bytes  # all of it: the core keeps it as evidence and shows the model what fits
     outcome: Outcome = Outcome()
+    data: str | bytes | None = None  # for a program: the value alone, without headings, warnings or remarks
+    keeps_data: bool = False  # set by such a caller, to have `data` committed with the receipt
     requested_range: bool = (
         False  # the model asked for this text, so it goes in whole if it can, and stays longer
     )
@@ -102,6 +104,7 @@ class ToolContext(Value):
     range_tokens: int
     capacity: int = 0  # of the window, in tokens
     by_model: bool = False  # if false, the call is taken literally, and its result is not paged
+    for_data: bool = False  # a program reads the result, so the tool gives all of it as `data`, or fails
     private: bool = False  # the model must not learn of it
     permissions: "Permissions | None" = None  # those that will judge the call
 

@@ -46,6 +46,7 @@ class ToolFinished(Event):
     outcome: Outcome
     text: str  # what the model is shown
     evidence: int | None = None
+    data: int | None = None  # the record that holds the bare value, if a program asked for it
     seconds: float | None = None
     diff: str = ""
     notice: str = ""  # a line for the user

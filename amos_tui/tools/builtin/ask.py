@@ -25,7 +25,9 @@ async def ask_user(arguments: Ask, context: ToolContext) -> Action:
         hint = "Put the answer in the prompt."
         question = Question(text=arguments.question, options=tuple(arguments.options), headless_hint=hint)
         if answer := await context.interaction.ask(question):
-            return ToolResult(content=f"The user answered: {answer}", notice=f"You answered: {answer}")
+            return ToolResult(
+                content=f"The user answered: {answer}", data=answer, notice=f"You answered: {answer}"
+            )
         return ToolResult(
             content="The user gave no answer.", outcome=Outcome(status="failed", detail="dismissed")
         )

@@ -127,7 +127,9 @@ class _Command:
         self._environment = context.session.secrets.child_environment() | (
             GUARDED_GIT if judgement.read_only else {}
         )
-        self._process = process = ShellProcess(arguments.command, folder, context.workspace.root)
+        self._process = process = ShellProcess(
+            arguments.command, folder, context.workspace.root, keep_stdout=context.for_data
+        )
         for job in jobs.running if jobs and context.by_model else ():
             if (
                 job.overdue
@@ -140,9 +142,15 @@ class _Command:
                 )
 
     def result(self, outcome: Outcome, remark: str = "") -> ToolResult:
-        output, cut = self._process.output()
+        (output, cut), stdout = self._process.output(), self._process.stdout
         told = f"\n[{remark}]".encode() if remark else b""
-        return ToolResult(content=output + told, outcome=outcome, cut=cut, notice=remark.partition(". ")[0])
+        return ToolResult(
+            content=output + told,
+            data=None if stdout is None else bytes(stdout),
+            outcome=outcome,
+            cut=cut,
+            notice=remark.partition(". ")[0],
+        )
 
     def was_idle(self, at: int) -> bool:
         programs = (Path(words[0]).name for words in self._judgement.reach.commands)

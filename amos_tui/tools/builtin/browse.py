@@ -12,6 +12,7 @@ from pydantic import Field, PositiveInt
 
 from amos_tui.schema.errors import ToolError
 from amos_tui.tools.disk import read_bytes
+from amos_tui.tools.list_data import MOST_ITEMS, cut_short, list_result
 from amos_tui.tools.listing import is_folder, matcher, walk
 from amos_tui.tools.path_needs import to_read
 from amos_tui.tools.paths import MOST_SEARCHED, FolderPath, Located, locate, top_entries
@@ -27,7 +28,7 @@ Entries = Iterable[os.DirEntry[str]]
 class Glob(Arguments):
     pattern: str
     path: FolderPath = "."
-    limit: Unlisted[PositiveInt] = MAX_PATHS
+    limit: Unlisted[PositiveInt] = MOST_ITEMS
 
 
 class List(Arguments):
@@ -36,7 +37,7 @@ class List(Arguments):
     filter: Unlisted[str | None] = None  # files, directories or a glob
     max_depth: Unlisted[PositiveInt | None] = None
     ignore: Unlisted[list[str]] = Field([])
-    limit: Unlisted[PositiveInt] = MAX_PATHS
+    limit: Unlisted[PositiveInt] = MOST_ITEMS
 
 
 @tool("glob", "List files by a pattern for their names, such as **/*.py.", Glob)
@@ -61,7 +62,8 @@ async def glob(arguments: Glob, context: ToolContext) -> Action:
 @tool("list_directory", "List the files in a folder.", List)
 async def list_directory(arguments: List, context: ToolContext) -> Action:
     top = await asyncio.to_thread(locate, context, arguments.path or ".", reading=True)
-    depth = arguments.max_depth or (3 if arguments.recursive else 1)
+    deepest = None if context.for_data else 3
+    depth = arguments.max_depth or (deepest if arguments.recursive else 1)
     matches, unwanted = matcher(arguments.filter or "*"), [*map(matcher, arguments.ignore)]
 
     def wanted(entry: os.DirEntry[str]) -> bool:
@@ -72,7 +74,7 @@ async def list_directory(arguments: List, context: ToolContext) -> Action:
         return matches(entry.name)
 
     def found() -> Entries:
-        if depth > 1:
+        if depth != 1:
             return filter(wanted, walk(top.path, context.workspace.root, depth))
         with os.scandir(top.path) as entries:  # one level shows ignored entries too
             return filter(wanted, sorted(entries, key=lambda entry: entry.name))
@@ -97,15 +99,19 @@ def _listing(
     context: ToolContext,
     heading: str = "",
 ) -> Action:
-    most = min(limit, MAX_PATHS)
+    most = min(limit, MOST_ITEMS if context.for_data else MAX_PATHS)
 
     def run() -> ToolResult:
         if not top.path.is_dir():
             raise ToolError(f"{top.name} is a file, not a folder. read_file shows it.")
         entries = list(islice(context.workspace.blocked().readable(found()), most + 1))
-        lines = [context.workspace.show(Path(e.path)) + "/" * is_folder(e) for e in entries[:most]]
-        if len(entries) > most:
-            lines.append(f"[… stopped at {most} paths. Narrow the search]")
+        lines = [context.workspace.show(Path(e.path)) + "/" * is_folder(e) for e in entries]
+        if len(lines) > most:
+            if context.for_data:
+                raise cut_short(most)
+            lines[most] = f"[… stopped at {most} paths. Narrow the search]"
+        if context.for_data:
+            return list_result(lines)
         if lines and context.by_model and heading:
             lines.insert(0, heading)
         lines = lines or [f"Nothing found. {hint()}" if context.by_model else "Nothing found."]

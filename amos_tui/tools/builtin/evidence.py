@@ -94,7 +94,8 @@ async def evidence_read(arguments: Read, context: ToolContext) -> Action:
         end = start + len(chunk)
         onward = f"next offset={end}" if end < len(text) else "end"
         shown = f"{heading}\n{chunk}\n[characters {start}-{end} of {len(text)}; {onward}]"
-        return ToolResult(content=shown, recorded=False, requested_range=True)
+        asked = text[start:][: arguments.limit if "limit" in arguments.model_fields_set else None]
+        return ToolResult(content=shown, data=asked, recorded=False, requested_range=True)
 
     return _unrecorded(
         one_line(arguments.id) + (f" from {arguments.offset:,}" if arguments.offset else ""), read

@@ -13,7 +13,9 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from amos_tui.config.programs import find_program
 from amos_tui.schema.errors import ToolError
+from amos_tui.schema.evidence import MAX_RECORD_BYTES
 from amos_tui.schema.jsontext import to_json
+from amos_tui.tools.list_data import MOST_ITEMS, cut_short, list_result
 from amos_tui.tools.listing import NEVER_LISTED, readings
 from amos_tui.tools.path_needs import to_read
 from amos_tui.tools.paths import FolderPath, locate
@@ -75,6 +77,8 @@ async def grep(arguments: Grep, context: ToolContext) -> Action:
     workspace = context.workspace
     arguments.context_before = arguments.context_before or arguments.context
     arguments.context_after = arguments.context_after or arguments.context
+    if context.for_data and "limit" not in arguments.model_fields_set:
+        arguments.limit = MOST_ITEMS
     given = arguments.path or "."
     arguments.glob = None if arguments.glob == "." else arguments.glob
     if (
@@ -115,6 +119,8 @@ async def grep(arguments: Grep, context: ToolContext) -> Action:
             raise ToolError(
                 f"The search took over {SECONDS} s. Narrow it, or simplify the pattern."
             ) from None
+        if context.for_data:
+            return list_result([*map(os.fsdecode, lines)])
         return ToolResult(
             content=b"\n".join([os.fsencode(top.note)] * bool(top.note) + (lines or [b"No matches."]))
         )
@@ -198,9 +204,12 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
     workspace, secrets = context.workspace, context.session.secrets
     found: dict[bytes, list[bytes]] = {}
     matches, blocked = -arguments.offset, workspace.blocked()
+    start, unended, size = os.fsencode(top).partition(b"\n")[0], b"", 0
     try:
         while matches <= arguments.limit and (line := await process.stdout.readline()):
+            line = line if line.startswith(start) else unended + line  # a file's name may hold a line break
             raw_path, separator, rest = line.rstrip(b"\r\n").partition(b"\0")
+            unended = b"" if separator else line
             path = Path(os.fsdecode(raw_path))
             if not separator or (path != top and (workspace.is_secret(path) or workspace.is_private(path))):
                 continue
@@ -209,8 +218,11 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
             matches += rest.lstrip(b"0123456789")[:1] != b"-"  # a dash marks a line of context
             if bool(arguments.offset) <= matches <= arguments.limit:
                 rest = secrets.mask_bytes(rest)
-                cut = rest[:MAX_LINE] + (b" [...]" if len(rest) > MAX_LINE else b"")
-                found.setdefault(os.fsencode(workspace.show(path)), []).append(cut)
+                if not context.for_data:
+                    rest = rest[:MAX_LINE] + (b" [...]" if len(rest) > MAX_LINE else b"")
+                elif (size := size + len(line)) > MAX_RECORD_BYTES:
+                    raise ToolError(f"The matches are over {MAX_RECORD_BYTES >> 20} MiB. Narrow the search.")
+                found.setdefault(os.fsencode(workspace.show(path)), []).append(rest)
         if matches <= arguments.limit and (complaint := await process.stderr.read()):
             kind = _BadPatternError if b"regex" in complaint else ToolError
             raise kind(complaint.decode(errors="replace").strip())
@@ -225,5 +237,7 @@ async def _search(command: Sequence[str], arguments: Grep, top: Path, context: T
     else:
         lines = [name + b":" + rest for name in sorted(found) for rest in found[name]]
     if matches > arguments.limit:
+        if context.for_data:
+            raise cut_short(arguments.limit)
         lines.append(b"[... stopped at %d. Raise limit, or narrow the search]" % arguments.limit)
     return lines

@@ -1,6 +1,7 @@
 """The read_file tool: text by the page, documents as text, and pictures."""
 
 import asyncio
+import io
 from collections.abc import Sequence
 
 from pydantic import Field, PositiveInt
@@ -63,6 +64,8 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
         raise ToolError(f"{name} does not exist.")
     seen, notes = {str(path): digest_of(data)}, [place.note] * bool(place.note)
     if suffix in IMAGES or is_image(data):
+        if context.for_data:
+            raise ToolError(f"{name} is a picture, and has no text to pass on. Have a model read it.")
         image, size = fitted_image(data, name)
         return ToolResult(
             content=data,
@@ -77,6 +80,8 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
     first = first if first > 0 else max(1, len(lines) + first + 1)  # a negative offset counts from the end
     if first > max(len(lines), 1):
         raise ToolError(f"The file has only {len(lines)} lines.")
+    if context.for_data:
+        return _as_data(text, first, limit)
     room = context.range_tokens if limit else min(context.range_tokens, PAGE_TOKENS)
     wanted = lines[first - 1 : first - 1 + limit if limit else None]
     page = _page(wanted, first, room - _FRAMING_TOKENS if context.by_model else None)
@@ -100,6 +105,13 @@ def _read(place: Located, first: int, limit: int | None, context: ToolContext) -
         seen=seen,
         seen_in_part={} if (first, last) == (1, len(lines)) else {str(path): (first, last, len(lines))},
     )
+
+
+def _as_data(text: str, first: int, limit: int | None) -> ToolResult:
+    """The lines as the file has them, with their line breaks and without numbers."""
+    lines = io.StringIO(text, newline="\n").readlines()[first - 1 :][:limit]
+    data = "".join(lines).encode(errors="surrogateescape")
+    return ToolResult(content=data, data=data)
 
 
 def _text_of(data: bytes, name: str, suffix: str, notes: list[str]) -> str:

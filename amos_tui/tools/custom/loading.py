@@ -105,7 +105,7 @@ def _result(declared: Json, reply: Json, printed: str) -> ToolResult:
         text, outcome = reply["error"], _OUTCOMES["failed" if declared["effect"] == "read" else "unknown"]
         outcome = replace(outcome, status="timed_out" if reply.get("timed_out") else "failed")
     content = f"{text}\n[It printed:]\n{printed}" if text and printed else text or printed
-    result = ToolResult(content=content, outcome=outcome, cut=reply.get("cut", 0))
+    result = ToolResult(content=content, data=reply.get("text"), outcome=outcome, cut=reply.get("cut", 0))
     with suppress(ValueError, RecursionError):  # not JSON, so not a page
         if declared["name"].endswith("_page"):
             return with_page_notice(declared["name"], result, json.loads(text))

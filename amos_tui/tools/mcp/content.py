@@ -35,7 +35,7 @@ def tool_result(name: str, reply: types.CallToolResult) -> ToolResult:
         lines.append(f"[The {len(images)} images are joined into one, from top to bottom.]")
     text = "\n".join(lines)
     outcome = Outcome(status="failed" if reply.is_error else "succeeded")
-    result = ToolResult(content=text, outcome=outcome, image=_joined(images))
+    result = ToolResult(content=text, data=_value(reply, texts), outcome=outcome, image=_joined(images))
     return with_page_notice(name, result, _parsed(text) if data is None and name.endswith("_page") else data)
 
 
@@ -56,6 +56,20 @@ def _attachments(name: str, given: Iterable[Part]) -> list[Attachment]:
     text = without_closing_tags("\n\n".join(text for text, image in parts if not image))
     images = [Attachment(name=name, image=image) for _, image in parts if image]
     return images if images and not text else [Attachment(name=name, text=text), *images]
+
+
+def _value(reply: types.CallToolResult, texts: Sequence[str]) -> str:
+    """What a program gets: the structured content, without a Python server's wrapper, or else the text."""
+    if (data := reply.structured_content) is None:
+        blocks = (
+            each.resource if isinstance(each, types.EmbeddedResource) else each for each in reply.content
+        )
+        return "\n".join(
+            b.text for b in blocks if isinstance(b, types.TextContent | types.TextResourceContents)
+        )
+    wrapped = isinstance(data, dict) and data.keys() == {"result"} and data not in map(_parsed, texts)
+    value = data["result"] if wrapped and (not texts or _is_repeated(data, texts)) else data
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _is_repeated(data: object, texts: Sequence[str]) -> bool:

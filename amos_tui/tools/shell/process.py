@@ -40,8 +40,12 @@ _UNATTENDED = {
 class ShellProcess(asyncio.SubprocessProtocol):
     """A shell command's process. It keeps the start and the end of the output."""
 
-    def __init__(self, command: str, folder: Path, workspace: Path | None = None) -> None:
+    def __init__(
+        self, command: str, folder: Path, workspace: Path | None = None, *, keep_stdout: bool = False
+    ) -> None:
+        """With `keep_stdout` each stream has its own pipe, so the output has them only roughly in order."""
         self.command = command
+        self.stdout = bytearray() if keep_stdout else None  # it stops growing at MAX_RECORD_BYTES
         self.received = 0
         self._gone = False
         self.exit_code: int | None = None
@@ -68,7 +72,7 @@ class ShellProcess(asyncio.SubprocessProtocol):
                 lambda: self,
                 *(*sandbox, find_program("bash", self._workspace) or "/bin/sh", "-c", command),
                 stdin=source,
-                stderr=asyncio.subprocess.STDOUT,
+                stderr=asyncio.subprocess.STDOUT if self.stdout is None else asyncio.subprocess.PIPE,
                 cwd=self.folder,
                 env=environment | _UNATTENDED | {self._marks[0]: "1"},
                 start_new_session=True,
@@ -139,6 +143,8 @@ class ShellProcess(asyncio.SubprocessProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.received += len(data)
+        if fd == 1 and self.stdout is not None and len(self.stdout) < MAX_RECORD_BYTES:
+            self.stdout += data
         room = HEAD_BYTES - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]

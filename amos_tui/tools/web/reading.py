@@ -39,16 +39,19 @@ async def search(address: str, key: str, query: Json) -> ToolResult:
     headers = {"X-API-KEY": key, "Content-Type": "application/json"}
     page = await _service("Serper", address, 15, headers, to_json(query))
     try:
+        found = from_json(page.body).get("organic", [])
         hits = [
             f"{n}. {hit.get('title', '')}\n   {hit['link']} {hit.get('date', '')}\n   {hit.get('snippet', '')}"
-            for n, hit in enumerate(from_json(page.body).get("organic", []), 1)
+            for n, hit in enumerate(found, 1)
         ]
     except (JsonError, KeyError, TypeError, AttributeError):
         raise ToolError("Serper's answer is not a list of results.") from None
     content = (
         "Snippets only: fetch a page before you rely on it.\n" + "\n".join(hits) if hits else "No results."
     )
-    return ToolResult(content=content, outcome=Outcome(detail=plural(len(hits), "snippet")))
+    return ToolResult(
+        content=content, data=to_json(found), outcome=Outcome(detail=plural(len(hits), "snippet"))
+    )
 
 
 async def scrape(
@@ -59,7 +62,7 @@ async def scrape(
     page = await _service("ZenRows", f"{address}?{urlencode(query)}", seconds, {}, None)
     text = re.sub(r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]+", "data:", page.text)
     content = f"URL: {page.headers.get('zr-final-url', url)}\n\n{text}"
-    return ToolResult(content=content, outcome=Outcome(detail="full page, by ZenRows"))
+    return ToolResult(content=content, data=text, outcome=Outcome(detail="full page, by ZenRows"))
 
 
 async def _service(name: str, url: str, seconds: float, headers: dict[str, str], body: bytes | None) -> Page:
@@ -97,7 +100,7 @@ def _as_result(page: Page) -> ToolResult:
         outcome = Outcome(status="failed", detail=f"{blocked}HTTP {page.status}")
     else:
         outcome = Outcome(detail=THIN if thin else "full page")
-    return ToolResult(content=f"URL: {page.url}\n{title}\n{text}", outcome=outcome)
+    return ToolResult(content=f"URL: {page.url}\n{title}\n{text}", data=text, outcome=outcome)
 
 
 def _extracted(body: str | bytes, suffix: str) -> str:

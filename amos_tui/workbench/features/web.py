@@ -146,6 +146,8 @@ class Web(Feature):
             except ToolError as error:
                 if plain is None:
                     raise
-                return ToolResult(content=plain.content, outcome=plain.outcome, notice=str(error))
+                return ToolResult(
+                    content=plain.content, data=plain.data, outcome=plain.outcome, notice=str(error)
+                )
 
         return Action(summary=url, effect="read", needs=(_visit(url), _visit(settings.zenrows_url)), run=run)
