@@ -129,7 +129,7 @@ def features(bench: Workbench) -> list[Feature]:
         switches,  # it removes from all the instructions and tools above
         # The add-ons. --runtime-resume may change the session, which needs all of the above started.
         Astra(bench),
-        Routines(bench, limits, memory, tasks, trust),
+        Routines(bench, limits, memory, tasks, trust, helpers),
         Runtimes(bench, limits, schemas),
         Workers(bench),  # in a worker's session its runner and its spec replace any other
     ]

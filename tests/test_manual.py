@@ -157,8 +157,16 @@ async def test_the_routine_writes_its_index(open_bench, server, work):
     assert "Read notes/a.md" in server.requests[0].text and (work / "INDEX.md").read_text() == "# Index"
 
 
+async def test_the_routine_names_its_letters(open_bench, server, work):
+    write(work / "letters.toml", examples_in("routines", "toml")[1])
+    write(work / "inbox/scan 1.txt", "Dear customer")
+    server.say('{"name": "Acme, May"}', 'Here it is: {"name": "acme-may"}')
+    await execute(await open_bench(mode="auto"), "/routine run letters.toml")
+    assert [path.name for path in (work / "inbox").iterdir()] == ["acme-may.txt"]
+
+
 async def test_the_condition_skips_and_the_verifier_waits(bench, server, home, work):
-    skipped = '[[tasks]]\nname = "bugs"\nprompt = "Never sent."\n' + examples_in("routines", "toml")[1]
+    skipped = '[[tasks]]\nname = "bugs"\nprompt = "Never sent."\n' + examples_in("routines", "toml")[2]
     write(home / "routines/ship.toml", f'{skipped}[verify]\ncallback = "checks.py:deployed"\n')
     write(home / "routines/checks.py", *examples_in("routines", "python"))
     assert "build/live is not there yet" in (await execute(bench, "/routine run ship")).reason

@@ -77,13 +77,20 @@ class Account:
         self._spend, self._began, self._first_seq = Spend(), time.monotonic(), self.root.state.seq
         self._raised: Amounts = {}
         self._inherited: Amounts = {}
+        self._how_to_raise: dict[Measure, str] = {}
         self._earlier_seconds = 0.0
         self._under_way: list[tuple[str, RequestSent]] = []
         self._stopped: LimitError | None = None
         self._room.set()
 
-    def carry_on(self, spend: Spend, seconds: float, caps: Amounts) -> None:
-        """Continue an earlier operation: its spend and time count, and its caps hold too."""
+    def carry_on(
+        self, spend: Spend, seconds: float, caps: Amounts, raised: Amounts, how_to_raise: dict[Measure, str]
+    ) -> None:
+        """Continue an earlier operation: its spend and time count, and its caps hold too.
+
+        The user has just `raised` some, whatever gave them. `how_to_raise` is the advice at one of its caps.
+        """
+        self._raised, self._how_to_raise = raised, how_to_raise
         self._spend, self._earlier_seconds, self._inherited = spend, seconds, caps
         self._caps_changed()
 
@@ -212,7 +219,7 @@ class Account:
         detail = "\n".join(
             f"{purpose}: {plural(spend.calls, 'call')}, {spend.label}" for purpose, spend in groups
         )
-        advice = (
+        advice = (cap.scope == "run" and self._how_to_raise.get(cap.kind)) or (
             f"Raise it with /spend cap {cap.scope} {cap.kind} AMOUNT, or the option or setting that gave it."
         )
         question = Question(text=problem, detail=detail, options=(STOP, option))

@@ -18,7 +18,7 @@ from amos_tui.schema.events.calls import CallEnded, RequestSent
 from amos_tui.schema.events.conversation import ModelReplied, Noticed, Rerouted
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.events.window import WindowEdited
-from amos_tui.schema.live import Announcement, TextDelta
+from amos_tui.schema.live import Announcement, InSubRun, TextDelta
 from amos_tui.schema.text import displayable, short_count, well_formed
 from amos_tui.schema.values import Json
 from amos_tui.state.spend import Spend
@@ -38,12 +38,19 @@ class Report:
         self._spend = Spend()
         self._unsaved: list[str] = []  # what has streamed since the last commit
         self._models: dict[str, None] = {}
+        self._step = ""  # of the sub-run whose event is being printed
 
     def follow(self, signal: object) -> None:
         event = signal.event if isinstance(signal, Logged) else signal
         if isinstance(event, RequestSent | ModelReplied):
             self._unsaved.clear()
         match event:
+            case InSubRun():
+                self._step = event.step
+                try:
+                    self.follow(event.signal)
+                finally:
+                    self._step = ""
             case TextDelta():
                 self._unsaved.append(event.text)
             case RequestSent():
@@ -130,12 +137,14 @@ class Report:
 
     def _emit(self, kind: str, **fields: object) -> None:
         if self.as_json:
-            line: Json = {"type": kind, "v": LINE_VERSION, **fields}
+            line: Json = {"type": kind, "v": LINE_VERSION, **fields} | (
+                {"step": self._step} if self._step else {}
+            )
             line = map_strings(line, lambda text: self.mask(well_formed(text)))
             self._write(sys.stdout, msgspec.json.encode(line, enc_hook=str).decode())
 
     def _progress(self, text: str) -> None:
-        self._write(sys.stderr, displayable(self.mask(text)))
+        self._write(sys.stderr, displayable(self.mask(f"{self._step}: {text}" if self._step else text)))
 
     def _write(self, stream: TextIO, text: str) -> None:
         try:

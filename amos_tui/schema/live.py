@@ -66,6 +66,13 @@ class Announcement(Value):
     level: Literal["info", "warning", "error"] = "info"
 
 
+class InSubRun(Value):
+    """An event or announcement of a sub-run, repeated on its parent's channel."""
+
+    step: str  # the part of the parent's work that the sub-run does
+    signal: object
+
+
 class Changed(Value):
     """Something outside the log has changed."""
 

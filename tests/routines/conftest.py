@@ -1,5 +1,6 @@
 import pytest
 
+from amos_tui.addons.routines.feature import Routines
 from amos_tui.commands.registry import execute
 from amos_tui.headless.results import as_data
 
@@ -16,6 +17,9 @@ class RoutineCommands:
     async def run(self, text, params=""):
         (self.bench.workspace.root / "r.toml").write_text(text)
         return await self(f"run r.toml {params}")
+
+    async def progress(self):
+        return await self.bench.feature(Routines).service().latest()
 
     async def inspect(self):
         return as_data(await self("inspect"))

@@ -10,7 +10,8 @@ from amos_tui.addons.routines.definition import Source
 from amos_tui.addons.routines.definition import Test as Check
 from amos_tui.addons.routines.plan import Plan
 from amos_tui.addons.routines.shell_text import fill_command, open_quotes
-from amos_tui.addons.routines.templates import MISSING, fill
+from amos_tui.addons.routines.templates import fill_prompt
+from amos_tui.addons.routines.values import MISSING
 from amos_tui.schema.errors import AmosError, UsageError
 
 FIRST = 'before = [{name = "mark", tool = "bash", args.command = "touch ran"}]\n'
@@ -64,6 +65,12 @@ def nested(levels):
             "verify.callback: Cannot read",
         ),
         ('tasks = [{name = "a", tool = "bash", args.command = "echo $(({{step.mark}}))"}]', "args.command"),
+        (
+            'tasks = [{name = "a", prompt = "p", schema.type = "thing"}]',
+            "tasks[0].schema: That is not a JSON Schema",
+        ),
+        ('tasks = [{name = "a", prompt = "p", shema = {}}]', "Did you mean schema?"),
+        ('tasks = [{name = "a", tool = "glob", schema = {}}]', "tasks[0]: schema does not go with tool"),
         ('params.who = {}\ntasks = [{name = "a", prompt = "p"}]', "needs who=VALUE"),
         pytest.param(nested(33), "at most 32 levels", id="deep"),
         pytest.param(
@@ -95,7 +102,7 @@ def test_tasks_run_as_written_except_after_what_they_need_or_quote():
 def test_a_value_is_never_read_as_a_template_and_an_unknown_name_stays():
     values = {"param.a": "{{param.b}}", "param.b": "secret", "map.item": '{"sizes": [0, false]}'}
     text = "{{param.a}} {{param.c}} {{ map.item.sizes.1 }} {{other}}"
-    assert fill(text, values) == "{{param.b}} {{param.c}} false {{other}}"
+    assert fill_prompt(text, values) == "{{param.b}} {{param.c}} false {{other}}"
 
 
 @given(st.lists(st.sampled_from([*"'\"`$\\;*~#!é \n", "$(echo hi)", "{a,b}", "a"])).map("".join))
@@ -152,6 +159,12 @@ def test_comparing_what_is_no_number_is_an_error_and_not_false():
         ("a b\r\n\nc", {"lines": True}, ["a b", "c"]),
         ({"items": [1], "results": [2]}, {}, None),
         ("one and two", {}, None),
+        ('Sure! They are ["a", "b"]. Anything else?', {}, ["a", "b"]),
+        ('Here: {"found": {"files": ["a"]}}', {"path": "found.files"}, ["a"]),
+        ('1. Rename x\n2. Set y to ["a"]', {}, None),
+        ("```\na\nb\n```", {"lines": True}, ["a", "b"]),
+        ("\ufeffa\r\nb\r\n", {"lines": True}, ["a", "b"]),
+        ("a\nb\0 \0", {"lines": True}, ["a\nb", " "]),
     ],
 )
 def test_sources(found, options, items):

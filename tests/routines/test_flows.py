@@ -140,12 +140,12 @@ async def test_the_first_failed_item_fails_the_flow_and_a_retry_repeats_no_other
     assert (work / "log").read_text().split() == ["1", "2", "2", "3"]
 
 
-async def test_over_a_thousand_items_are_refused(service, server):
+async def test_too_many_items_are_refused_before_any_runs(service, server):
     result = await service.run(
-        """before = [{name = "n", tool = "bash", args.command = "seq 1001"}]
+        """before = [{name = "n", tool = "bash", args.command = "seq 100001"}]
         tasks = [{name = "each", map = {over = "step.n", lines = true}, tasks = [{name = "t", prompt = "p"}]}]"""
     )
-    assert "1,001 items" in result.reason and not server.requests
+    assert "100,001 items" in result.reason and not server.requests
 
 
 async def test_review_changes_reviews_each_changed_file_without_asking(open_service, server, work, user):
@@ -163,7 +163,7 @@ async def test_review_changes_reviews_each_changed_file_without_asking(open_serv
 
 async def test_fix_until_green_stops_when_the_check_passes(service, server):
     server.say(Say(calls=[("write_file", {"file_path": "ok", "content": ""})]), "Made it.")
-    assert (await service("run fix-until-green 'check=echo broken; test -e ok'")).status == "done"
+    assert (await service("run fix-until-green 'check=echo broken >&2; test -e ok'")).status == "done"
     assert len(server.requests) == 2 and "output of check\nbroken" in server.requests[0].text
     assert (await service.inspect())["verification"] == "verified"
 

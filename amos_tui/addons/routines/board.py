@@ -7,11 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from amos_tui.addons.routines.templates import MISSING, Values, as_text, as_value, is_template_name, look_up
+from amos_tui.addons.routines.templates import Values, is_template_name, look_up
+from amos_tui.addons.routines.values import MISSING, as_text, as_value
 from amos_tui.agent.spec import RunSpec
 from amos_tui.context.memory import notes_view, whiteboard_view
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.memory import Entry
+from amos_tui.schema.text import well_formed
 from amos_tui.schema.tokens import estimate_text
 from amos_tui.tools.builtin.stores import Stores, store_tools
 from amos_tui.tools.toolbox import Toolbox
@@ -65,7 +67,7 @@ class Board:
         await self._stores.set(
             "whiteboard" if small else "notes",
             key,
-            as_value(output),
+            as_value(well_formed(output)),
             f"The result of {task}",
             priority="high",
             tier=None if small else "findings",
@@ -75,6 +77,11 @@ class Board:
         )
         if not small:
             await self._stores.delete("whiteboard", key)  # or an older, smaller result would be found first
+
+    async def forget(self, key: str) -> None:
+        """Remove an earlier output from under `key`, so that it does not pass for one that is missing."""
+        await self._stores.delete("whiteboard", key)
+        await self._stores.delete("notes", f"findings.{key}")
 
     def entries(self, store: str) -> list[Entry]:
         return [*self._stores.entries(store), *(e for e in _loop_entries.get() if e.store == store)]
@@ -100,7 +107,7 @@ def _is_small(text: str) -> bool:
 
 
 def _loop_entry(key: str, value: Any) -> Entry:
-    text = as_text(value)
+    text = well_formed(as_text(value))
     entry = Entry(
         store="whiteboard",
         key=key,

@@ -1,4 +1,4 @@
-"""The user's confirmation or retry of a stopped routine.
+"""The user's confirmation, retry or skip in a stopped routine.
 
 It is checked at once, and recorded when the routine resumes.
 """
@@ -6,6 +6,7 @@ It is checked at once, and recorded when the routine resumes.
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from amos_tui.addons.routines import flows
 from amos_tui.addons.routines.progress import Progress
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.events.routines import StepMoved
@@ -57,12 +58,36 @@ def permission_to_retry(progress: Progress) -> Record:
 
     async def record() -> None:
         await _resolve(progress, step, "failed", "It did not take effect, and may run again.")
-        failed = [other for other in progress.steps.values() if other.status == "failed"]
+        failed = [other for steps in progress.unsettled.values() for other in steps.values()]
+        if flows.none_succeeded(progress, step.path):  # that is why the flow failed
+            failed += [other for path, other in progress.steps.items() if path.startswith(f"{step.path}[")]
+            for mark in list(progress.skipped[step.path].values()):
+                await progress.move(mark.path, status="pending")
+        failed = [
+            other
+            for other in failed
+            if other.status == "failed" and not flows.is_skipped(progress, other.path)
+        ]
         for again in failed if progress.state == "failed" else [step]:
             receipt = progress.receipts.get(again.call)
             call = again.call if receipt and receipt.outcome.ok else ""  # what failed came after the call
             retries = again.retries + (again.path == step.path)
             await progress.move(again.path, status="pending", call=call, failures=0, retries=retries)
+
+    return record
+
+
+def permission_to_skip(progress: Progress, *, later_ones_too: bool) -> Record:
+    """Check that the routine stopped at an item of a map or fold. Returns the function that records the skip."""
+    step = _stopped_at(progress)
+    if not step or not (item := flows.item_at(progress, step.path)):
+        raise UsageError("The routine has not stopped at an item of a map or fold, so there is none to skip.")
+
+    async def record() -> None:
+        value = (await flows.read_items(progress, item.flow))[item.index]
+        await flows.skip(progress, item, value, step, by_user=True)
+        if later_ones_too:
+            await progress.move(f"{item.flow.rpartition('.')[2]}:skip", status="completed")
 
     return record
 

@@ -7,14 +7,25 @@ from pydantic import Field, JsonValue, PositiveInt, model_validator
 
 from amos_tui.config.section import Table
 from amos_tui.config.sections.limits import Caps
+from amos_tui.schema.events.limits import Measure
 
 MOST_ITERATIONS = MOST_TASKS = 1000
+CAP_NAMES: dict[str, Measure] = {"calls": "calls", "tokens": "tokens", "cost": "cost", "time": "seconds"}
 MOST_LEVELS = 32
 MOST_PARALLEL = 32
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 Words = Annotated[str, Field(pattern=r"\S")]
 Seconds = Annotated[float, Field(gt=0, le=600)]
 ResultKey = Annotated[str, Field(pattern=r"^[A-Za-z0-9-][\w-]*(\.[\w-]+)*$", max_length=150)]
+_DENIALS = {
+    "exists": "does not exist",
+    "not_exists": "exists",
+    "equals": "is not",
+    "contains": "does not contain",
+    "truthy": "is empty or false",
+    "greater_than": "is not greater than",
+    "less_than": "is not less than",
+}
 
 
 def _one_of(table: Table, *keys: str) -> str:
@@ -48,6 +59,12 @@ class Test(Table):
     def label(self) -> str:
         return f"{self.key} {self.test}" + (f" {self.value!r}" if self.value is not None else "")
 
+    @property
+    def denial(self) -> str:
+        """What is the case when the test fails."""
+        words = _DENIALS[self.test]
+        return f"{self.key} {words}" + (f" {self.value!r}" if self.value is not None else "")
+
 
 class Condition(Test):
     otherwise: Literal["skip", "fail", "wait"] = "skip"
@@ -61,6 +78,7 @@ class Source(Table):
     over: Words | list[JsonValue]
     path: str = ""
     lines: bool = False
+    on_failure: Literal["stop", "skip"] = "stop"
 
 
 class Map(Source):
@@ -88,7 +106,7 @@ class FinalVerifier(Verifier):
 
 
 _KEYS_OF_KIND = {
-    "prompt": {"tools", "attempts", "criteria", "min_score", "max_output_tokens"},
+    "prompt": {"tools", "attempts", "criteria", "min_score", "max_output_tokens", "answer_schema"},
     "tool": {"args", "timeout", "allow_failure"},
     **{flow: {"tasks"} for flow in ("map", "fold", "until")},
 }
@@ -103,6 +121,7 @@ class Task(Table):
 
     prompt: Words | None = None
     tools: list[str] | None = None
+    answer_schema: dict[str, JsonValue] | None = Field(None, alias="schema")
     attempts: PositiveInt | None = Field(None, le=10)
     criteria: list[Words] = Field(default_factory=list)
     min_score: int = Field(80, ge=0, le=100)
@@ -123,7 +142,9 @@ class Task(Table):
         kind = _one_of(self, *_KEYS_OF_KIND)
         foreign = set().union(*_KEYS_OF_KIND.values()) - _KEYS_OF_KIND[kind]
         if misplaced := sorted(self.model_fields_set & foreign):
-            raise ValueError(f"{misplaced[0]} does not go with {kind}")
+            raise ValueError(
+                f"{Task.model_fields[misplaced[0]].alias or misplaced[0]} does not go with {kind}"
+            )
         if "tasks" in _KEYS_OF_KIND[kind] and not self.tasks:
             raise ValueError(f"{kind} needs tasks of its own to repeat")
         if self.fold and not self.result_key:

@@ -8,6 +8,7 @@ from amos_tui.schema.live import Announcement
 from amos_tui.store import events
 from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.feature import Feature
+from amos_tui.workbench.features.helpers import Helpers
 from amos_tui.workbench.features.limits import Limits
 from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.features.task import Tasks
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 class Routines(Feature):
     """The feature that holds the session's RoutineService, and announces an unfinished routine."""
 
-    def __init__(self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust) -> None:
+    def __init__(
+        self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust, helpers: Helpers
+    ) -> None:
         super().__init__(bench)
-        self._needs = (limits, memory, tasks, trust)
+        self._needs = (limits, memory, tasks, trust, helpers)
         self._service: RoutineService | None = None
 
     def service(self) -> "RoutineService":

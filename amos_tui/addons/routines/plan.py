@@ -1,7 +1,7 @@
 """Parses and checks a routine file. Every error that can be found is found here, before any step runs."""
 
 import difflib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from pathlib import Path
@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from amos_tui.addons.routines import definition
 from amos_tui.addons.routines.definition import MOST_LEVELS, MOST_TASKS, Routine, Task, Verifier, walk
 from amos_tui.addons.routines.shell_text import open_quotes
-from amos_tui.addons.routines.templates import TEMPLATE, is_template_name
+from amos_tui.addons.routines.templates import braces_in, is_template_name, stem_of
+from amos_tui.agent.schema_check import check_schema
 from amos_tui.config.files import parse_toml
 from amos_tui.schema.errors import ConfigError, UsageError
 
@@ -27,9 +28,10 @@ class Plan:
     def __init__(self, text: str, path: Path) -> None:
         self.path = path
         self.warnings: list[str] = []
+        self.unfillable: list[str] = []  # templates that are certain to fail their step
         self.tasks: dict[str, Task] = {}
         self.used_outputs: set[str] = set()  # the tasks whose output something depends on
-        self._places: dict[str, str] = {}
+        self.places: dict[str, str] = {}  # by task name: its key in the file
         self.routine = routine = self._validated(parse_toml(text, path))
         self.verified = bool(routine.verifiers)
         groups = {"before": routine.before, "tasks": routine.tasks, "after": routine.after}
@@ -42,8 +44,7 @@ class Plan:
             if not task.tool:
                 raise self._wrong(task, "", "before and after hold only tool steps")
         if routine.verify:
-            self._check_command(routine.verify.command, "verify.command")
-            self._check_names(_names_in(routine.verify), known, "verify")
+            self._check_verifier(routine.verify, known, "verify")
 
     def attempts(self, task: Task) -> int:
         return task.attempts or (1 if self.verified else USUAL_ATTEMPTS)
@@ -76,7 +77,7 @@ class Plan:
         problem = next((each for each in problems if each["type"] == "extra_forbidden"), problems[0])
         place, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            keys = {key for kind in vars(definition).values() for key in getattr(kind, "model_fields", ())}
+            keys = {key for kind in vars(definition).values() for key in _keys_of(kind)}
             message = "there is no such key here" + _suggestion(str(place[-1]), keys - {place[-1]})
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
         raise self._error(key.lstrip("."), message)
@@ -85,10 +86,10 @@ class Plan:
         for index, task in enumerate(tasks):
             place = f"{key}[{index}]"
             if task.name in self.tasks:
-                raise self._error(f"{place}.name", f"{task.name} is taken by {self._places[task.name]}")
+                raise self._error(f"{place}.name", f"{task.name} is taken by {self.places[task.name]}")
             if len(self.tasks) == MOST_TASKS:
                 raise self._error(place, f"a routine has at most {MOST_TASKS:,} tasks")
-            self.tasks[task.name], self._places[task.name] = task, place
+            self.tasks[task.name], self.places[task.name] = task, place
             self._register(task.tasks, f"{place}.tasks")
 
     def _arrange(self, tasks: list[Task], known: set[str]) -> set[str]:
@@ -100,6 +101,7 @@ class Plan:
                     problem = f"no task {name} stands beside or before it"
                     raise self._wrong(task, "needs", problem + _suggestion(name, self.tasks.keys() - {name}))
             own = {f"{family}.{task.name}" for family in ("result", "step", "status")}
+            own |= {f"skipped.{task.name}"} if task.source else set()
             inside = known | (_LOOP_VALUES if task.source else set())
             if task.fold:
                 inside |= {"fold.accumulator"}
@@ -132,7 +134,7 @@ class Plan:
         return ordered
 
     def _check_task(self, task: Task, known: set[str], own: set[str], inside: set[str]) -> None:
-        place = self._places[task.name]
+        place = self.places[task.name]
         parallel = (task.map and task.map.parallel) or 1
         if self.verified and parallel > 1:
             raise self._wrong(task, "map.parallel", "a routine with a verifier runs in sequence")
@@ -142,12 +144,18 @@ class Plan:
             raise self._wrong(task, "map.parallel", f"its items would share the memory key {key}")
         command = task.args.get("command") if task.tool == "bash" else None
         self._check_command(command, f"{place}.args.command")
-        self._check_command(task.verify and task.verify.command, f"{place}.verify.command")
+        if task.answer_schema is not None:
+            try:
+                check_schema(task.answer_schema)
+            except UsageError as error:
+                raise self._wrong(task, "schema", str(error)) from None
         for key, name in _looked_up(task).items():
-            if is_template_name(name) and _stem(name) not in (inside if key == "until.key" else known):
+            if is_template_name(name) and stem_of(name) not in (inside if key == "until.key" else known):
                 raise self._wrong(task, key, f"{name} has no value there{_suggestion(name, known)}")
-        self._check_names(_names_in(task.verify), known | own, f"{place}.verify")
-        self._check_names(_names_in([task.prompt, task.args, task.criteria]), known, place)
+        if task.verify:
+            self._check_verifier(task.verify, known | own, f"{place}.verify")
+        self._check_prompt([task.prompt, task.criteria], known, place)
+        self._check_arguments(task.args, known, place)
         self.used_outputs.update(task.needs if task.prompt else (), map(_output_named, _names_of(task)))
         if task.result_key:
             self.used_outputs.add(task.name)
@@ -161,16 +169,30 @@ class Plan:
         except UsageError as error:
             raise self._error(key, str(error)) from None
 
-    def _check_names(self, names: list[str], known: set[str], key: str) -> None:
-        self.used_outputs.update(map(_output_named, names))
+    def _check_verifier(self, verifier: Verifier, known: set[str], key: str) -> None:
+        self.used_outputs.update(map(_output_named, _names_in(verifier)))
+        self._check_command(verifier.command, f"{key}.command")
+        self._check_arguments(verifier.command, known, key)
+        self._check_prompt(verifier.confirm, known, key)
+
+    def _check_prompt(self, texts: object, known: set[str], key: str) -> None:
         self.warnings += [
-            f"{self.path}: {key}: {{{{{name}}}}} has no value there, so it stays as written."
-            for name in dict.fromkeys(names)
-            if _stem(name) not in known
+            f"{self.path}: {key}: {template} has no value there, so it stays as written."
+            for template, name in _unknown(texts, known).items()
+            if is_template_name(name)
         ]
 
+    def _check_arguments(self, arguments: object, known: set[str], key: str) -> None:
+        for template, name in _unknown(arguments, known).items():
+            meant = [other for other in sorted(known) if other.endswith(f".{name}")][:1]
+            hint = f". Did you mean {meant[0]}?" if meant else _suggestion(stem_of(name), known) or "."
+            self.unfillable.append(
+                f"{self.path}: {key}: {template} has no value there{hint} "
+                f"To pass it on as text, write {{{{{template}}}}}."
+            )
+
     def _wrong(self, task: Task, key: str, problem: str) -> ConfigError:
-        return self._error(f"{self._places[task.name]}.{key}".rstrip("."), problem)
+        return self._error(f"{self.places[task.name]}.{key}".rstrip("."), problem)
 
     def _error(self, key: str, problem: str) -> ConfigError:
         return ConfigError(f"{self.path}: {key}: {problem}{'' if problem[-1] in '?.…' else '.'}")
@@ -181,30 +203,30 @@ def _suggestion(word: str, choices: Collection[str]) -> str:
     return f". Did you mean {close[0]}?" if close else ""
 
 
-def _stem(name: str) -> str:
-    return ".".join(name.split(".")[:2])
+def _keys_of(table: object) -> list[str]:
+    return [field.alias or key for key, field in getattr(table, "model_fields", {}).items()]
+
+
+def _unknown(data: object, known: set[str]) -> dict[str, str]:
+    """The templates in `data` that can never have a value, each with its name."""
+    return {
+        found[0]: found["name"] or found["stray"].strip()
+        for found in braces_in(data)
+        if found["stray"] or not (found["fallback"] or stem_of(found["name"]) in known)
+    }
 
 
 def _task_named(name: str) -> str:
-    return name.split(".")[1] if name.startswith(("result.", "step.", "status.")) else ""
+    return name.split(".")[1] if name.startswith(("result.", "step.", "status.", "skipped.")) else ""
 
 
 def _output_named(name: str) -> str:
     return "" if name.startswith("status.") else _task_named(name)
 
 
-def _strings(data: object) -> Iterator[str]:
-    if isinstance(data, Verifier):
-        data = [data.command, data.confirm]
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, dict | list):
-        for inner in data.values() if isinstance(data, dict) else data:
-            yield from _strings(inner)
-
-
 def _names_in(data: object) -> list[str]:
-    return [name for text in _strings(data) for name in TEMPLATE.findall(text)]
+    texts = [data.command, data.confirm] if isinstance(data, Verifier) else data
+    return [found["name"] for found in braces_in(texts) if found["name"]]
 
 
 def _looked_up(task: Task) -> dict[str, str]:
@@ -218,7 +240,7 @@ def _looked_up(task: Task) -> dict[str, str]:
 
 
 def _names_of(task: Task) -> list[str]:
-    written = _names_in([task.prompt, task.args, task.criteria, task.verify])
+    written = _names_in([task.prompt, task.args, task.criteria]) + _names_in(task.verify)
     return written + list(filter(is_template_name, _looked_up(task).values()))
 
 

@@ -1,6 +1,7 @@
 """A routine's progress, rebuilt from its session's log."""
 
 import heapq
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -35,9 +36,10 @@ _FOLLOWED = (RoutineResumed, StepMoved, RoutineStopped, CallEnded, ToolFinished,
 class HaltedError(Exception):
     """The routine can go no further. The step that halted it has already recorded why."""
 
-    def __init__(self, step: StepMoved) -> None:
+    def __init__(self, step: StepMoved, *, general: bool = False) -> None:
+        """`general`: the cause, such as an outage, would halt any other item too."""
         super().__init__(step.detail)
-        self.step = step
+        self.step, self.general = step, general
 
     @property
     def status(self) -> RunStatus:
@@ -56,6 +58,7 @@ class Progress:
         self.steps: dict[str, StepMoved] = {}
         self.unsettled: dict[str, dict[str, StepMoved]] = defaultdict(dict)  # by task name, then path
         self.tallies: dict[str, Counter[str]] = defaultdict(Counter)  # by task name
+        self.skipped: dict[str, dict[int, StepMoved]] = defaultdict(dict)  # by a flow's path, then index
         self.receipts: dict[str, ToolFinished] = {}  # by call id, until the call's step is settled
         self.stopped: RoutineStopped | None = None
         self.running = False
@@ -110,6 +113,9 @@ class Progress:
     def step(self, path: str) -> StepMoved:
         return self.steps.get(path) or StepMoved(path=path)
 
+    def all_skipped(self) -> list[StepMoved]:
+        return [marks[index] for marks in self.skipped.values() for index in sorted(marks)]
+
     async def move(self, path: str, captures: Sequence[Capture] = (), **changes: Any) -> StepMoved:
         """Record a change to a step. Its detail, awaits and doubts are cleared unless they are given."""
         afresh: dict[str, Any] = {"detail": "", "awaits": None, "doubts": ()}
@@ -120,7 +126,7 @@ class Progress:
         await self.session.append(*new, captures=captures)
 
     async def move_with_output(self, path: str, text: str, **changes: Any) -> StepMoved:
-        kept = capture(self.session, "routine", f"{self.started.name} {path}", text)
+        kept = capture(self.session, "routine", f"{self.started.name} {path}", _encoded(text))
         return await self.move(path, [kept], output=kept.record.number, **changes)
 
     async def wait(self, path: str, awaits: Awaited, detail: str, **changes: Any) -> HaltedError:
@@ -129,15 +135,15 @@ class Progress:
             await self.move(path, status="waiting_external", awaits=awaits, detail=detail, **changes)
         )
 
-    async def fail(self, path: str, detail: str) -> HaltedError:
+    async def fail(self, path: str, detail: str, *, general: bool = False) -> HaltedError:
         """Record that a step failed, and return the error for the caller to raise."""
-        return HaltedError(await self.move(path, status="failed", detail=detail))
+        return HaltedError(await self.move(path, status="failed", detail=detail), general=general)
 
     async def read(self, number: int) -> str:
         body = await self.session.store.read(evidence.content, self.session.id, number)
         if body is None:
             raise AmosError(f"It needs e{number}, which was purged.")
-        return body.decode(errors="replace")
+        return body.decode(errors="surrogateescape")
 
     def _tick(self, now: float) -> None:
         if self.running:
@@ -147,6 +153,9 @@ class Progress:
         self.steps[step.path] = step
         name, _, part = step.path.rpartition(".")[2].partition(":")
         name = name.partition("[")[0]
+        if part == "skip":
+            self._skip_moved(step)
+            return
         if step.call:
             self._calls.add(step.call)
         if not step.settled:
@@ -155,3 +164,21 @@ class Progress:
         self.unsettled[name].pop(step.path, None)
         self.receipts.pop(step.call, None)
         self.tallies[name][part or step.status] += 1 if step.items is None else step.items
+
+    def _skip_moved(self, mark: StepMoved) -> None:
+        item = mark.path.removesuffix(":skip")
+        if not item.endswith("]"):  # the user's word to skip whatever fails in a flow
+            return
+        flow, _, index = item.removesuffix("]").rpartition("[")
+        if not mark.settled:
+            del self.skipped[flow][int(index)]
+            return
+        self.skipped[flow][int(index)] = mark
+        for steps in self.unsettled.values():
+            for path in [path for path in steps if path.startswith(f"{item}.")]:
+                del steps[path]
+
+
+def _encoded(text: str) -> bytes:
+    """Bytes that were not UTF-8 go back as they came, so that a file's name still leads to the file."""
+    return re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text).encode(errors="surrogateescape")

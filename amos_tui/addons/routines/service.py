@@ -6,16 +6,23 @@ from pathlib import Path
 from typing import get_args
 
 from amos_tui.addons.routines.catalogue import Catalogue, check_params
-from amos_tui.addons.routines.confirm_and_retry import Record, confirmation, permission_to_retry
+from amos_tui.addons.routines.confirm_and_retry import (
+    Record,
+    confirmation,
+    permission_to_retry,
+    permission_to_skip,
+)
+from amos_tui.addons.routines.definition import CAP_NAMES
 from amos_tui.addons.routines.display import Display
 from amos_tui.addons.routines.plan import Plan
 from amos_tui.addons.routines.preparation import Preparation
 from amos_tui.addons.routines.progress import Progress
 from amos_tui.addons.routines.run import RoutineRun
+from amos_tui.addons.routines.walker import Walker
 from amos_tui.agent.account import Amounts
 from amos_tui.agent.envelope import STOPPED
 from amos_tui.agent.spec import RunResult, RunSpec
-from amos_tui.schema.errors import UsageError
+from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import UserSaid
 from amos_tui.schema.events.limits import Measure
@@ -23,19 +30,25 @@ from amos_tui.schema.events.routines import RoutineResumed, RoutineStarted, Rout
 from amos_tui.schema.live import Announcement
 from amos_tui.store import events
 from amos_tui.workbench.bench import Workbench
+from amos_tui.workbench.features.helpers import Helpers
 from amos_tui.workbench.features.limits import Limits
 from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.features.task import Tasks
 from amos_tui.workbench.features.trust import Trust
 
 OPERATION = "a routine"
+_HOW_TO_RAISE: dict[Measure, str] = {
+    kind: f"/routine resume {word}=AMOUNT raises it, and goes on." for word, kind in CAP_NAMES.items()
+}
 
 
 class RoutineService:
     """Starts, resumes and cancels the routines of one session, which has one routine at a time."""
 
-    def __init__(self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust) -> None:
-        self._limits, self._memory = limits, memory
+    def __init__(
+        self, bench: Workbench, limits: Limits, memory: Memory, tasks: Tasks, trust: Trust, helpers: Helpers
+    ) -> None:
+        self._limits, self._memory, self._helpers = limits, memory, helpers
         self._bench, self._session = bench, bench.session
         self.catalogue = Catalogue(bench.folders.config, bench.workspace)
         self.progress: Progress | None = None
@@ -86,6 +99,10 @@ class RoutineService:
         progress = await self._stopped_routine()
         return await self._carry_on(progress, permission_to_retry(progress), {})
 
+    async def skip(self, *, later_ones_too: bool) -> RunResult:
+        progress = await self._stopped_routine()
+        return await self._carry_on(progress, permission_to_skip(progress, later_ones_too=later_ones_too), {})
+
     async def cancel(self) -> Progress:
         if self._bench.runs.activity == OPERATION:
             await self._bench.runs.stop()
@@ -113,6 +130,8 @@ class RoutineService:
                 "/routine confirm, or end it with /routine cancel."
             )
         text, plan, callbacks = await self.read(path)
+        if plan.unfillable:  # now, and not after the work that comes before that step
+            raise ConfigError("\n".join([*plan.unfillable, "Nothing ran."]))
         check_params(plan, params)
         spec = await self._preparation.spec_for(plan, callbacks, plan.routine.steps)
         started = RoutineStarted(
@@ -131,7 +150,7 @@ class RoutineService:
         progress = await asyncio.to_thread(Progress, session, session.clean(started)[0])
         self._adopt(progress)
         try:
-            return await self._go(progress, started, spec)
+            return await self._go(progress, started, spec, {})
         finally:
             if progress.state == "interrupted":  # its start was not stored, so there is nothing to resume
                 self._adopt(None)
@@ -155,17 +174,27 @@ class RoutineService:
             if record:
                 await record()
             resumed = RoutineResumed(name=progress.started.name, caps=progress.caps | caps)
-            return await self._go(progress, resumed, spec)
+            return await self._go(progress, resumed, spec, caps)
 
         return await self._bench.runs.operate(OPERATION, work) or STOPPED
 
     async def _go(
-        self, progress: Progress, opening: RoutineStarted | RoutineResumed, spec: RunSpec
+        self,
+        progress: Progress,
+        opening: RoutineStarted | RoutineResumed,
+        spec: RunSpec,
+        raised: dict[Measure, float],
     ) -> RunResult:
         limits = self._limits
-        caps: Amounts = {("run", kind): amount for kind, amount in opening.caps.items()}
-        limits.account.carry_on(deepcopy(progress.spend), progress.seconds, caps)
-        return await RoutineRun(progress, opening, spec, self._memory, limits).execute()
+        limits.account.carry_on(
+            deepcopy(progress.spend),
+            progress.seconds,
+            _of_a_run(opening.caps),
+            _of_a_run(raised),
+            _HOW_TO_RAISE,
+        )
+        walker = Walker(progress, spec, self._memory, self._helpers)
+        return await RoutineRun(progress, opening, spec, walker, limits).execute()
 
     def _adopt(self, progress: Progress | None) -> None:
         self.progress = progress
@@ -176,3 +205,7 @@ class RoutineService:
             self.progress.follow(signal)
             if isinstance(signal.event, UserSaid) and not self.progress.is_open:
                 self._adopt(None)  # the conversation has moved on, so clear the pane
+
+
+def _of_a_run(caps: dict[Measure, float]) -> Amounts:
+    return {("run", kind): amount for kind, amount in caps.items()}

@@ -7,7 +7,7 @@ from functools import lru_cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from amos_tui.addons.routines.templates import MISSING, TEMPLATE, Values, as_text, look_up
+from amos_tui.addons.routines.templates import BRACES, Values, text_for
 from amos_tui.schema.errors import UsageError
 
 _OPEN_QUOTE = {"word": "", "raw_string": "'", "string_content": '"'}
@@ -20,15 +20,16 @@ _SAFE_PARENTS = {
     *("command_substitution", "test_command", "unary_expression", "binary_expression"),
 }
 _UNSAFE_OPENINGS = ("`", "$`", "[[", "((")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 @lru_cache(maxsize=2048)
 def open_quotes(command: str) -> tuple[str, ...]:
     """The quote that is open at each template. Raises UsageError for one that cannot be quoted."""
-    plain = TEMPLATE.sub(lambda found: "x" * len(found[0]), command)
+    plain = BRACES.sub(lambda found: "x" * len(found[0]), command)
     root = Parser(Language(tree_sitter_bash.language())).parse(plain.encode()).root_node
     quotes = []
-    for found in TEMPLATE.finditer(command):
+    for found in (each for each in BRACES.finditer(command) if each["name"]):
         start = len(plain[: found.start()].encode())
         node = root.descendant_for_byte_range(start, start + len(found[0]))
         escaped = command[: found.start()].endswith(("\\", "$"))
@@ -42,17 +43,24 @@ def open_quotes(command: str) -> tuple[str, ...]:
 
 
 def fill_command(command: str, values: Values) -> str:
+    """Raises UnfilledError if a template has no value."""
     quotes = iter(open_quotes(command))
 
     def filled(found: re.Match[str]) -> str:
-        quote, value = next(quotes), look_up(found[1], values)
-        if value is MISSING:
-            return found[0]
-        if "\0" in (text := as_text(value)):
+        text = text_for(found, values)
+        if found["literal"]:
+            return text
+        if "\0" in text:
             raise UsageError(f"{found[0]} holds a NUL character, which no command can take.")
-        return quote + shlex.quote(text) + quote
+        quote = next(quotes)
+        return quote + _STRAY_BYTE.sub(_escaped_byte, shlex.quote(text)) + quote
 
-    return TEMPLATE.sub(filled, command)
+    return BRACES.sub(filled, command)
+
+
+def _escaped_byte(found: re.Match[str]) -> str:
+    """A byte that is not UTF-8, as in an old file's name, written for a place inside single quotes."""
+    return f"'$'\\x{ord(found[0]) & 0xFF:x}''"
 
 
 def _is_safe(node: Node | None) -> bool:

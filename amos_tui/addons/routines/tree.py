@@ -6,7 +6,7 @@ from itertools import islice
 from amos_tui.addons.routines.definition import Task, Verifier
 from amos_tui.addons.routines.plan import Plan
 from amos_tui.addons.routines.progress import Progress
-from amos_tui.addons.routines.templates import as_text
+from amos_tui.addons.routines.values import as_text
 from amos_tui.schema.events.routines import StepMoved
 from amos_tui.schema.text import one_line, plural
 from amos_tui.schema.values import Value
@@ -66,7 +66,7 @@ def headline(progress: Progress) -> str:
 
 def rows(progress: Progress) -> list[Row]:
     routine = progress.plan.routine
-    found = [row for task in routine.steps for row in _task_rows(progress, task, 0, None)]
+    found = [row for task in routine.steps for row in _task_rows(progress, task, 0, None, 0)]
     if routine.verify:
         found.append(_row(progress, 0, "verification", progress.step(":verify")))
     return found
@@ -78,6 +78,7 @@ def outline(plan: Plan, tasks: list[Task], depth: int = 0) -> Iterator[tuple[str
         does = task.prompt or f"{task.tool} {call_summary(task.args)}"
         if task.source:
             does = f"over {as_text(task.source.over)}, {plan.parallel(task)} at a time"
+            does += ", skipping those that fail" * (task.source.on_failure == "skip")
         elif task.until:
             does = f"{task.until.label}, at most {plural(task.until.max_iterations, 'time')}"
         yield "· " * depth + task.name, task.kind, one_line(does)
@@ -92,7 +93,8 @@ def _described(verifier: Verifier) -> tuple[str, str]:
     return next((kind, one_line(text)) for kind, text in verifier if isinstance(text, str))
 
 
-def _task_rows(progress: Progress, task: Task, depth: int, total: int | None) -> Iterator[Row]:
+def _task_rows(progress: Progress, task: Task, depth: int, total: int | None, left_out: int) -> Iterator[Row]:
+    """The rows of a task and its own tasks. Its flow has `total` items, and has skipped `left_out` of them."""
     tally, unsettled = progress.tallies[task.name], list(progress.unsettled[task.name].values())
     if not depth:
         check = progress.steps.get(f"{task.name}:verify")
@@ -101,15 +103,25 @@ def _task_rows(progress: Progress, task: Task, depth: int, total: int | None) ->
     else:
         done = tally["completed"] + tally["skipped"]
         status = "completed" if tally["completed"] else "skipped" if done else "pending"
-        if unsettled or 0 < done < (total or 0):
+        if unsettled or 0 < done < (total or 0) - left_out:
             status = next((step.status for step in unsettled if step.status != "pending"), "in_progress")
         verdict = f"{tally['verify']:,} verified" if tally["verify"] else None
         status = _in_view_of_the_end(progress, status)
         yield Row(depth=depth, name=task.name, status=status, done=done, total=total, verdict=verdict)
         for step in islice((step for step in unsettled if not task.tasks or step.detail), INSTANCES_SHOWN):
             yield _row(progress, depth + 1, step.path.partition(":")[0], step)
+    skipped = [
+        mark
+        for flow, marks in progress.skipped.items()
+        if flow.rpartition(".")[2] == task.name
+        for mark in marks.values()
+    ]
     for inner in task.tasks:
-        yield from _task_rows(progress, inner, depth + 1, tally.get("items") if task.source else None)
+        yield from _task_rows(
+            progress, inner, depth + 1, tally.get("items") if task.source else None, len(skipped)
+        )
+    for mark in skipped[:INSTANCES_SHOWN]:
+        yield Row(depth=depth + 1, name=mark.path.partition(":")[0], status="skipped", detail=mark.item)
 
 
 def _row(progress: Progress, depth: int, name: str, step: StepMoved) -> Row:

@@ -9,7 +9,7 @@ from typing import get_args
 from amos_tui.addons.routines.definition import Verifier
 from amos_tui.addons.routines.progress import Progress
 from amos_tui.addons.routines.shell_text import fill_command
-from amos_tui.addons.routines.templates import Values, fill
+from amos_tui.addons.routines.templates import UnfilledError, Values, fill_prompt
 from amos_tui.addons.routines.tool_steps import ToolSteps, can_run_again
 from amos_tui.schema.events.routines import Verdict
 from amos_tui.schema.outcomes import Outcome
@@ -40,12 +40,15 @@ class Verifying:
         if progress.step(path).settled:
             return
         verdict: Verdict
-        if verifier.confirm:
-            verdict, detail = "waiting", fill(verifier.confirm, values)
-        elif verifier.command:
-            verdict, detail = await self._by_command(verifier, path, values)
-        else:
-            verdict, detail = await self._by_callback(verifier, subject, values)
+        try:
+            if verifier.confirm:
+                verdict, detail = "waiting", fill_prompt(verifier.confirm, values)
+            elif verifier.command:
+                verdict, detail = await self._by_command(verifier, path, values)
+            else:
+                verdict, detail = await self._by_callback(verifier, subject, values)
+        except UnfilledError as error:
+            verdict, detail = "uncertain", str(error)
         if verdict != "verified":
             raise await progress.wait(path, "verdict", detail, verdict=verdict, doubts=self._doubts(path))
         await progress.move(path, status="completed", verdict=verdict, detail=detail)

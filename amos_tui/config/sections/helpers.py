@@ -23,5 +23,7 @@ class HelperSettings(Section):
     KEY = "helpers"
     STRICT = True
     compactor: Helper | None = Field(None, description="Writes summaries. It is sent older conversation.")
-    extractor: Helper | None = Field(None, description="Pulls facts out of a text.")
-    verifier: Helper | None = Field(None, description="Judges whether work is done.")
+    extractor: Helper | None = Field(
+        None, description="Pulls facts out of a text, such as the items for a routine's map."
+    )
+    verifier: Helper | None = Field(None, description="Scores a routine's answers against their criteria.")

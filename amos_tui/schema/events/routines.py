@@ -47,7 +47,8 @@ class RoutineResumed(Event):
 class StepMoved(Event):
     """A step's whole state, after a change.
 
-    A path is like `each[3].review`, or `deploy:verify` for a part of a step.
+    A path is like `each[3].review`, or `deploy:verify` for a part of a step. `each[3]:skip` marks an item
+    that was skipped.
     """
 
     KIND = "routine_step"
@@ -61,6 +62,7 @@ class StepMoved(Event):
     output: int | None = None  # an evidence number, so that a purge leaves no copy here
     tolerated: bool = False  # it failed, and was allowed to
     items: int | None = None
+    item: str = ""  # the start of the item that was skipped
     verdict: Verdict | None = None
     awaits: Awaited | None = None
     doubts: tuple[str, ...] = ()  # the ids of its actions whose outcome is unknown
@@ -70,14 +72,20 @@ class StepMoved(Event):
     def settled(self) -> bool:
         return self.status in ("completed", "skipped")
 
+    @property
+    def state(self) -> str:
+        """How a step that stopped its routine stands, in words that follow its name."""
+        return "failed" if self.status == "failed" else f"is {self.verdict or 'waiting'}"
+
     def shown(self) -> bool:
         plain_task = not ("[" in self.path or ":" in self.path or self.call)  # a tool has its own line
-        return self.settled and (plain_task or self.confirmed or self.verdict is not None)
+        is_news = self.confirmed or self.verdict is not None or self.path.endswith("]:skip")
+        return self.settled and (plain_task or is_news)
 
     def headline(self) -> str:
         name = self.path.partition(":")[0] or "The routine"
         state = "goes ahead" if self.path.endswith(":when") else self.verdict or self.status
-        parts = [f"{name}: {state}", self.detail, self.output and f"e{self.output}"]
+        parts = [f"{name}: {state}", self.item, self.detail, self.output and f"e{self.output}"]
         return " · ".join(part for part in parts if part)
 
 

@@ -40,10 +40,10 @@ class ResultSchema(Feature):
         schema = self.schema if request.schema is None else request.schema
         if schema is not None and request.prompt:  # a delegated run has no prompt of the user's
             spec.instructions.append(Instruction(name="result schema", text=schema_instruction(schema)))
-            spec.hooks.append(_AnswerCheck(schema))
+            spec.hooks.append(AnswerCheck(schema))
 
 
-class _AnswerCheck(Hooks):
+class AnswerCheck(Hooks):
     """Checks one run's answer against a schema, and asks for a limited number of repairs."""
 
     def __init__(self, schema: Json) -> None:

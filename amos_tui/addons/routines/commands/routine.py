@@ -11,7 +11,7 @@ from amos_tui.commands.results import Result, Table, Text
 from amos_tui.routing.amounts import amount_label, parse_amount
 from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import ConfigError
-from amos_tui.schema.events.limits import Measure
+from amos_tui.schema.live import Announcement
 from amos_tui.schema.text import one_line, plural
 from amos_tui.schema.values import plain
 from amos_tui.tasks.edits import MAX_PROOF
@@ -20,7 +20,7 @@ from amos_tui.workbench.bench import Workbench
 if TYPE_CHECKING:
     from amos_tui.addons.routines.service import RoutineService
 
-_MEASURES: dict[str, Measure] = {"calls": "calls", "tokens": "tokens", "cost": "cost", "time": "seconds"}
+_COMPLETE = "The routine is complete, with no output."
 
 
 def _service(call: Invocation) -> "RoutineService":
@@ -43,9 +43,11 @@ def _pairs(call: Invocation, words: list[str]) -> dict[str, str]:
 
 def _shown(call: Invocation, result: RunResult) -> Result:
     """Show a completed routine's output as Markdown in the UI. The transcript reports any other ending."""
-    if result.status != "done" or not call.bench.launch.interactive:
-        return result
-    return Text(text=result.text[:20_000] or "The routine is complete.", syntax="markdown")
+    if result.status == "done" and call.bench.launch.interactive:
+        return Text(text=result.text[:20_000] or _COMPLETE, syntax="markdown")
+    if result.status == "done" and not result.text:
+        call.bench.channel.publish(Announcement(text=_COMPLETE))
+    return result
 
 
 @command("routine", "Run plans of tool steps and model tasks", aliases="routines", group="Tools")
@@ -68,11 +70,16 @@ async def list_routines(call: Invocation) -> Result:
 
 @command("routine check", "Check a routine file, and show its steps in order", "NAME|FILE", complete=_names)
 async def check(call: Invocation) -> Result:
+    from amos_tui.addons.routines.template_risks import risks
     from amos_tui.addons.routines.tree import outline
 
     service = _service(call)
     _, plan, _ = await service.read(service.catalogue.find(call.words(1)[0]))
-    note = "\n".join([*plan.warnings, "It is valid. Nothing ran."])
+    warnings = [f"Warning: {warning}" for warning in (*plan.unfillable, *plan.warnings, *risks(plan))]
+    verdict = (
+        "It will not start while a step's template can have no value." if plan.unfillable else "It is valid."
+    )
+    note = "\n".join([*warnings, f"{verdict} Nothing ran."])
     return Table(
         title=plan.path.stem,
         columns=("step", "kind", "does"),
@@ -98,10 +105,12 @@ async def demo(call: Invocation) -> Result:
     "[calls|tokens|cost|time=AMOUNT…]",
 )
 async def resume(call: Invocation) -> Result:
+    from amos_tui.addons.routines.definition import CAP_NAMES
+
     given = _pairs(call, call.words(0, -1))
-    if unknown := given.keys() - _MEASURES:
+    if unknown := given.keys() - CAP_NAMES:
         raise call.misuse(f"{min(unknown)} is not a cap.")
-    caps = {_MEASURES[name]: parse_amount(_MEASURES[name], amount) for name, amount in given.items()}
+    caps = {CAP_NAMES[name]: parse_amount(CAP_NAMES[name], amount) for name, amount in given.items()}
     return _shown(call, await _service(call).resume(caps))
 
 
@@ -123,6 +132,17 @@ async def retry(call: Invocation) -> Result:
     return _shown(call, await _service(call).retry())
 
 
+@command(
+    "routine skip",
+    "Go on without the item that stopped the routine; with all, also any that fails later",
+    "[all]",
+)
+async def skip(call: Invocation) -> Result:
+    if call.text not in ("", "all"):
+        raise call.misuse()
+    return _shown(call, await _service(call).skip(later_ones_too=bool(call.text)))
+
+
 @command("routine cancel", "End the routine for good")
 async def cancel(call: Invocation) -> Result:
     progress = await _service(call).cancel()
@@ -131,7 +151,7 @@ async def cancel(call: Invocation) -> Result:
 
 @command("routine inspect", "Show the routine's steps, verdicts and spend", aliases="status")
 async def inspect(call: Invocation) -> Result:
-    from amos_tui.addons.routines import tree
+    from amos_tui.addons.routines import flows, tree
 
     progress = await _service(call).latest()
     steps, spend = tree.rows(progress), progress.spend
@@ -151,6 +171,10 @@ async def inspect(call: Invocation) -> Result:
         "verification": progress.step(":verify").verdict,
         "reason": reason or None,
         "steps": [plain(row) for row in steps],
+        "skipped": [
+            {"step": mark.path.partition(":")[0], "item": mark.item, "reason": mark.detail}
+            for mark in progress.all_skipped()
+        ],
         "model_calls": spend.calls,
         "tool_steps": progress.tool_steps,
         "tokens": tokens,
@@ -171,6 +195,6 @@ async def inspect(call: Invocation) -> Result:
         title=tree.headline(progress),
         columns=("step", "status", "verdict", "detail"),
         rows=rows,
-        note=f"{' · '.join(facts)}\n{reason}".strip(),
+        note="\n".join(filter(None, [" · ".join(facts), flows.report(progress, None), reason])),
         data=data,
     )
