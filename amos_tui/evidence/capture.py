@@ -29,13 +29,18 @@ def capture(
     cut: int = 0,
     private: bool = False,
     number: int | None = None,
+    derived: bool = False,
 ) -> Capture:
-    """Build a masked, numbered evidence record. Commit it with `Session.append(captures=…)`."""
+    """Build a masked, numbered evidence record. Commit it with `Session.append(captures=…)`.
+
+    `derived` content is made of masked text, so it is not masked by line again, which would break JSON.
+    """
     raw = well_formed(content).encode() if isinstance(content, str) else content
     action = (
         "" if outcome.completion == "not_started" else f"{summary} {arguments}"
     )  # then the words are ours
-    body = session.secrets.mask_output(raw, Path(session.info.workspace), action)
+    secrets, root = session.secrets, Path(session.info.workspace)
+    body = secrets.mask_known(raw) if derived else secrets.mask_output(raw, root, action)
     # Some tools mask before they cut their output, so look for the masks themselves.
     masked = b"[masked:" in body
     if len(body) > MAX_RECORD_BYTES:

@@ -14,7 +14,7 @@ from tests.reliability import nursery
 from tests.support.model_server import ModelServer, Say
 
 ROUTINE = """
-before = [{name = "list", tool = "bash", args.command = "echo list >> ledger; echo [2,3]"}]
+before = [{name = "list", tool = "bash", args.command = "echo list >> ledger; echo [2,3]; echo a warning >&2"}]
 after = [{name = "save", tool = "bash", args.command = "echo total{{result.sum}} >> ledger"}]
 
 [[tasks]]
@@ -23,7 +23,13 @@ map.over = "step.list"
 tasks = [{name = "square", prompt = "Square {{map.item}}."}]
 
 [[tasks]]
+name = "one-bad"
+map = {over = ["ledger", "gone"], on_failure = "skip"}
+tasks = [{name = "read", tool = "read_file", args.file_path = "{{map.item}}"}]
+
+[[tasks]]
 name = "sum"
+when = {key = "skipped.one-bad.0.item", test = "equals", value = "gone"}
 fold = {over = "result.squares", initial_value = 0}
 result_key = "total"
 tasks = [{name = "mark", tool = "bash", args.command = "echo add{{map.item}} >> ledger"},

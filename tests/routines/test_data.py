@@ -139,6 +139,18 @@ async def test_a_secret_in_data_is_neither_stored_nor_written_as_its_mask(servic
     assert stored and KEY.encode() not in stored and b"hidden-valley" not in stored
 
 
+async def test_a_list_that_quotes_a_secret_file_keeps_all_its_items(service, server, work):
+    (work / ".env").write_text("PLACE=hidden-valley\nROAD=secret-lane\n")
+    server.otherwise = ".env:1:PLACE=something"
+    routine = each('tool = "grep", args = {pattern = "=", path = ".env"}', "")
+    result = await service.run(
+        routine.replace('tool = "bash", args.command = ""', 'prompt = "See {{map.item}}"')
+    )
+    assert len(json.loads(result.text)) == 2 and not any("hidden-valley" in r.text for r in server.requests)
+    progress = await service.progress()
+    assert await progress.read(progress.step("each").output) == result.text
+
+
 async def test_an_error_is_no_data(service, server, work):
     missing = 'tool = "read_file", args.file_path = "gone", allow_failure = true'
     result = await service.run(saved(missing + '}, {name = "b", prompt = "Why?", needs = ["a"]'))

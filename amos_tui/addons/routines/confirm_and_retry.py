@@ -37,8 +37,9 @@ def confirmation(progress: Progress, proof: str, output: str | None) -> Record:
         await _resolve(progress, step, "completed", proof or "The user says so.")
         detail = "confirmed by the user" + (f": {proof}" if proof else "")
         if lost_output:
+            masked = progress.session.secrets.mask_quoted(output or "")
             await progress.move_with_output(
-                step.path, output or "", status="pending", confirmed=True, detail=detail
+                step.path, masked, status="pending", confirmed=True, detail=detail
             )
         elif step.awaits != "outcome":
             verdict = "verified" if step.awaits == "verdict" else None

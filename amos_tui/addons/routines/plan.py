@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from amos_tui.addons.routines import definition
 from amos_tui.addons.routines.definition import MOST_LEVELS, MOST_TASKS, Routine, Task, Verifier, walk
 from amos_tui.addons.routines.shell_text import open_quotes
-from amos_tui.addons.routines.templates import braces_in, is_template_name, stem_of
+from amos_tui.addons.routines.templates import braces_in, is_template_name, stem_of, task_named
 from amos_tui.agent.schema_check import check_schema
 from amos_tui.config.files import parse_toml
 from amos_tui.schema.errors import ConfigError, UsageError
@@ -115,7 +115,7 @@ class Plan:
         index_of = {task.name: index for index, task in enumerate(tasks)}
         sorter: TopologicalSorter[int] = TopologicalSorter()
         for index, task in enumerate(tasks):
-            quoted = {_task_named(name) for inner in walk([task]) for name in _names_of(inner)} - {task.name}
+            quoted = {task_named(name) for inner in walk([task]) for name in _names_of(inner)} - {task.name}
             earlier = quoted.union(*(inner.needs for inner in walk([task])))
             sorter.add(index, *(index_of[name] for name in earlier if name in index_of))
         try:
@@ -216,12 +216,8 @@ def _unknown(data: object, known: set[str]) -> dict[str, str]:
     }
 
 
-def _task_named(name: str) -> str:
-    return name.split(".")[1] if name.startswith(("result.", "step.", "status.", "skipped.")) else ""
-
-
 def _output_named(name: str) -> str:
-    return "" if name.startswith("status.") else _task_named(name)
+    return "" if name.startswith("status.") else task_named(name)
 
 
 def _names_in(data: object) -> list[str]:

@@ -24,7 +24,7 @@ from amos_tui.schema.events.routines import (
     StepMoved,
 )
 from amos_tui.schema.events.tools import ToolFinished
-from amos_tui.schema.evidence import Capture
+from amos_tui.schema.evidence import MAX_RECORD_BYTES, Capture
 from amos_tui.session.journal import Session
 from amos_tui.state.spend import Spend
 from amos_tui.store import events, evidence
@@ -36,10 +36,9 @@ _FOLLOWED = (RoutineResumed, StepMoved, RoutineStopped, CallEnded, ToolFinished,
 class HaltedError(Exception):
     """The routine can go no further. The step that halted it has already recorded why."""
 
-    def __init__(self, step: StepMoved, *, general: bool = False) -> None:
-        """`general`: the cause, such as an outage, would halt any other item too."""
+    def __init__(self, step: StepMoved) -> None:
         super().__init__(step.detail)
-        self.step, self.general = step, general
+        self.step = step
 
     @property
     def status(self) -> RunStatus:
@@ -117,8 +116,8 @@ class Progress:
         return [marks[index] for marks in self.skipped.values() for index in sorted(marks)]
 
     async def move(self, path: str, captures: Sequence[Capture] = (), **changes: Any) -> StepMoved:
-        """Record a change to a step. Its detail, awaits and doubts are cleared unless they are given."""
-        afresh: dict[str, Any] = {"detail": "", "awaits": None, "doubts": ()}
+        """Record a change to a step. What says why it stopped is cleared, unless it is given."""
+        afresh: dict[str, Any] = {"detail": "", "awaits": None, "doubts": (), "general": False}
         await self.record(replace(self.step(path), **afresh | changes), captures=captures)
         return self.steps[path]
 
@@ -126,7 +125,10 @@ class Progress:
         await self.session.append(*new, captures=captures)
 
     async def move_with_output(self, path: str, text: str, **changes: Any) -> StepMoved:
-        kept = capture(self.session, "routine", f"{self.started.name} {path}", _encoded(text))
+        """Record a step with its output, which must be masked already."""
+        kept = capture(self.session, "routine", f"{self.started.name} {path}", _encoded(text), derived=True)
+        if kept.record.cut:
+            raise AmosError(f"Its output is over {MAX_RECORD_BYTES >> 20} MiB, and would be cut.")
         return await self.move(path, [kept], output=kept.record.number, **changes)
 
     async def wait(self, path: str, awaits: Awaited, detail: str, **changes: Any) -> HaltedError:
@@ -137,7 +139,7 @@ class Progress:
 
     async def fail(self, path: str, detail: str, *, general: bool = False) -> HaltedError:
         """Record that a step failed, and return the error for the caller to raise."""
-        return HaltedError(await self.move(path, status="failed", detail=detail), general=general)
+        return HaltedError(await self.move(path, status="failed", detail=detail, general=general))
 
     async def read(self, number: int) -> str:
         body = await self.session.store.read(evidence.content, self.session.id, number)

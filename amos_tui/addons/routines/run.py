@@ -15,7 +15,7 @@ from amos_tui.context.budget import result_limit
 from amos_tui.schema.errors import AmosError, LimitError
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.events.conversation import Noticed, RunEnded, RunStarted
-from amos_tui.schema.events.routines import Ending, RoutineStopped
+from amos_tui.schema.events.routines import Ending, RoutineStopped, StepMoved
 from amos_tui.schema.messages import Attachment, Prompt
 from amos_tui.session.journal import Session
 
@@ -53,7 +53,7 @@ class RoutineRun(Envelope):
         except HaltedError as halted:
             ending: Ending = "failed" if halted.status == "failed" else "waiting"
             self._stopped = RoutineStopped(ending=ending, step=halted.step.path)
-            return RunResult(status=halted.status, reason=await _explained(progress, halted))
+            return RunResult(status=halted.status, reason=await _explained(progress, halted.step))
         text, skipped = as_text(output or ""), flows.report(progress)
         told = "\n\n".join(filter(None, [text, skipped]))
         await _hand_to_chat(self.session, f"routine {progress.started.name}", told, self._spec)
@@ -87,9 +87,8 @@ def _nothing_to_do(progress: Progress) -> str:
     return f"Nothing to do: every task was skipped, starting with {first.path} ({first.detail})."
 
 
-async def _explained(progress: Progress, halted: HaltedError) -> str:
+async def _explained(progress: Progress, step: StepMoved) -> str:
     """Where and why the routine stopped, and then the commands that go on from there."""
-    step = halted.step
     name = step.path.partition(":")[0] or progress.started.name
     if step.awaits == "limit" and _RESUME in step.detail:  # one of the routine's caps, with its own advice
         return f"{name} {step.state}: {step.detail}"
@@ -99,7 +98,7 @@ async def _explained(progress: Progress, halted: HaltedError) -> str:
     elif step.awaits == "verdict" and step.doubts:
         advice = advice.replace("/routine resume", "/routine retry")
     on = ""
-    if (item := flows.item_at(progress, step.path)) and not halted.general:
+    if (item := flows.item_at(progress, step.path)) and not step.general:
         on = f" on “{flows.label_of((await flows.read_items(progress, item.flow))[item.index])}”"
         advice += " /routine skip goes on without this item."
     return f"{name} {step.state}{on}: {step.detail}\n{advice}"

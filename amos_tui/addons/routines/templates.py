@@ -35,6 +35,11 @@ def stem_of(name: str) -> str:
     return ".".join(name.split(".")[:2])
 
 
+def task_named(name: str) -> str:
+    """The task that a name is about, or "" if it is about none."""
+    return name.split(".")[1] if name.startswith(("result.", "step.", "status.", "skipped.")) else ""
+
+
 def braces_in(data: object) -> Iterator[re.Match[str]]:
     """Every template and stray in a text, or in the texts of nested lists and tables."""
     if isinstance(data, str):
@@ -88,8 +93,7 @@ def fill_prompt(text: str, values: Values) -> str:
 
 
 def _no_output(name: str, values: Values) -> str | None:
-    family, task, *_ = name.split(".")
-    return values.get(f"why.{task}") if family in ("result", "step", "skipped") else None
+    return values.get(f"why.{task_named(name)}")
 
 
 def _why(name: str | None, value: Any, values: Values) -> str:

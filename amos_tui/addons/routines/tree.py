@@ -114,7 +114,7 @@ def _task_rows(progress: Progress, task: Task, depth: int, total: int | None, le
         mark
         for flow, marks in progress.skipped.items()
         if flow.rpartition(".")[2] == task.name
-        for mark in marks.values()
+        for _, mark in sorted(marks.items())
     ]
     for inner in task.tasks:
         yield from _task_rows(

@@ -14,7 +14,7 @@ from amos_tui.addons.routines.conditions import holds, items_in
 from amos_tui.addons.routines.definition import Condition, Source, Task, Until
 from amos_tui.addons.routines.model_tasks import ModelTasks, is_general
 from amos_tui.addons.routines.progress import HaltedError, Progress
-from amos_tui.addons.routines.templates import is_template_name
+from amos_tui.addons.routines.templates import task_named
 from amos_tui.addons.routines.tool_steps import ToolSteps
 from amos_tui.addons.routines.values import as_text, as_value, dig
 from amos_tui.addons.routines.verifying import Verifying
@@ -86,13 +86,11 @@ class Walker:
             output = await progress.read(step.output)
         scope[f"status.{task.name}"] = "failed" if step.tolerated else step.status
         if output is None:
-            scope[f"why.{task.name}"] = (
-                f"{task.name} {'failed' if step.tolerated else 'was skipped'}: {step.detail.rstrip('.')}"
-            )
+            ending = "failed" if step.tolerated else "was skipped"
+            scope[f"why.{task.name}"] = f"{task.name} {ending}: {step.detail.rstrip('.')}"
         else:
-            scope[f"result.{task.name}"] = scope[f"step.{task.name}"] = output = self._tools.as_read(
-                task, output
-            )
+            output = self._tools.as_read(task, output)
+            scope[f"result.{task.name}"] = scope[f"step.{task.name}"] = output
         if task.source:
             scope[f"skipped.{task.name}"] = await flows.skipped_from(progress, path)
         if step.status != "skipped" and (verifier := self._plan.routine.verifier_of(task)):
@@ -170,12 +168,8 @@ class Walker:
         return await flows.read_items(progress, path)
 
     def _is_from_a_tool(self, source: Source) -> bool:
-        name = (
-            source.over.split(".")[1]
-            if isinstance(source.over, str) and is_template_name(source.over)
-            else ""
-        )
-        return name in self._plan.tasks and bool(self._plan.tasks[name].tool)
+        giver = self._plan.tasks.get(task_named(source.over)) if isinstance(source.over, str) else None
+        return bool(giver and giver.tool)
 
     async def _item(self, task: Task, item: flows.Item, scope: Scope) -> str | None:
         """Run a flow's tasks for one item, unless it is skipped. If it fails, it may be skipped instead."""
@@ -187,7 +181,7 @@ class Walker:
         except HaltedError as halted:
             assert task.source
             skips = task.source.on_failure == "skip" or progress.step(f"{task.name}:skip").settled
-            if not skips or halted.status != "failed" or halted.general:
+            if not skips or halted.status != "failed" or halted.step.general:
                 raise
             await flows.skip(progress, item, scope["map.item"], halted.step, by_user=False)
             return None
@@ -202,9 +196,8 @@ class Walker:
             while not errors and (index := next(waiting, None)) is not None:
                 try:
                     inner = _for_item(scope, items, index)
-                    outputs[index] = as_value(
-                        await self._item(task, flows.Item(flow=path, index=index), inner)
-                    )
+                    output = await self._item(task, flows.Item(flow=path, index=index), inner)
+                    outputs[index] = as_value(output)
                 except (HaltedError, AmosError) as error:
                     errors[index] = error
 

@@ -61,6 +61,7 @@ class StepMoved(Event):
     retries: int = 0  # that the user asked for
     output: int | None = None  # an evidence number, so that a purge leaves no copy here
     tolerated: bool = False  # it failed, and was allowed to
+    general: bool = False  # it failed for a cause, such as an outage, that would fail any other item too
     items: int | None = None
     item: str = ""  # the start of the item that was skipped
     verdict: Verdict | None = None
