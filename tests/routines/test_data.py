@@ -1,5 +1,6 @@
 """Steps get a tool's whole value, and none of the text that is meant for a model."""
 
+import asyncio
 import json
 
 import pytest
@@ -9,6 +10,8 @@ from amos_tui.commands.registry import execute
 from amos_tui.schema.errors import AmosError
 from amos_tui.tools.builtin import grep
 from amos_tui.tools.mcp.content import tool_result
+from amos_tui.workbench.features.jobs import Shell
+from tests.support.driving import until
 
 ODD_NAMES = [
     "a b",
@@ -99,6 +102,17 @@ async def test_output_too_long_to_keep_fails_its_step(service, work, monkeypatch
     monkeypatch.setattr("amos_tui.addons.routines.tool_steps.MAX_RECORD_BYTES", 1000)
     result = await service.run(saved('tool = "bash", args.command = "seq 1000"'))
     assert "would be cut" in result.reason and not (work / "out").exists()
+
+
+@pytest.mark.parametrize("how", ['tool = "bash", args.command = "%s"', 'prompt = "p", verify.command = "%s"'])
+async def test_a_command_cannot_be_sent_to_the_background_and_pass_for_finished(service, work, how):
+    run = asyncio.create_task(
+        service.run(step(how % "touch began; until test -e go; do sleep 0.05; done; false"))
+    )
+    await until((work / "began").exists)
+    assert service.bench.feature(Shell).jobs.send_to_background() == 0
+    (work / "go").touch()
+    assert "exit 1" in (await run).reason
 
 
 async def test_a_long_file_is_read_as_it_is(service, work):

@@ -5,6 +5,7 @@ import pytest
 from amos_tui.commands.registry import execute
 from tests.support.driving import json_lines
 from tests.support.model_server import Say, call
+from tests.support.screens import running
 
 TWO_TASKS = 'tasks = [{name = "a", prompt = "A"}, {name = "b", prompt = "B"}]\n'
 
@@ -28,6 +29,20 @@ def test_headless_output_lists_what_was_skipped(amos, work):
     done = amos.run("/routine run r.toml")
     assert (done.returncode, done.stdout) == (0, '["r.toml"]\n')
     assert "Skipped 1 item:\n  each[1] “gone”: do failed" in done.stderr
+
+
+async def test_the_screen_offers_to_skip_and_shows_what_was_skipped(launch, work):
+    (work / "r.toml").write_text(
+        """tasks = [{name = "each", map.over = ["r.toml", "gone"], tasks = [
+            {name = "do", tool = "read_file", args.file_path = "{{map.item}}"}]}]"""
+    )
+    async with running(launch(interactive=True)) as screen:
+        await screen.enter("/routine run r.toml")
+        await screen.see("goes on without")
+        await screen.idle()
+        await screen.enter("/routine skip")
+        await screen.see("Skipped 1 item")
+        await screen.see("2 items, 1 skipped")
 
 
 def test_a_step_that_nobody_can_approve_says_how_to_allow_it(amos, work):

@@ -72,7 +72,7 @@ class ToolSteps:
         call = ToolCall(id=f"routine_{token_hex(8)}", name=chosen.name, arguments=json.dumps(arguments))
         await self._progress.move(path, status="in_progress", call=call.id)
         called = Called()
-        spec = replace(self._spec, toolbox=Toolbox([chosen]), hooks=[called, *self._spec.hooks])
+        spec = replace(self._spec, toolbox=Toolbox([_for_data(chosen)]), hooks=[called, *self._spec.hooks])
         blocked: dict[str, str] = {}
         await Dispatcher(self._progress.session, spec, self._budget, blocked).run([call])
         assert called.receipt
@@ -99,7 +99,7 @@ class ToolSteps:
             assert task.tool
             chosen = self.tools[task.tool]
             arguments = _arguments(task, chosen, values)
-            receipt, content = await self.call(path, _for_data(chosen), arguments, task.timeout)
+            receipt, content = await self.call(path, chosen, arguments, task.timeout)
         outcome, gist = receipt.outcome, f"{receipt.receipt}. {one_line(content[-300:], 300)}".strip()
         if outcome.completion == "unknown":
             problem = f"{receipt.receipt}. It may have taken effect."

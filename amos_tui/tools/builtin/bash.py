@@ -165,7 +165,8 @@ class _Command:
         await process.start(environment, sandbox)
         if self._in_background and self._jobs:
             return self._as_job("Started in the background as job {}. You will be told when it ends")
-        waited_for = self._jobs.foreground if self._jobs else set()
+        # A program needs the whole result, so its command cannot be sent to the background.
+        waited_for = self._jobs.foreground if self._jobs and not context.for_data else set()
         waited_for.add(process)
         try:
             ended = await follow(process, seconds, context, lambda: process in waited_for)
