@@ -127,7 +127,9 @@ class _Command:
         self._environment = context.session.secrets.child_environment() | (
             GUARDED_GIT if judgement.read_only else {}
         )
-        self._process = process = ShellProcess(arguments.command, folder, context.workspace.root)
+        self._process = process = ShellProcess(
+            arguments.command, folder, context.workspace.root, keep_stdout=context.for_data
+        )
         for job in jobs.running if jobs and context.by_model else ():
             if (
                 job.overdue
@@ -140,9 +142,15 @@ class _Command:
                 )
 
     def result(self, outcome: Outcome, remark: str = "") -> ToolResult:
-        output, cut = self._process.output()
+        (output, cut), stdout = self._process.output(), self._process.stdout
         told = f"\n[{remark}]".encode() if remark else b""
-        return ToolResult(content=output + told, outcome=outcome, cut=cut, notice=remark.partition(". ")[0])
+        return ToolResult(
+            content=output + told,
+            data=None if stdout is None else bytes(stdout),
+            outcome=outcome,
+            cut=cut,
+            notice=remark.partition(". ")[0],
+        )
 
     def was_idle(self, at: int) -> bool:
         programs = (Path(words[0]).name for words in self._judgement.reach.commands)
@@ -157,7 +165,8 @@ class _Command:
         await process.start(environment, sandbox)
         if self._in_background and self._jobs:
             return self._as_job("Started in the background as job {}. You will be told when it ends")
-        waited_for = self._jobs.foreground if self._jobs else set()
+        # A program needs the whole result, so its command cannot be sent to the background.
+        waited_for = self._jobs.foreground if self._jobs and not context.for_data else set()
         waited_for.add(process)
         try:
             ended = await follow(process, seconds, context, lambda: process in waited_for)
