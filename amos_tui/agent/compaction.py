@@ -17,7 +17,7 @@ from amos_tui.store import evidence
 ARCHIVE_TOOL = "context"  # names the evidence records that hold folded conversation
 _REASONS: dict[Trigger, str] = {
     "window": "to fit",
-    "overflow": "after an overflow",
+    "overflow": "as the request was too large",
     "cache expired": "as the cache had expired",
     "cost": "to save cost",
     "manual": "as asked",
@@ -43,8 +43,8 @@ async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = N
         parts = ", ".join(f"{name} {short_count(tokens)}" for name, tokens in list(budget.rows.items())[:5])
         raise LimitError(
             f"The request needs {short_count(budget.total)} tokens, and the window has room for "
-            f"{short_count(budget.capacity)}. What was not folded: {parts}. Shorten the largest, switch it off "
-            "(/context switch), unpin or drop it (F2), or choose a model with a larger window."
+            f"{short_count(budget.capacity)}. What could not be compacted: {parts}. Shorten the largest, switch it off "
+            "(/context switch), release or drop it (F2), or choose a model with a larger window."
         )
     return budget
 
@@ -69,12 +69,12 @@ async def fold_algorithmically(session: Session, spec: RunSpec, budget: Budget, 
 
 async def commit_if_smaller(session: Session, revision: Revision, cause: str, trigger: Trigger) -> None:
     if revision.total < revision.before:
-        await commit(session, revision, cause, headline(session, revision, "folded", trigger))
+        await commit(session, revision, cause, headline(session, revision, "compacted", trigger))
 
 
 def headline(session: Session, revision: Revision, verb: str, trigger: Trigger) -> str:
     """The one-line description of a compaction: how many items, why, and how many pins were kept."""
-    pins = len(session.task.pinned) + sum(item.pinned for item in revision.items.values())
+    pins = len(session.task.pinned)
     kept = f" · {plural(pins, 'pin')} kept" if pins else ""
     return f"{verb} {plural(len(revision.touched), 'item')} {_REASONS[trigger]}{kept}"
 
@@ -84,7 +84,7 @@ def archive_of(session: Session, revision: Revision) -> list[Capture]:
     if not (text := revision.archive_text()):
         return []
     session.root.last_evidence = max(session.root.last_evidence, revision.archive_number)
-    return [capture(session, ARCHIVE_TOOL, "folded conversation", text, number=revision.archive_number)]
+    return [capture(session, ARCHIVE_TOOL, "compacted conversation", text, number=revision.archive_number)]
 
 
 async def archive_first(session: Session, revision: Revision) -> None:

@@ -20,14 +20,19 @@ class OpenCitations(Intent):
 class OpenTask(Intent): ...
 
 
+class ConfirmOutcome(Intent):
+    """Ask what became of the latest action whose outcome is unknown."""
+
+
 class OpenRouting(Intent):
     run: int | None = None  # None: the latest
 
 
 class OpenChanges(Intent):
     scope: Literal["turn", "session", "git", "worktree"] | None = (
-        None  # None: the worktree, or else the session
+        None  # None: its worktree, or else the session
     )
+    path: str = ""  # the file to start on
 
 
 class OpenSessions(Intent):

@@ -31,6 +31,7 @@ class Option(Value):
     command: str  # the line that choosing it runs
     detail: str = ""
     current: bool = False
+    rare: bool = False  # a picker lists it only once something is typed
 
 
 class Choice(Value):

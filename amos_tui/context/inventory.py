@@ -15,6 +15,16 @@ from amos_tui.schema.values import Value
 from amos_tui.schema.window import Item
 from amos_tui.state.window import Window, counted_as
 
+# The stored names, where the screen has plainer ones.
+KINDS = {
+    "briefing": "reminder",
+    "user": "prompt",
+    "step": "tool call",
+    "feedback": "from AMOS",
+    "index": "receipts",
+}
+_STATES = {"pinned": "kept", "folded": "shortened"}
+
 
 class ContextRow(Value):
     """One part of the next request: a window item, an instruction, or the tools of one source."""
@@ -27,6 +37,14 @@ class ContextRow(Value):
     state: Literal["", "pinned", "folded", "off"] = ""
     component: str = ""  # its row on the bar
     item: Item | None = None
+
+    @property
+    def kind_in_words(self) -> str:
+        return KINDS.get(self.kind, self.kind)
+
+    @property
+    def state_in_words(self) -> str:
+        return _STATES.get(self.state, self.state)
 
 
 def _call_label(call: ToolCall) -> str:

@@ -16,6 +16,11 @@ async def recent_records(store: Store, session: str, limit: int) -> list[Evidenc
     return await store.read(evidence.recent, session, limit)
 
 
+async def numbered_records(store: Store, session: str, numbers: list[int]) -> list[EvidenceRecord]:
+    """Those of the session's records with these numbers that exist."""
+    return await store.read(lambda db: [found for n in numbers if (found := evidence.find(db, session, n))])
+
+
 async def count_records(store: Store, session: str) -> int:
     return await store.read(evidence.count, session)
 

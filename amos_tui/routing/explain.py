@@ -11,12 +11,17 @@ from amos_tui.routing.decide import Router
 from amos_tui.routing.ledger import Entry, RunRecord
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.events.calls import MAIN
-from amos_tui.schema.models import Target
+from amos_tui.schema.models import USUAL_REASON, Target
 from amos_tui.schema.text import money, short_count
 
 ESTIMATE = (
     "An estimate: the same tokens and cache hits at its prices. Another model would answer differently."
 )
+
+_WHY = {
+    "disabled": "it is your model, and you have set no routes",
+    "default": "it is your model, and you have set no rules",
+}
 
 
 def destination(target: Target) -> str:
@@ -52,14 +57,14 @@ def decision_facts(run: RunRecord, entries: Sequence[Entry]) -> list[tuple[str, 
     target = first.target
     return [
         ("route", first.name),
-        ("why", f"{first.reason} (source: {first.source})"),
+        ("why", _WHY.get(first.source, first.reason) if first.reason == USUAL_REASON else first.reason),
         ("asked for", target.model + (f", {target.effort} effort" if target.effort else "")),
         ("sent to", destination(target)),
         *(
-            (f"hop {n}", f"{hop.target.model} at {destination(hop.target)}; {hop.reason}")
+            (f"fallback {n}", f"{hop.target.model} at {destination(hop.target)}; {hop.reason}")
             for n, hop in enumerate(run.hops, 1)
         ),
-        ("reported", ", ".join(reported) or "no answer"),
+        ("answered as", ", ".join(reported) or "no answer"),
         ("outcome", status),
     ]
 

@@ -64,7 +64,9 @@ class Entry:
 
     @property
     def purpose(self) -> str:
-        return self.call.purpose + (f" {self.call.phase}" if self.call.phase != "generation" else "")
+        return self.call.purpose.replace("sub-run", "sub-agent") + (
+            f" {self.call.phase}" if self.call.phase != "generation" else ""
+        )
 
     @property
     def status(self) -> str:

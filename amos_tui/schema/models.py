@@ -10,6 +10,7 @@ from amos_tui.schema.values import Value
 Api = Literal["chat", "responses", "messages"]
 Stop = Literal["end", "length", "refusal", "pause"]
 RouteSource = Literal["default", "policy", "explicit", "sticky", "fallback", "disabled"]
+USUAL_REASON = "default route"
 _THOROUGH_OUTPUT = {"high": 64_000, "xhigh": 128_000, "max": 128_000}  # by effort: reasoning counts as output
 
 
@@ -57,7 +58,7 @@ class Route(Value):
     target: Target
     name: str = "default"
     source: RouteSource = "default"
-    reason: str = "default route"
+    reason: str = USUAL_REASON
     trials: tuple[RuleTrial, ...] = ()
     fallbacks: tuple[Target, ...] = ()
 

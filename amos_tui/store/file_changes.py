@@ -51,6 +51,16 @@ def of_path(db: Db, session: str, path: str) -> list[StepChange]:
     return _select(db, "session = ? AND path = ?", session, os.fsencode(path))
 
 
+def latest_paths(db: Db, session: str, most: int) -> list[tuple[str, int]]:
+    """The files that the session changed last, each with the row id of its last change."""
+    query = (
+        "SELECT path, max(rowid) FROM file_changes WHERE session = ? AND NOT outside"
+        f" AND coalesce(after_mode, before_mode, 0) & {0o170000} != {stat.S_IFDIR}"
+        " GROUP BY path ORDER BY 2 DESC LIMIT ?"
+    )
+    return [(os.fsdecode(path), last) for path, last in db.execute(query, (session, most))]
+
+
 def copy_all(db: Db, source: str, copy: str) -> None:
     """Give a fork its source's changes. They go without their times, or the two would dispute each one."""
     columns = "seq, path, before, after, before_mode, after_mode"

@@ -77,8 +77,13 @@ class AmosApp(AppHost, inherit_bindings=False):
         self._asking_to_quit = False
         self._stopped: dict[SessionHost, str] = {}  # what was still running in each, at the exit
         self._folders = find_folders(launch.home)
+        self.side = True, None
         try:
-            self.use_theme(str(read_toml(self._folders.config_file).get("theme", DEFAULT)))
+            saved = read_toml(self._folders.config_file)
+            if isinstance(screen := saved.get("screen"), dict):  # so that the first frame is laid out right
+                width = screen.get("side_width")
+                self.side = screen.get("side_panes") is not False, width if isinstance(width, int) else None
+            self.use_theme(str(saved.get("theme", DEFAULT)))
         except ConfigError:  # reported once the settings load
             self.use_theme(DEFAULT)
 

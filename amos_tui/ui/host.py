@@ -132,6 +132,10 @@ class MainHost(Screen[None], inherit_bindings=False):
     conversation: Vertical
     gauge: "Gauge"  # once its workbench is open
 
+    @property
+    def shows_side(self) -> bool:
+        return self.has_class("-wide") and not self.has_class("-no-side")
+
     async def attach(self, early: list[object]) -> None:
         """Connect the parts to the workbench once it is open. `early` is what it published while opening."""
         raise NotImplementedError
@@ -189,6 +193,7 @@ class AppHost(CrashReporting, inherit_bindings=False):
     painter: "Painter"
     keymap: dict[str, str]
     last_key_at: float
+    side: tuple[bool, int | None]  # whether the side panes show, and their width, as last saved
 
     def use_theme(self, name: str) -> None:
         """Load a theme, and paint with it."""

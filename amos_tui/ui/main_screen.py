@@ -20,6 +20,7 @@ from amos_tui.ui.composer.box import Composer
 from amos_tui.ui.footer import KeyHints
 from amos_tui.ui.gauge import Gauge
 from amos_tui.ui.host import MainHost, SessionHost
+from amos_tui.ui.panes.column import SideColumn
 from amos_tui.ui.sessions.strip import SessionStrip
 from amos_tui.ui.status import WIDE, StatusLine
 from amos_tui.ui.transcript.view import Transcript
@@ -38,10 +39,10 @@ class MainScreen(MainHost, inherit_bindings=False):
         Binding("shift+tab", "next_mode", "mode", id="next_mode", tooltip="Next permission mode"),
         Binding("ctrl+p", "view('palette')", "commands", id="palette", tooltip="Open the palette"),
         Binding("escape", "escape", "stop", id="stop", tooltip="Stop the run; twice, rewind"),
-        Binding("f2", "view('context')", "Zoom the Context pane", id="context", show=False),
-        Binding("f3", "view('evidence')", "Zoom the Evidence pane", id="evidence", show=False),
-        Binding("f4", "view('task')", "Zoom the Task pane", id="task", show=False),
-        Binding("f5", "view('routing')", "Zoom the Routing pane", id="routing", show=False),
+        Binding("f2", "view('context')", "See what the model is sent", id="context", show=False),
+        Binding("f3", "view('evidence')", "Search every saved result", id="evidence", show=False),
+        Binding("f4", "view('task')", "Edit the pinned notes", id="task", show=False),
+        Binding("f5", "view('routing')", "See which model answered, and the cost", id="routing", show=False),
         Binding(
             "f6",
             "command('/routing next')",
@@ -52,6 +53,12 @@ class MainScreen(MainHost, inherit_bindings=False):
         ),
         Binding("f7", "view('changes')", "Review the changed files", id="changes", show=False),
         Binding("f9", "view('sub_agents')", "Look into the sub-agents", id="sub_agents", show=False),
+        Binding(
+            "f10,alt+c", "view('confirm')", "Say what became of an unknown outcome", id="confirm", show=False
+        ),
+        Binding("f12,alt+s", "toggle_side", "side panes", id="side", tooltip="Hide or show the side panes"),
+        Binding("alt+comma", "resize_side(4)", "Widen the side panes", id="side_wider", show=False),
+        Binding("alt+full_stop", "resize_side(-4)", "Narrow the side panes", id="side_narrower", show=False),
         Binding("alt+n", "command('/beside')", "Open another session beside this", id="beside", show=False),
         Binding(
             "ctrl+b",
@@ -61,7 +68,7 @@ class MainScreen(MainHost, inherit_bindings=False):
             show=False,
             priority=True,
         ),
-        Binding("ctrl+o", "transcript('expand')", "Expand or fold tool output", id="expand", show=False),
+        Binding("ctrl+o", "transcript('expand')", "Expand or collapse tool output", id="expand", show=False),
         Binding("ctrl+f", "view('find')", "Find in the conversation", id="find", show=False),
         Binding("ctrl+l", "clear_screen", "Clear the screen", id="clear_screen", show=False),
         Binding("pageup", "page(-1)", "Scroll up", id="page_up", show=False, priority=True),
@@ -82,7 +89,7 @@ class MainScreen(MainHost, inherit_bindings=False):
         self.transcript = Transcript(host)
         self.conversation = Vertical(self.transcript, id="conversation", classes="frame")
         self.conversation.border_title = "Conversation"
-        self.composer = Composer(host)
+        self.composer, self.side = Composer(host), SideColumn()
         self.actions = ActionRunner(host)
         self._escaped_at = 0.0
         self._next_mode: dict[Mode, Mode] = {"ask": "edit", "edit": "plan", "plan": "ask", "auto": "ask"}
@@ -90,11 +97,10 @@ class MainScreen(MainHost, inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         self.add_class("-wide" if self.app.size.width >= WIDE else "-narrow")  # or all is styled twice
+        self._show_side()
         yield self.status
         yield self.strip
-        yield Horizontal(
-            Vertical(self.conversation, self.composer, id="main"), Vertical(id="side"), id="body"
-        )
+        yield Horizontal(Vertical(self.conversation, self.composer, id="main"), self.side, id="body")
         yield KeyHints()
 
     async def attach(self, early: list[object]) -> None:
@@ -108,7 +114,7 @@ class MainScreen(MainHost, inherit_bindings=False):
         await self.transcript.attach()
         followers = (self.gauge.follow, self.status.follow, self.transcript.follow, self._follow)
         self._listeners = [bench.channel.subscribe(follower) for follower in followers]
-        await self.query_one("#side").mount_all(side_panes(self.amos))
+        await self.side.mount_all(side_panes(self.amos, self.side))
         await self.composer.attach()
         self._apply_settings()
         self.status.follow(Changed(topic="session"))
@@ -138,6 +144,36 @@ class MainScreen(MainHost, inherit_bindings=False):
     def clear_draft(self) -> bool:
         busy = self.amos.ready.is_set() and self.amos.bench.runs.busy
         return self.is_active and self.composer.has_focus_within and not busy and self.composer.clear_draft()
+
+    def on_screen_suspend(self) -> None:
+        self.transcript.redraw()  # its welcome gives way to a dialog
+
+    def on_screen_resume(self) -> None:
+        self.transcript.redraw()
+
+    def action_toggle_side(self) -> None:
+        self._save_side({"screen.side_panes": not self.amos.app.side[0]})
+
+    def action_resize_side(self, columns: int) -> None:
+        from amos_tui.config.sections.screen import NARROWEST_SIDE, WIDEST_SIDE
+
+        now = min(self.amos.app.side[1] or self.size.width * 3 // 10, self.size.width // 2)
+        width = max(NARROWEST_SIDE, min(now + columns, WIDEST_SIDE))
+        self._save_side({"screen.side_panes": True, "screen.side_width": width})
+
+    def _save_side(self, changes: dict[str, object]) -> None:
+        async def save() -> None:
+            self.amos.bench.save_settings(changes)
+
+        if self.has_class("-wide"):
+            self.actions.start(save)
+        else:
+            self.amos.tell(f"The side panes need {WIDE} columns. F2 to F5 and F7 open them full screen.")
+
+    def _show_side(self) -> None:
+        shown, width = self.amos.app.side
+        self.set_class(not shown, "-no-side")
+        self.side.styles.width = width or "30%"
 
     def action_background(self) -> None:
         from amos_tui.workbench.features.jobs import Shell
@@ -230,8 +266,13 @@ class MainScreen(MainHost, inherit_bindings=False):
     def _apply_settings(self) -> None:
         from amos_tui.config.sections.general import General
         from amos_tui.config.sections.keys import Keys
+        from amos_tui.config.sections.screen import ScreenSettings
         from amos_tui.ui.keymap import apply_keymap
 
+        chosen = self.amos.bench.settings.get(ScreenSettings)
+        self.amos.app.side = chosen.side_panes, chosen.side_width
+        self._show_side()
+        self.status.redraw()
         try:
             apply_keymap(self.amos.app, self.amos.bench.settings.get(Keys))
             if (theme := self.amos.bench.settings.get(General).theme) != self.amos.app.theme:

@@ -57,7 +57,7 @@ class StatusLine(Canvas):
                     self.app.bell()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        return [self.line(width, with_gauge=width < WIDE)]
+        return [self.line(width, with_gauge=width < WIDE or not self._amos.app.side[0])]
 
     def redraw(self) -> None:
         super().redraw()

@@ -145,6 +145,9 @@ class Workbench:
         """Every tool that the features offer, disabled ones included."""
         return {tool.name: tool for feature in self._features.values() for tool in feature.tools()}
 
+    def hidden_commands(self) -> set[str]:
+        return {name for feature in self._features.values() for name in feature.hidden_commands()}
+
     @property
     def external_agent(self) -> ExternalAgent | None:
         """The agent that runs the loop instead of AMOS, if one is chosen."""

@@ -61,6 +61,10 @@ class Feature:
         """The tools that it offers. A later feature's tool replaces an earlier one of the same name."""
         return ()
 
+    def hidden_commands(self) -> Iterable[str]:
+        """Its commands that stay out of sight until they are typed, since it is not set up."""
+        return ()
+
     def runner(self) -> Runner | None:
         """What takes the user's prompts now, in place of our loop. The last feature to offer one wins."""
 

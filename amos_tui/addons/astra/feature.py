@@ -1,7 +1,7 @@
 """Astra's stored chain and live response. Neither touches the conversation."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -44,6 +44,12 @@ class Astra(Feature):
 
     async def session_opened(self) -> None:
         self._forgotten_up_to = 0
+
+    def hidden_commands(self) -> list[str]:
+        with suppress(ConfigError):
+            if is_astra(self.bench.connectors.active()):
+                return []
+        return ["astra"]
 
     def openai(self) -> Target:
         """The active target. Raises ConfigError unless it is OpenAI on the Responses API."""

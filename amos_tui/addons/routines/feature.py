@@ -36,6 +36,12 @@ class Routines(Feature):
             self._service = RoutineService(self.bench, *self._needs)
         return self._service
 
+    def hidden_commands(self) -> list[str]:
+        folders = (self.bench.folders.config, self.bench.workspace.root / ".amos")
+        return (
+            [] if self._service or any((folder / "routines").is_dir() for folder in folders) else ["routine"]
+        )
+
     async def session_opened(self) -> None:
         await self.close()
         session = self.bench.session

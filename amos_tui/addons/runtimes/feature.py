@@ -115,6 +115,9 @@ class Runtimes(Feature):
     def runner(self) -> Runner | None:
         return self._run if self.harness or self._external else None  # the usual launch loads no driver
 
+    def hidden_commands(self) -> list[str]:
+        return [] if self.external_agent() or self.bench.settings.is_set("runtimes") else ["runtime"]
+
     def external_agent(self) -> ExternalAgent | None:
         if not (name := self.harness):
             return None

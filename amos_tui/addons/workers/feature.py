@@ -66,6 +66,15 @@ class Workers(Feature):
             spec.route, spec.state_messages = self.bench.session.state.route or spec.route, {}
             spec.instructions, spec.toolbox = list(self._prefix.instructions), self._prefix.toolbox
 
+    def hidden_commands(self) -> list[str]:
+        root, config = self.bench.workspace.root, self.bench.folders.config
+        found = (
+            self.runner()
+            or any((f / "workers").is_dir() for f in (config, root / ".amos"))
+            or any(root.glob("*.agent"))
+        )
+        return [] if found else ["agent"]
+
     def runner(self) -> Runner | None:
         return self._carry_on if self.worker_state else None
 

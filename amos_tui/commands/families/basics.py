@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from amos_tui.commands.completion import COMMON, by_use
 from amos_tui.commands.intents import ClearScreen, Quit
 from amos_tui.commands.registry import Group, Invocation, all_commands, command, resolve
 from amos_tui.commands.results import Result, Several, Table, Text
@@ -25,15 +26,23 @@ async def show_help(call: Invocation) -> Result:
         forms = [c for c in commands if c.path[: len(family.path)] == family.path]
         rows = [(c.signature, c.summary, ", ".join(c.aliases)) for c in forms]
         return Table(title=family.name, columns=("command", "does", "also"), rows=rows)
-    tables = [
-        Table(
-            title=group,
-            columns=("command", "does"),
-            rows=[(c.signature, c.summary) for c in commands if len(c.path) == 1 and c.group == group],
-        )
+    hidden = call.bench.hidden_commands()
+    families = sorted((c for c in commands if len(c.path) == 1 and c.path[0] not in hidden), key=by_use)
+    groups = {
+        group: [c for c in families if c.group == group and c.path[0] not in COMMON]
         for group in get_args(Group)
+    }
+    groups["Most used"] = [
+        c for c in families if c.path[0] in COMMON
+    ]  # last, so that it is what stays on screen
+    tables = [
+        Table(title=title, columns=("command", "does"), rows=[(c.name, c.summary) for c in listed])
+        for title, listed in groups.items()
     ]
-    return Several(parts=[*tables, Text(text="/help COMMAND lists its forms. F1 lists the keys.")])
+    add_ons = f" Add-ons that are not set up: {', '.join(f'/{name}' for name in sorted(hidden))}." * bool(
+        hidden
+    )
+    return Several(parts=[*tables, Text(text=f"/help COMMAND shows its forms, and F1 the keys.{add_ons}")])
 
 
 @command("status", "Show the model, mode, session and spend", aliases="st")
@@ -63,7 +72,7 @@ async def status(call: Invocation) -> Result:
 
 
 @command(
-    "history", "Show the last messages, folded ones too", "[N]", aliases="hist", group="Context & Session"
+    "history", "Show the last messages, compacted ones too", "[N]", aliases="hist", group="Context & Session"
 )
 async def history(call: Invocation) -> Result:
     wanted = next((call.number(word, 1, 1000) for word in call.words(0, 1)), 10)

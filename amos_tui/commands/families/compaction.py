@@ -19,7 +19,7 @@ from amos_tui.workbench.window import edits
 from amos_tui.workbench.window.strategies import Reach
 
 STRATEGIES: dict[Strategy, str] = {
-    "algorithmic": "lossless receipts, timed to the cache; no model call",
+    "algorithmic": "old output moves to evidence when that saves money; no model call",
     "observation-masking": "older results become receipts at the threshold; no model call",
     "structured-summary": "the compactor, else the main model, summarises older work",
     "context-compaction": "what /context policy says",
@@ -29,7 +29,7 @@ _SKIPS = {
     "not_selected": "that part was not asked for",
     "not_needed": "the window is below its threshold",
     "empty": "nothing is old or large enough",
-    "protected": "what is left is recent or pinned",
+    "protected": "what is left is recent or kept",
     "no_reduction": "it would have been no smaller",
 }
 ROLLOVER_TURNS, HELPER_TURNS = 8, 2
@@ -37,16 +37,14 @@ ROLLOVER_TURNS, HELPER_TURNS = 8, 2
 
 def _describe(report: CompactionReport) -> str:
     if report.skipped:
-        outcome = f"Skipped ({report.skipped}): {_SKIPS[report.skipped]}"
-    else:
-        outcome = f"Compacted from about {report.before:,} to {report.after:,} tokens"
-    facts = [report.strategy, f"trigger: {report.trigger}"]
-    if report.helper_requested:
-        facts.append("a summary was requested")
-    if report.sources:
-        facts.append(f"kept in {', '.join(report.sources)}")
-    fallback = f" Masking stood in: {report.fallback}" if report.fallback else ""
-    return f"{outcome} · {' · '.join(facts)}.{fallback}"
+        return f"Nothing was compacted, since {_SKIPS[report.skipped]}."
+    sentences = [
+        f"Compacted from about {report.before:,} to {report.after:,} tokens.",
+        "A model was asked for a summary." * report.helper_requested,
+        f"What left the window is saved as {', '.join(report.sources)}." if report.sources else "",
+        f"Old results were shortened instead: {report.fallback}" if report.fallback else "",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _reported(report: CompactionReport | None) -> Result:
@@ -141,7 +139,7 @@ async def compact(call: Invocation) -> Result:
 
 def preview_note(revision: Revision, by_model: bool) -> str:
     if not revision.touched:
-        return "Nothing is old or large enough to fold."
+        return "Nothing is old or large enough to compact."
     return (
         f"{plural(len(revision.touched), 'item')} would move to evidence: about {short_count(revision.before)} → "
         f"{short_count(revision.total)} tokens{', plus what the model writes' if by_model else ''}."
@@ -160,7 +158,10 @@ async def preview(call: Invocation) -> Result:
     return OpenContext(at="preview", headless=table)
 
 
-@command("context undo", "Undo the last compaction, drop, restore, pin or edit")
+@command(
+    "uncompact", "Reverse the last compaction, or your last edit of the window", group="Context & Session"
+)
+@command("context undo", "The same as /uncompact")
 async def undo(call: Invocation) -> Result:
     return Text(text=await edits.undo(call.bench, call.bench.feature(Context)))
 

@@ -15,7 +15,9 @@ from amos_tui.session.past_requests import PastRequest, past_requests, wire_of
 from amos_tui.workbench.features.assembly import Assembler
 from amos_tui.workbench.features.context import Context
 
-command("context history", "Show the last messages, folded ones too", "[N]")(history)
+_HOW_FULL = {"ok": "there is room", "warning": "filling up", "critical": "nearly full"}
+
+command("context history", "Show the last messages, compacted ones too", "[N]")(history)
 
 
 def _reported(count: int | None) -> str:
@@ -29,7 +31,7 @@ async def overview(call: Invocation) -> Result:
     cells = "█" * min(10, round(budget.share * 10))
     text = (
         f"{cells:░<10} {budget.share:.0%} · about {budget.total:,} of {budget.capacity:,} tokens · "
-        f"{budget.status} · {strategy}"
+        f"{_HOW_FULL[budget.status]}"
     )
     data = {"used": budget.total, "usable": budget.capacity, "status": budget.status, "strategy": strategy}
     return Text(text=text, data=data)
@@ -43,13 +45,16 @@ async def show_budget(call: Invocation) -> Result:
         "window": (budget.window, source),
         "reserve": (budget.reserve, "kept free for the reply"),
         "usable": (budget.capacity, ""),
-        "threshold": (budget.threshold, "folding happens here at the latest"),
+        "threshold": (budget.threshold, "it is compacted here at the latest"),
         "next_fold": (budget.next_fold, "expected, if the steps go on like the last ones"),
         "used": (budget.total, f"estimated: {budget.share:.0%}, {budget.status}"),
         "available": (max(0, budget.capacity - budget.total), "estimated"),
         "last_request": (session.state.last_usage.input, "reported by the provider"),
     }
-    rows = [(name.replace("_", " "), _reported(count), note) for name, (count, note) in figures.items()]
+    rows = [
+        (name.replace("fold", "compaction").replace("_", " "), _reported(count), note)
+        for name, (count, note) in figures.items()
+    ]
     data = {name: count for name, (count, _) in figures.items()} | {"status": budget.status}
     return Table(title="Budget of the next request, in tokens", columns=("", "", ""), rows=rows, data=data)
 
@@ -105,7 +110,7 @@ async def cache(call: Invocation) -> Result:
         ("this session", f"{share}; {len(known)} of {plural(len(done), 'request')} reported it"),
         ("cache lifetime", "unknown" if life is None else f"{life:,.0f} s"),
         (
-            "folding reckons with",
+            "compaction assumes",
             f"{prices.cached:.2g} of the input price if cached, {prices.fresh:.3g} if fresh",
         ),
     ]

@@ -25,10 +25,13 @@ def _item(call: Invocation) -> Item:
 
 @command("context items", "List everything in the next request, by size")
 async def items(call: Invocation) -> Result:
-    rows = [(held.id, held.kind, held.tokens, held.state, held.label) for held in context_rows(call.bench)]
-    columns = ("item", "kind", "tokens", "state", "what")
-    note = "Sizes are estimates. /context show, pin, drop and restore take an item, or its evidence id."
-    return OpenContext(headless=Table(title="The next request", columns=columns, rows=rows, note=note))
+    found, columns = context_rows(call.bench), ("item", "kind", "tokens", "state", "what")
+    rows = [(held.id, held.kind_in_words, held.tokens, held.state_in_words, held.label) for held in found]
+    data = [dict(zip(columns, (h.id, h.kind, h.tokens, h.state, h.label), strict=True)) for h in found]
+    note = "Sizes are estimates. /context show, keep, drop and restore take an item, or its evidence id."
+    return OpenContext(
+        headless=Table(title="The next request", columns=columns, rows=rows, note=note, data=data)
+    )
 
 
 @command("context show", "Show an item as the model is sent it", "ITEM")
@@ -37,12 +40,12 @@ async def show(call: Invocation) -> Result:
     return Text(text=part.text if part else full_text(_item(call)), syntax="text")
 
 
-@command("context pin", "Keep an item in the window through every compaction", "ITEM")
+@command("context keep", "Keep an item in the window through every compaction", "ITEM", aliases="pin")
 async def pin(call: Invocation) -> Result:
     return Text(text=await edits.pin(call.bench, _item(call), pinned=True))
 
 
-@command("context unpin", "Let an item be folded again", "ITEM|all")
+@command("context release", "Let a kept item be compacted again", "ITEM|all", aliases="unpin")
 async def unpin(call: Invocation) -> Result:
     if call.text.lower() == "all":
         return Text(text=await edits.unpin_all(call.bench))
@@ -54,7 +57,7 @@ async def drop(call: Invocation) -> Result:
     return Text(text=await edits.drop(call.bench, _item(call)))
 
 
-@command("context restore", "Bring a folded or dropped item back, pinned", "ITEM")
+@command("context restore", "Bring a shortened or dropped item back, and keep it", "ITEM")
 async def restore(call: Invocation) -> Result:
     return Text(text=await edits.restore(call.bench, _item(call)))
 

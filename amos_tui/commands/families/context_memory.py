@@ -22,7 +22,7 @@ async def listing(call: Invocation) -> Result:
             e.key,
             e.description,
             short_size(e.size),
-            e.priority + (", pinned" if e.pinned else ""),
+            e.priority + (", kept" if e.pinned else ""),
             e.scope,
         )
         for store in STORES

@@ -17,7 +17,7 @@ _SCOPES = {"both": "Conversation and files", "conversation": "Conversation only"
 
 @command(
     "rewind",
-    "Go back to before a prompt",
+    "Undo: put the files and the conversation back to before a prompt",
     "[N [both|conversation|files] [--yes]]",
     aliases="undo",
     group="Context & Session",

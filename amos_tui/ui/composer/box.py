@@ -39,7 +39,7 @@ class Composer(Vertical):
         Binding("down,ctrl+n", "step(1)", "Recall a later prompt", id="later", show=False),
         Binding("ctrl+r", "search", "Search earlier prompts", id="search_history", show=False),
         Binding("ctrl+g", "edit", "Edit the draft, or the plan, in your editor", id="editor", show=False),
-        Binding("ctrl+l", "open_paste", "Open a folded paste", id="open_paste", show=False),
+        Binding("ctrl+l", "open_paste", "Expand a long paste", id="open_paste", show=False),
         Binding(
             "ctrl+x",
             "drop",
@@ -175,9 +175,9 @@ class Composer(Vertical):
         if self.searching:
             title, keys = "Search earlier prompts", "↑↓ choose · enter take · esc back"
         elif self.popup.offer:
-            keys = "↑↓ choose · tab take · esc close"
+            keys = "type to find the others · " * (content.text == "/") + "↑↓ choose · tab take · esc close"
         elif FOLD.search(content.text):
-            keys = "^l opens the paste"
+            keys = "^l expands the paste"
         elif busy and content:
             keys = "enter steers · alt+enter queues" if steerable else "enter queues"
         if not self.searching and self._controller and self._controller.is_shell(content):
@@ -236,7 +236,7 @@ class Composer(Vertical):
                 pass
             self.editor.changed()
             self._amos.tell(
-                "A folded paste is never run. Read it, and press Enter again to run it.", "warning"
+                "A collapsed paste is never run. Read it, and press Enter again to run it.", "warning"
             )
             return
         self.editor.load(Draft())

@@ -25,7 +25,7 @@ _MORE_AFTER_BREAK = re.compile(r"[\r\n][^\r\n]|\r\n")
 _OPEN, _CLOSE = "\x1b[200~", "\x1b[201~"
 _UNFINISHED = re.compile(r"\x1b(\[[\d:;]*+)?\Z")
 # Textual is slow to read these Alt keys in their classic form, reads Alt+Enter as Enter, and Alt+1 as ¡.
-_CLASSIC_ALT = re.compile(r"\x1b([\rdnz1-9])")
+_CLASSIC_ALT = re.compile(r"\x1b([\rcdnsz1-9,.])")
 
 
 def is_paste(burst: str) -> bool:

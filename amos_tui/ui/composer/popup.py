@@ -10,7 +10,7 @@ from amos_tui.ui.draw.lines import Line
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.textual_internals import lay_out_now
 
-MOST_ROWS = 8
+MOST_ROWS = 12
 
 
 class Suggestion(Value):
@@ -53,7 +53,7 @@ class Popup(RowList[Suggestion], can_focus=False):
             self.display, self._rows, self.rows = bool(offer), 0, ()
         self.offer = offer
         if offer:
-            rows = max(1, min(len(offer.items), MOST_ROWS, self.screen.size.height // 3))
+            rows = max(1, min(len(offer.items), MOST_ROWS, self.screen.size.height // 2))
             if rows > self._rows:
                 self.styles.height = self._rows = rows
             self.empty = offer.note

@@ -37,11 +37,15 @@ _OPEN_MENTION = re.compile(r"""@(?:"([^"\n]*)|([^\s"@]*))\Z""")
 
 def commands(bench: Workbench, line: str) -> Offer | None:
     options = complete(bench, line)
-    column = max((cells(option.label) for option in options), default=0) + 2
+    names_only = " " not in line.lstrip() and len(options) > 1  # the arguments show once one is chosen
+    column = max((cells(option.command if names_only else option.label) for option in options), default=0) + 2
 
     def suggest(label: str, detail: str, command: str) -> Suggestion:
         def row(width: int) -> Line:
-            name = fit([(one_line(label, 200), "accent")], min(column, width // 2) if detail else width)
+            name = fit(
+                [(one_line(command if names_only else label, 200), "accent")],
+                min(column, width // 2) if detail else width,
+            )
             return clip([*name, (f" {one_line(detail, 200)}" if detail else "", "muted")], width)
 
         needs_more = label.startswith(command) and label[len(command) :].strip()[:1] not in ("", "[")

@@ -80,7 +80,9 @@ class ItemsTab(Tab[ContextRow]):
     async def load(self) -> Sequence[ContextRow]:
         rows = _rows_of_sub_run(self.session) if self.session.parent else context_rows(self.bench)
         self._largest = rows[0].tokens
-        self.title = f"{plural(len(rows), 'item')}, {'largest first' if self.by_size else 'as sent'}"
+        self.title = (
+            f"{plural(len(rows), 'item')}, {'largest first' if self.by_size else 'as sent'} · sizes in tokens"
+        )
         return (
             rows
             if self.by_size
@@ -91,12 +93,12 @@ class ItemsTab(Tab[ContextRow]):
         return row.id
 
     def row(self, row: ContextRow, width: int) -> Line:
-        left = [*self._sized(row.tokens, ink(row.component)), (f"{row.kind:<12}", "muted")]
+        left = [*self._sized(row.tokens, ink(row.component)), (f"{row.kind_in_words:<12}", "muted")]
         label = (one_line(row.label), "muted" if row.state in ("folded", "off") else "")
-        return spread([*left, label], [(row.state, _STATES[row.state])] if row.state else [], width)
+        return spread([*left, label], [(row.state_in_words, _STATES[row.state])] if row.state else [], width)
 
     async def detail(self, row: ContextRow) -> Detail:
-        name = f"item {row.id} · {row.kind} · turn {row.item.turn}" if row.item else row.id
+        name = f"item {row.id} · {row.kind_in_words} · turn {row.item.turn}" if row.item else row.id
         return Detail(title=f"{name} · ≈{row.tokens:,} tokens", text=row.text, source=row.text)
 
 
@@ -104,12 +106,12 @@ class PreviewTab(Tab[tuple[ContextRow, int, str]]):
     """Previews a compaction. A row is an item as it stands, and the size and text that it would have."""
 
     NAME = "Compaction"
-    EMPTY = "Nothing is old or large enough to fold. As the session grows, this lists what c would move to evidence."
+    EMPTY = "Nothing is old or large enough to compact. As the session grows, this lists what c would move to evidence."
 
     async def load(self) -> Sequence[tuple[ContextRow, int, str]]:
         context = self.bench.feature(Context)
         revision, by_model = context.compaction().preview()
-        self.title = preview_note(revision, by_model) if revision.touched else context.strategy
+        self.title = preview_note(revision, by_model) if revision.touched else "What a compaction would do"
         rows = [
             (
                 context_row(item, revision.window.sizes[item.id]),
@@ -129,7 +131,7 @@ class PreviewTab(Tab[tuple[ContextRow, int, str]]):
         held, after, _ = row
         left = [
             *self._sized(held.tokens, ink(held.component)),
-            (f"{held.kind:<9}", "muted"),
+            (f"{held.kind_in_words:<10}", "muted"),
             (held.label, ""),
         ]
         return spread(left, [(f"→ {short_count(after) if after else 'evidence'}", "success")], width)
@@ -137,7 +139,7 @@ class PreviewTab(Tab[tuple[ContextRow, int, str]]):
     async def detail(self, row: tuple[ContextRow, int, str]) -> Detail:
         held, _, new = row
         text = f"── It would become ──\n{new or 'Nothing: it moves to evidence.'}\n\n── It is now ──\n{held.text}"
-        return Detail(title=f"item {held.id} · {held.kind}", text=text, source=held.text)
+        return Detail(title=f"item {held.id} · {held.kind_in_words}", text=text, source=held.text)
 
 
 class RequestsTab(Tab[PastRequest]):
@@ -154,7 +156,7 @@ class RequestsTab(Tab[PastRequest]):
     async def load(self) -> Sequence[PastRequest]:
         self._sent = await past_requests(self.session)
         self._largest = max((r.usage.input or r.sent.estimated_input_tokens for r in self._sent), default=1)
-        self.title = f"{plural(len(self._sent), 'request')}, newest first · ≈ marks an estimate"
+        self.title = f"{plural(len(self._sent), 'request')}, newest first · sizes in tokens"
         return self._sent[::-1]
 
     def key(self, row: PastRequest) -> object:

@@ -166,7 +166,7 @@ class ApprovalPanel(Vertical):
         approval = self.approval
         lines = paragraph(f"in {approval.folder}", "muted", width)
         for pin in approval.pins:
-            lines += hang(paragraph(f"pinned, not enforced: {pin}", "muted", width - 2), ("■ ", "secondary"))
+            lines += hang(paragraph(f"You pinned: {pin}", "muted", width - 2), ("■ ", "secondary"))
         return [*lines, BLANK]
 
 

@@ -14,6 +14,7 @@ from amos_tui.ui.pacing import Paced
 from amos_tui.ui.status import StatusCopy
 
 SETTLE_SECONDS = 0.5  # an Enter this soon after typing, or after a prompt appears, was meant for the draft
+TITLE_LENGTH = 120
 T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
 
@@ -93,7 +94,7 @@ class ReloadingView(ZoomedView):
 def titled(widget: W, title: str) -> W:
     """Give a container the standard frame and a title. A plain string title would be parsed as markup."""
     widget.add_class("frame")
-    widget.border_title = Content(one_line(title))
+    widget.border_title = Content(one_line(title, TITLE_LENGTH))
     return widget
 
 

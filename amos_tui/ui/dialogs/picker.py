@@ -46,7 +46,8 @@ class Picker(Dialog[Option]):
         yield frame
 
     def on_mount(self) -> None:
-        self.rows.set_items(self._options, next((n for n, o in enumerate(self._options) if o.current), 0))
+        listed = matching(self._options, "")
+        self.rows.set_items(listed, next((n for n, o in enumerate(listed) if o.current), 0))
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self.rows.set_items(matching(self._options, event.value), 0)
@@ -84,6 +85,7 @@ def matching(options: Sequence[Option], query: str) -> list[Option]:
         label = option.label.lower().lstrip("/")
         return not label.startswith(wanted), not all(word in label for word in words)
 
+    options = options if words else [option for option in options if not option.rare]
     return sorted((o for o in options if all(w in f"{o.label} {o.detail}".lower() for w in words)), key=rank)
 
 

@@ -12,9 +12,9 @@ from textual.widgets import Input, TextArea
 
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import displayable, one_line
-from amos_tui.ui.dialogs.base import SETTLE_SECONDS, Dialog, titled
+from amos_tui.ui.dialogs.base import SETTLE_SECONDS, TITLE_LENGTH, Dialog, titled
 from amos_tui.ui.draw.code import code_block
-from amos_tui.ui.draw.lines import BLANK, Line, clip, paragraph
+from amos_tui.ui.draw.lines import BLANK, Line, cells, clip, paragraph
 from amos_tui.ui.draw.markdown import markdown_lines
 from amos_tui.ui.draw.pager import Pager
 from amos_tui.ui.draw.rows import RowList
@@ -44,7 +44,7 @@ class QuestionDialog(Dialog[str]):
 
     def compose(self) -> ComposeResult:
         question = self.question
-        with titled(Vertical(classes="dialog"), "Question") as frame:
+        with titled(Vertical(classes="dialog"), question.text) as frame:
             yield self._text
             if question.options:
                 yield self._options
@@ -109,4 +109,8 @@ class QuestionDialog(Dialog[str]):
             detail = code_block(displayable(text), syntax, width)
         else:
             detail = paragraph(text, "muted", width) if text else []
-        return [*paragraph(self.question.text, "bold", width), *detail, BLANK]
+        whole_in_title = "\n" not in (asked := self.question.text) and cells(asked) <= min(
+            width - 2, TITLE_LENGTH
+        )
+        lines = [*([] if whole_in_title else paragraph(asked, "bold", width)), *detail]
+        return [*lines, BLANK]

@@ -1,11 +1,14 @@
 """The next request as bars: shared by the Context pane and its zoomed view."""
 
+import re
 from collections.abc import Sequence
+from heapq import nlargest
 
 from amos_tui.context.budget import Budget
 from amos_tui.schema.text import one_line, short_count
 from amos_tui.state.session import SessionState
-from amos_tui.ui.draw.lines import Line, Span, clip, fit, spread, width_of
+from amos_tui.state.window import Window
+from amos_tui.ui.draw.lines import BLANK, Line, Span, clip, fit, spread
 
 _INKS = {
     "tool results": "primary",
@@ -19,6 +22,7 @@ _INKS = {
 }
 _STATUS = {"ok": ("", ""), "warning": (" filling", "warning"), "critical": (" full", "error")}
 _UNSENT = ("draft", "reply")
+LARGE_TOKENS = 200
 _NAME_WIDTH, _FIGURE_WIDTH = 15, 7
 
 
@@ -37,7 +41,7 @@ def ink(component: str) -> str:
 def stacked_bar(budget: Budget, width: int) -> Line:
     """Draw the request's components as one bar.
 
-    The whole width is the capacity, and the tick is where the next fold is expected. What is unsent is
+    The whole width is the capacity, and the tick is where the next compaction is expected. What is unsent is
     shaded.
     """
     whole = max(budget.capacity, budget.total)
@@ -60,11 +64,33 @@ def totals_line(budget: Budget, width: int) -> Line:
     word, role = _STATUS[budget.status]
     left = [
         (f"≈{short_count(budget.total)}", "bold"),
-        (f" of {short_count(budget.capacity)} ", "muted"),
-        (f" {budget.share:.0%}{word}", f"bold {role}"),
+        (f" of {short_count(budget.capacity)} tokens", "muted"),
     ]
-    right = [(f"folds at ≈{short_count(budget.next_fold)}", "muted")] if budget.next_fold else []
-    return spread(left, right if width_of([*left, *right]) < width else [], width)
+    return spread(left, [(f"{budget.share:.0%}{word}", f"bold {role}")], width)
+
+
+def next_compaction_line(budget: Budget, width: int) -> Line:
+    """Says what the bar's tick means."""
+    if not budget.next_fold:
+        return BLANK
+    return clip(
+        [("│ ", "warning"), (f"compacts near {short_count(budget.next_fold)} tokens", "faint")], width
+    )
+
+
+def largest_lines(window: Window, budget: Budget, width: int, room: int) -> list[Line]:
+    """The window's largest items under a heading, if any is worth a look and there is room."""
+    from amos_tui.context.inventory import label_of
+
+    largest = nlargest(max(0, room - 2), window.items.values(), key=lambda item: window.sizes[item.id])
+    rows = [
+        spread([(re.sub(r"^e\d+ |: done$", "", label_of(item)), "muted")], [(short_count(size), "")], width)
+        for item in largest
+        if (size := round(window.sizes[item.id] * budget.scale)) >= LARGE_TOKENS
+    ]
+    return (
+        [BLANK, spread([("Largest", "secondary bold")], [("tokens", "faint")], width), *rows] if rows else []
+    )
 
 
 def component_lines(budget: Budget, width: int, most: int) -> list[Line]:
@@ -113,16 +139,11 @@ def sparkline(sizes: Sequence[int], width: int) -> str:
 def last_request_line(state: SessionState, width: int) -> Line:
     usage = state.last_usage
     if not state.request_sizes:
-        return ((f"No {'answer' if state.last_request else 'request'} yet. F2 lists every item.", "faint"),)
-    if usage.input:
-        cached = (
-            "cache unknown" if usage.cache_read is None else f"{usage.cache_read / usage.input:.0%} cached"
-        )
-        right = [("last ", "muted"), (short_count(usage.input), ""), (f" reported · {cached}", "muted")]
+        return ((f"No {'answer' if state.last_request else 'request'} yet.", "faint"),)
+    if not usage.input:
+        said = "The last size was not reported"
     else:
-        right = [
-            ("last ", "muted"),
-            (f"≈{short_count(state.request_sizes[-1])}", ""),
-            (", not reported", "muted"),
-        ]
-    return spread([(sparkline(state.request_sizes, width - width_of(right) - 1), "primary")], right, width)
+        cached = "" if usage.cache_read is None else f", {usage.cache_read / usage.input:.0%} cached"
+        said = f"Sent {short_count(usage.input)} tokens{cached}"
+    chart = sparkline(state.request_sizes, width - len(said) - 1) * (len(state.request_sizes) > 1)
+    return spread([(said, "muted")], [(chart, "primary")] * bool(chart), width)

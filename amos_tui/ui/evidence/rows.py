@@ -26,11 +26,11 @@ class WindowPresence:
         if record.session == self._session and record.number in self._in_instructions:
             return "in window", "primary"
         if record.session != self._session or not (item := self._items.get(record.number)):
-            return "stored", "muted"
+            return "not in window", "muted"
         if item.folded:
-            return "folded", "secondary"
+            return "shortened", "secondary"
         whole = item.message.images or len(item.message.text.encode()) + _TRIMMED_BYTES >= record.size
-        return ("in window" if whole else "in part"), "primary"
+        return ("in window" if whole else "partly in window"), "primary"
 
 
 def record_line(

@@ -9,27 +9,34 @@ from amos_tui.schema.discovery import subclasses_in
 from amos_tui.schema.text import one_line
 from amos_tui.ui.host import SessionHost
 from amos_tui.ui.pacing import Paced
+from amos_tui.ui.panes.column import SideColumn
 from amos_tui.ui.signals import CameToFront
 
 
 class SidePane(Vertical):
-    """The base of the side panes.
+    """The base of the side panes. Compose one of a Canvas or RowList, and say with `want` how much room it needs."""
 
-    Compose one of a Canvas or RowList, and give it a fixed or `fr` height: `auto` would cause layouts.
-    """
-
-    DEFAULT_CLASSES = "frame"
+    DEFAULT_CLASSES = "frame -quiet"
     TITLE: ClassVar[str]
     ORDER: ClassVar[int]
+    INTERVAL: ClassVar[float] = 0.2  # the least time between reloads
 
-    def __init__(self, host: SessionHost) -> None:
+    def __init__(self, host: SessionHost, column: SideColumn) -> None:
         super().__init__()
-        self.amos, self.bench = host, host.bench
-        self.border_title = self.TITLE
-        self._caption = ""
+        self.amos, self.bench, self._column = host, host.bench, column
+        self._title = self._caption = ""
         self._stale = False
         # The delay keeps a pane from coming between Enter and the request.
-        self._reload = Paced(self._start_reload, delay=0.08, interval=0.2)
+        self._reload = Paced(self._start_reload, delay=0.08, interval=self.INTERVAL)
+        self.want(0)
+
+    def want(self, rows: int, quiet: str = "") -> None:
+        """Ask for room. With no rows, the pane shrinks to its title and these few words."""
+        if rows != self._column.wanted.get(self):
+            self._column.wanted[self] = rows
+            self._column.arrange_soon.request()
+        if (title := f"{self.TITLE} · {quiet}" if quiet and not rows else self.TITLE) != self._title:
+            self._title, self.border_title = title, Content(title)
 
     def concerns(self, signal: object) -> bool:
         """Whether this workbench signal calls for a reload. It is called for every delta, so keep it fast."""
@@ -60,11 +67,11 @@ class SidePane(Vertical):
             self._reload.request()
 
     def _start_reload(self) -> None:
-        self._stale = not (self.amos.in_front.is_set() and self.amos.main.has_class("-wide"))
+        self._stale = not (self.amos.in_front.is_set() and self.amos.main.shows_side)
         if not self._stale:
             self.amos.main.actions.start(self.reload)
 
 
-def side_panes(host: SessionHost) -> list[SidePane]:
+def side_panes(host: SessionHost, column: SideColumn) -> list[SidePane]:
     kinds = subclasses_in("amos_tui.ui.panes", SidePane)
-    return [kind(host) for kind in sorted(kinds, key=lambda kind: kind.ORDER)]
+    return [kind(host, column) for kind in sorted(kinds, key=lambda kind: kind.ORDER)]

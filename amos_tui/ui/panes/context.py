@@ -6,16 +6,25 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from amos_tui.ui.draw.bars import component_lines, last_request_line, stacked_bar, totals_line
+from amos_tui.ui.draw.bars import (
+    component_lines,
+    largest_lines,
+    last_request_line,
+    next_compaction_line,
+    stacked_bar,
+    totals_line,
+)
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import BLANK, Line, paragraph
 from amos_tui.ui.host import SessionHost
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.ui.signals import Measured
 
+FIXED_ROWS, FEWEST_BARS, MOST_LARGEST = 4, 6, 8
+
 
 class Bars(Canvas):
-    """Draws the next request's size, in total and by component."""
+    """Draws the next request's size, in total and by component, and its largest items where there is room."""
 
     def __init__(self, host: SessionHost) -> None:
         super().__init__()
@@ -25,14 +34,16 @@ class Bars(Canvas):
         measured = self._amos.main.gauge.latest
         if not (budget := measured.budget):
             return paragraph(measured.problem or "What the next request holds shows here.", "muted", width)
-        room = max(0, height - 3)
+        room, state = max(0, height - FIXED_ROWS), self._amos.bench.session.state
         rows = component_lines(budget, width, room)
+        rows += largest_lines(state.window, budget, width, min(room - len(rows), MOST_LARGEST + 2))
         return [
             stacked_bar(budget, width),
             totals_line(budget, width),
+            next_compaction_line(budget, width),
             *rows,
             *[BLANK] * (room - len(rows)),
-            last_request_line(self._amos.bench.session.state, width),
+            last_request_line(state, width),
         ]
 
 
@@ -41,11 +52,10 @@ class ContextPane(SidePane, can_focus=True):
 
     TITLE = "Context"
     ORDER = 10
-    DEFAULT_CSS = "ContextPane { height: 11; max-height: 36%; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "screen.view('context')", "zoom", id="context.zoom"),
+        Binding("enter", "screen.view('context')", "open", id="context.zoom"),
         Binding("c", "screen.command('/context compact')", "compact", id="context.compact_now"),
-        Binding("u", "screen.command('/context undo')", "undo", id="context.undo_last"),
+        Binding("u", "screen.command('/uncompact')", "uncompact", id="context.undo_last"),
         Binding("s", "screen.command('/context switch')", "switch a part", id="context.switch"),
     ]
 
@@ -55,9 +65,11 @@ class ContextPane(SidePane, can_focus=True):
 
     def concerns(self, signal: object) -> bool:
         if isinstance(signal, Measured):
-            self.set_caption("next request, estimated" if signal.budget else "")
+            self.set_caption("the next request · f2 opens" if signal.budget else "")
+            self.want(FIXED_ROWS + FEWEST_BARS)
             self._bars.redraw()  # it is paced already, and there is nothing to read
         return False
 
     async def reload(self) -> None:
+        self.want(FIXED_ROWS + FEWEST_BARS)
         self._bars.redraw()

@@ -1,25 +1,28 @@
-"""The Routing pane: a row for each run, with its model, reason and cost."""
+"""The Routing pane: what each model cost, and why the last run took its route."""
 
+import asyncio
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from amos_tui.commands.intents import OpenRouting
-from amos_tui.routing.ledger import RunRecord, read_runs
+from amos_tui.config.sections.routing import DEFAULT
+from amos_tui.routing.ledger import RunRecord, read_ledger
 from amos_tui.schema.events.base import Logged
-from amos_tui.schema.events.calls import CallEnded
+from amos_tui.schema.events.calls import MAIN, RUNTIME, CallEnded
 from amos_tui.schema.events.conversation import Rerouted, RunEnded, RunStarted
 from amos_tui.schema.live import Changed
-from amos_tui.schema.text import money, one_line
+from amos_tui.schema.models import USUAL_REASON
+from amos_tui.schema.text import money, one_line, plural
 from amos_tui.state.spend import Spend, brief_cost
-from amos_tui.ui.draw.lines import Line, spread
+from amos_tui.ui.draw.lines import Line, Span, spread
 from amos_tui.ui.draw.rows import RowList
-from amos_tui.ui.host import SessionHost
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.workbench.features.routing import Routing
 
-RUNS_READ = 20
+MOST_MODELS = 4
+_Row = tuple[list[Span], list[Span]]  # its left side, and its right
 _MARKS = {"done": ("✓", "success"), "failed": ("✗", "error"), "running": ("●", "success")}
 
 
@@ -30,7 +33,10 @@ def run_row(run: RunRecord, so_far: Spend, width: int) -> Line:
         (f"{run.number} ", "muted"),
         (f"{mark} ", role),
         (one_line(run.model, max(12, width // 2)), "accent"),
-        ("  " + one_line(run.reason), "warning" if run.hops else "muted"),
+        (
+            "  " + one_line(run.reason) if run.reason != USUAL_REASON else "",
+            "warning" if run.hops else "muted",
+        ),
     ]
     saving = [(f"saved {money(saved)} · ", "success")] if (saved := run.saved(so_far)) else []
     return spread(left, [*saving, (cost, "muted" if "?" in cost else "")], width)
@@ -43,44 +49,80 @@ def concerns_routing(signal: object) -> bool:
 
 
 class RoutingPane(SidePane):
-    """The side pane that lists the latest runs."""
+    """The side pane that says where the session's money went."""
 
-    TITLE, ORDER = "Routing", 40
-    DEFAULT_CSS = "RoutingPane { height: 6; }"
+    TITLE, ORDER, INTERVAL = "Routing", 40, 0.5
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "enter",
             "zoom",
             "explain",
             id="routing.explain",
-            tooltip="Explain this run's route",
+            tooltip="Explain each run's route",
             priority=True,
         ),
     ]
 
-    def __init__(self, host: SessionHost) -> None:
-        super().__init__(host)
-        self.runs = RowList[RunRecord](
-            lambda run, width: run_row(run, self.bench.session.state.run_spend, width),
-            "Each run's model, why it was chosen, and its cost. Enter sends a prompt; F5 sets up routes.",
-            always_marked=False,
-        )
-
     def compose(self) -> ComposeResult:
-        yield self.runs
+        self._rows = RowList[_Row](lambda row, width: spread(*row, width), always_marked=False)
+        self._by_model: dict[str, Spend] = {}
+        self._read_up_to = ("", 0)  # a session and a seq
+        self._reading = asyncio.Lock()
+        yield self._rows
 
     def concerns(self, signal: object) -> bool:
         return concerns_routing(signal)
 
     async def reload(self) -> None:
-        self.runs.set_items(await self.bench.store.read(read_runs, self.bench.session.id, RUNS_READ))
-        settings = self.bench.feature(Routing).settings
-        choice = f"forced: {settings.route}" if settings.route else "auto"
-        self.set_caption(f"{choice} · f6 next" if settings.routes else "")
+        async with self._reading:
+            await self._read_on()
+        state, settings = self.bench.session.state, self.bench.feature(Routing).settings
+        dearest = sorted(self._by_model.items(), key=lambda entry: (-entry[1].cost, -entry[1].calls))
+        rows: list[_Row] = [
+            (
+                [(one_line(name), "accent")],
+                [(f"{plural(spend.calls, 'call')}  ", "muted"), (brief_cost(spend.label), "")],
+            )
+            for name, spend in dearest[:MOST_MODELS]
+        ]
+        if state.spend.saved > 0:
+            rows.append(([("saved by cheaper sub-agents", "muted")], [(money(state.spend.saved), "success")]))
+        if state.spend.cache_read and state.spend.input:
+            rows.append(
+                (
+                    [("input from the cache", "muted")],
+                    [(f"{state.spend.cache_read / state.spend.input:.0%}", "")],
+                )
+            )
+        if (route := state.route) and (route.name != DEFAULT or route.source == "fallback"):
+            rows.append(
+                (
+                    [
+                        ("→ ", "secondary"),
+                        (one_line(route.reason), "warning" if route.source == "fallback" else ""),
+                    ],
+                    [],
+                )
+            )
+        self._rows.set_items(rows)
+        choice = f"forced to {settings.route}" if settings.route else ""
+        self.want(len(rows), choice or "nothing spent")
+        self.set_caption(" · ".join(filter(None, [choice, "f5 explains"])))
+
+    async def _read_on(self) -> None:
+        """Add the calls since the last look, so that the cost stays flat as the session grows."""
+        session = self.bench.session
+        if self._read_up_to[0] != session.id:
+            self._by_model, self._read_up_to = {}, (session.id, 0)
+        after, self._read_up_to = self._read_up_to[1], (session.id, last := session.state.seq)
+        for entry in (
+            await session.store.read(read_ledger, session.id, after, last + 1) if last > after else ()
+        ):
+            whose = "" if entry.call.purpose in (MAIN, RUNTIME) else f" · {entry.purpose.split()[0]}"
+            self._by_model.setdefault(entry.call.target.model + whose, Spend()).add(entry.call)
 
     def on_row_list_chosen(self) -> None:
         self.action_zoom()
 
     def action_zoom(self) -> None:
-        run = self.runs.current
-        self.amos.main.actions.open(OpenRouting(run=run.number if run else None))
+        self.amos.main.actions.open(OpenRouting())

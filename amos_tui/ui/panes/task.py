@@ -10,22 +10,18 @@ from amos_tui.schema.live import Changed
 from amos_tui.ui.panes.base import SidePane
 from amos_tui.ui.task.notes import NoteList
 
-EMPTY = "Pinned notes go in every request, word for word. /pin TEXT adds one, and F4 edits them."
-FEWEST_ROWS = 3
-
 
 class TaskPane(SidePane):
     """The side pane that lists unresolved actions, notes and the checklist."""
 
     TITLE = "Task"
     ORDER = 20
-    DEFAULT_CSS = "TaskPane { height: 5; max-height: 34%; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "screen.view('task')", "zoom", id="task.zoom", priority=True),
+        Binding("enter", "screen.view('task')", "open", id="task.zoom", priority=True),
     ]
 
     def compose(self) -> ComposeResult:
-        self._notes = NoteList(self.amos, EMPTY, zoomed=False)
+        self._notes = NoteList(self.amos, "", zoomed=False)
         yield self._notes
 
     def concerns(self, signal: object) -> bool:
@@ -33,15 +29,15 @@ class TaskPane(SidePane):
 
     async def reload(self) -> None:
         self._notes.reload()
-        self.styles.height = max(FEWEST_ROWS, len(self._notes.items)) + 2
+        self.want(len(self._notes.items), "/pin adds a note")
         state = self.bench.session.task
         counts = {
-            "unresolved": len(state.unresolved),
+            "to confirm (f10)": len(state.unresolved),
             "proposed": len(state.proposals),
             "pinned": len(state.pinned),
         }
         facts = [f"{count} {name}" for name, count in counts.items() if count]
-        self.set_caption(" · ".join([*facts, f"rev {state.revision}"]) if state.revision else "")
+        self.set_caption(" · ".join(facts))
 
     def on_row_list_chosen(self) -> None:
         self.amos.main.actions.open(OpenTask())

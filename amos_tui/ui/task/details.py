@@ -96,7 +96,7 @@ def of_entry(entry: Entry) -> Paragraphs:
     ]
     return [
         (entry.key, "accent bold"),
-        (" · ".join(facts + (["pinned"] if entry.pinned else [])), "muted"),
+        (" · ".join(facts + (["kept"] if entry.pinned else [])), "muted"),
         (entry.description, "italic"),
         ((indented(entry.text) if entry.structured else None) or entry.text, ""),
     ]

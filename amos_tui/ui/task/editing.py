@@ -19,6 +19,13 @@ from amos_tui.ui.host import SessionHost
 from amos_tui.workbench.features.task import NOT_A_GUARD, Tasks
 
 PROOFS_OFFERED = 8
+_VERDICTS: dict[str, Verdict] = {
+    "It took effect": "completed",
+    "It failed": "failed",
+    "It never started": "skipped",
+    "It was stopped part way": "cancelled",
+}
+_WITH_PROOF = "Answer, and say how I know…"
 
 
 class Editing:
@@ -68,24 +75,36 @@ class Editing:
             await self._tasks.resolve_and_prune([entry.id], self._revision)
 
     async def confirm(self, action: UnknownAction) -> None:
-        session = self._host.bench.session
-        outcomes = Question(
-            text=f"What became of {action.id}?",
-            detail=f"{action.tool} {action.summary}\nCheck first, for example with a !command.",
-            options=get_args(Verdict),
+        """One choice is enough. Giving a proof is a further step, for those who want it on record."""
+        question = Question(
+            text="What became of this?",
+            detail=f"{action.tool} {action.summary}\nAMOS did not see it end. Check first, perhaps with a !command.",
+            options=(*_VERDICTS, _WITH_PROOF),
             free_text=False,
         )
-        if verdict := cast(Verdict | None, await self._ask(outcomes)):
-            latest = await recent_records(session.store, session.id, PROOFS_OFFERED)
-            later = [r for r in takewhile(lambda record: record.id != action.id, latest) if not r.private]
-            question = Question(
-                text=f"How do you know that it {verdict if verdict in ('completed', 'failed') else 'was ' + verdict}?",
-                detail="Choose the record that shows it, or say how you checked." if later else "",
-                options=tuple(one_line(f"{r.id} {title(r)}: {r.outcome.label}", 200) for r in later),
-            )
-            await self._until_saved(
-                question, lambda proof: self._tasks.confirm(action.id, verdict, proof, self._revision)
-            )
+        if (answer := await self._ask(question)) == _WITH_PROOF:
+            if answer := await self._ask(replace(question, options=tuple(_VERDICTS))):
+                await self._confirm_with_proof(action, _VERDICTS[answer])
+        elif answer:
+            revision = self._host.bench.session.task.revision
+            await self._tasks.confirm(action.id, _VERDICTS[answer], "the user checked", revision)
+
+    async def _confirm_with_proof(self, action: UnknownAction, verdict: Verdict) -> None:
+        session = self._host.bench.session
+        latest = await recent_records(session.store, session.id, PROOFS_OFFERED)
+        later = [
+            record
+            for record in takewhile(lambda record: record.id != action.id, latest)
+            if record.outcome.completion == "settled" and not record.private
+        ]
+        question = Question(
+            text="How do you know?",
+            detail="Choose the record that shows it, or say how you checked." if later else "",
+            options=tuple(one_line(f"{r.id} {title(r)}: {r.outcome.label}", 200) for r in later),
+        )
+        await self._until_saved(
+            question, lambda proof: self._tasks.confirm(action.id, verdict, proof, self._revision)
+        )
 
     async def _ask(self, question: Question) -> str | None:
         return await show(self._host, QuestionDialog(question))
@@ -106,3 +125,11 @@ class Editing:
             except (TaskError, UnknownRecordError) as error:
                 self._revision = self._host.bench.session.task.revision
                 question = replace(question, detail=str(error), default=text, options=())
+
+
+async def confirm_latest(host: SessionHost) -> None:
+    task = host.bench.session.task
+    if task.unresolved:
+        await Editing(host, task.revision, careful=False).confirm(task.unresolved[-1])
+    else:
+        host.tell("No outcome is unknown.")

@@ -27,15 +27,13 @@ class NoteList(RowList[TaskRow]):
 
     PLACE = "Task"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "c", "edit('confirm')", "confirm", id="task.confirm", tooltip="Confirm an outcome, with proof"
-        ),
+        Binding("c", "edit('confirm')", "confirm", id="task.confirm", tooltip="Say what became of it"),
         Binding("a", "edit('accept')", "accept", id="task.accept", tooltip="Pin the model's proposal"),
         Binding("d", "edit('reject')", "reject", id="task.reject", tooltip="Decline the model's proposal"),
         Binding("n", "add", "new", id="task.add", tooltip="Add a note"),
         Binding("e", "edit('correct')", "correct", id="task.correct", tooltip="Correct the note"),
         Binding("r", "edit('resolve')", "resolve", id="task.resolve", tooltip="Resolve the note"),
-        Binding("x", "edit('prune')", "prune", id="task.prune", tooltip="Remove the entry"),
+        Binding("x", "edit('prune')", "remove", id="task.prune", tooltip="Remove the entry"),
         Binding(
             "p", "plan", "pin plan", id="task.plan", tooltip="Edit the last answer's plan, and pin its steps"
         ),

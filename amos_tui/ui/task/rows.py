@@ -9,6 +9,7 @@ from amos_tui.ui.draw.lines import Line, clip
 
 TaskRow = UnknownAction | Note | Line  # a plain line is the checklist's, or another feature's
 SHORT_LIST = 6
+ROOMY = 44  # cells, from which each note has its kind in a column
 _CATEGORIES = {
     "objective": ("◆", "primary"),
     "constraint": ("■", "accent"),
@@ -61,7 +62,7 @@ def task_rows(
 def task_line(row: TaskRow, width: int) -> Line:
     if isinstance(row, UnknownAction):
         mark, kind, role = ("·", row.verdict, "muted") if row.verdict else ("?", "unknown", "warning bold")
-        text, text_role = f"{row.id} {row.tool} {row.summary}", "muted" if row.verdict else ""
+        text, text_role = f"{row.tool} {row.summary}", "muted" if row.verdict else ""
     elif not isinstance(row, Note):
         return clip(row, width)
     elif row.status != "active":
@@ -70,4 +71,5 @@ def task_line(row: TaskRow, width: int) -> Line:
         mark, kind, role, text, text_role = "+", "proposed", "warning", row.text, "italic"
     else:
         (mark, role), kind, text, text_role = _CATEGORIES[row.category], row.category, row.text, ""
-    return clip([(f"{mark} {kind:<11}", role), (one_line(text, 300), text_role)], width)
+    label = f"{kind:<11}" if width >= ROOMY else f"{kind}: " * (kind not in _CATEGORIES)
+    return clip([(f"{mark} {label}", role), (one_line(text, 300), text_role)], width)

@@ -143,7 +143,7 @@ class Transcript(Viewport, can_focus=True):
         rows, history = super().draw(width, height), self.history
         if not history or history.has_older or history.has_newer or self.live_blocks:
             return rows
-        if rows and history.session.state.turn:
+        if (rows and history.session.state.turn) or not self.screen.is_active:
             return rows
         from amos_tui.ui.transcript.welcome import welcome
 

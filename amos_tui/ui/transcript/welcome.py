@@ -9,11 +9,11 @@ from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.web import SERVICES, Web
 
 _HINTS = (
-    ("enter", "send a prompt; while it works, steer"),
-    ("@  !  /", "attach a file, run a command, or use a slash command"),
-    ("/pin", "add a constraint that every request will carry"),
-    ("f2 – f5", "context, evidence, task and routing, full screen"),
-    ("f7", "review the changed files; esc esc undoes them"),
+    ("@  !  /", "attach a file, run a shell command, or list the commands"),
+    ("/pin", "give a rule that the model never forgets"),
+    ("f2", "see exactly what the model is sent"),
+    ("f7", "review the files that it changed"),
+    ("esc esc", "undo a turn, with its changes"),
     ("f1", "every key"),
 )
 
@@ -35,6 +35,10 @@ def welcome(bench: Workbench, notices: Sequence[Line], width: int, height: int) 
             f"There is no sandbox, so commands ask before they run. {problem}", "warning", width - 2
         )
         notices = [*notices, *[BLANK] * bool(notices), *hang(warning, ("! ", "warning"))]
+    elif bench.permissions.mode == "auto":
+        lines.append(
+            (("sandbox  ", "secondary"), ("off in auto mode: commands run with your rights", "muted"))
+        )
     else:
         lines.append(
             (("sandbox  ", "secondary"), ("on: what runs unasked stays in this folder, offline", "muted"))

@@ -76,8 +76,9 @@ class ChangesView(ReloadingView):
         Binding("4", "scope('worktree')", "Show what is not merged", id="changes.worktree", show=False),
     ]
 
-    def __init__(self, host: SessionHost, scope: Scope) -> None:
+    def __init__(self, host: SessionHost, scope: Scope, path: str) -> None:
         super().__init__(host)
+        self._first = path
         self._scope, self._shift = scope, 0
         self._shown: FileDiff | None = None
         self._asked: tuple[FileDiff, Hunk | None] | None = None  # what `_origin` is of
@@ -108,7 +109,11 @@ class ChangesView(ReloadingView):
             files, empty = [], str(error)
         if scope == self._scope:
             self.files.empty, self._list.border_subtitle = empty, Content(totals(files) if files else "")
-            same = (n for n, file in enumerate(files) if self._shown and file.path == self._shown.path)
+            same = (
+                n
+                for n, file in enumerate(files)
+                if file.path == (self._shown.path if self._shown else self._first)
+            )
             self.files.set_items(files, next(same, None))
 
     def on_row_list_chosen(self) -> None:
@@ -232,5 +237,7 @@ def _hunk_starts(rows: Sequence[DiffRow]) -> list[int]:
     return list(starts.values())
 
 
-async def open_view(host: SessionHost, scope: Scope | None) -> None:
-    await show(host, ChangesView(host, scope or ("worktree" if host.bench.workspace.worktree else "session")))
+async def open_view(host: SessionHost, scope: Scope | None, path: str) -> None:
+    await show(
+        host, ChangesView(host, scope or ("worktree" if host.bench.workspace.worktree else "session"), path)
+    )

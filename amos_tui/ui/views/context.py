@@ -42,7 +42,7 @@ class Heading(Canvas):
             return [clip([(one_line(view.sub_run.info.title), "bold")], width), BLANK, tabs]
         if not (budget := measured.budget):
             return [clip([(one_line(measured.problem, width), "warning")], width), BLANK, tabs]
-        totals = totals_line(budget, min(42, width - width_of(tabs) - 1))
+        totals = totals_line(budget, min(32, width - width_of(tabs) - 1))
         return [stacked_bar(budget, width), legend_line(budget, width), spread(tabs, totals, width)]
 
 
@@ -55,7 +55,9 @@ class ContextView(ReloadingView):
         Binding("right,l", "turn(1)", "next tab", key_display="←→", id="context.next_tab"),
         Binding("left,h", "turn(-1)", "previous tab", id="context.previous_tab", show=False),
         *(Binding(str(index + 1), f"tab({index})", "tab", show=False) for index in range(3)),
-        Binding("p", "pin", "pin", id="context.pin", tooltip="Pin or unpin the item"),
+        Binding(
+            "p", "pin", "keep", id="context.pin", tooltip="Keep the item through compaction, or release it"
+        ),
         Binding("d", "drop", "drop", id="context.drop", tooltip="Drop the item, or switch the part off"),
         Binding(
             "r", "restore", "restore", id="context.restore", tooltip="Restore the item, or switch the part on"
@@ -65,7 +67,7 @@ class ContextView(ReloadingView):
             "v", "show_as", "changes/body/bytes", id="context.show_as", tooltip="Show the request another way"
         ),
         Binding("c", "command('/context compact')", "compact", id="context.compact"),
-        Binding("u", "command('/context undo')", "undo", id="context.undo"),
+        Binding("u", "command('/uncompact')", "uncompact", id="context.undo"),
         Binding("o", "order", "order", id="context.order", tooltip="List by size, or as sent"),
         Binding("y", "copy", "copy", id="context.copy", tooltip="Copy the text or the exact body"),
         Binding("f2", "close", "close", show=False),
@@ -129,9 +131,9 @@ class ContextView(ReloadingView):
 
     def action_pin(self) -> None:
         if (held := self._held()) and held.item:
-            self.action_command(f"/context {'unpin' if held.item.pinned else 'pin'} {held.id}")
+            self.action_command(f"/context {'release' if held.item.pinned else 'keep'} {held.id}")
         elif held:
-            self.amos.tell("Instructions and tools are never folded, so they need no pin.")
+            self.amos.tell("Instructions and tools always stay in the window.")
 
     def action_drop(self) -> None:
         if held := self._held():

@@ -45,12 +45,12 @@ async def open_view(host: SessionHost) -> None:
 
 async def _first_run(host: SessionHost) -> bool:
     """Offer the set-up choices until a connector exists. Returns False if the user puts it off."""
-    from amos_tui.ui.dialogs.picker import pick
+    from amos_tui.ui.dialogs.base import show
+    from amos_tui.ui.dialogs.picker import Picker
 
     while not host.bench.connectors.all():
-        way = await pick(
-            host, "Welcome to AMOS. Which model should it use?", WAYS_IN, "enter choose · esc later"
-        )
+        picker = Picker("Welcome to AMOS. Which model should it use?", WAYS_IN, "enter choose · esc later")
+        way = await show(host, picker.add_class("opaque"))
         if way is None:
             return False
         if way is TOUR:

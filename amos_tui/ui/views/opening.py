@@ -12,6 +12,7 @@ BY_KEY: dict[str, Intent] = {
     "routing": intents.OpenRouting(),
     "changes": intents.OpenChanges(),
     "sub_agents": intents.OpenSubAgents(),
+    "confirm": intents.ConfirmOutcome(),
     "palette": intents.OpenPalette(),
     "find": intents.OpenFind(),
     "keys": intents.OpenKeys(),
@@ -36,6 +37,10 @@ async def carry_out(host: SessionHost, intent: Intent) -> None:
             from amos_tui.ui.views import task
 
             await task.open_view(host)
+        case intents.ConfirmOutcome():
+            from amos_tui.ui.task.editing import confirm_latest
+
+            await confirm_latest(host)
         case intents.OpenRouting():
             from amos_tui.ui.views import routing
 
@@ -43,7 +48,7 @@ async def carry_out(host: SessionHost, intent: Intent) -> None:
         case intents.OpenChanges():
             from amos_tui.ui.views import changes
 
-            await changes.open_view(host, intent.scope)
+            await changes.open_view(host, intent.scope, intent.path)
         case intents.OpenSessions():
             from amos_tui.ui.views import sessions
 

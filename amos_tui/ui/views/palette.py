@@ -1,5 +1,6 @@
 """The command palette: every command and every action of the main screen, by name."""
 
+from amos_tui.commands.completion import by_use
 from amos_tui.commands.registry import all_commands
 from amos_tui.commands.results import Option
 from amos_tui.ui.dialogs.picker import pick
@@ -12,7 +13,11 @@ async def open_view(host: SessionHost) -> None:
     commands = {c.name: c for c in all_commands(host.bench).values() if not c.summary.startswith("The same")}
     nodes = (host.app, *host.main.walk_children(with_self=True))
     actions = {binding.id or "": (node, binding) for node in nodes for binding in own_bindings(type(node))}
-    options = [Option(label=c.signature, detail=c.summary, command=name) for name, c in commands.items()]
+    hidden = host.bench.hidden_commands()
+    options = [
+        Option(label=c.name, detail=c.summary, command=c.name, rare=len(c.path) > 1 or c.path[0] in hidden)
+        for c in sorted(commands.values(), key=by_use)
+    ]
     for name, (_, binding) in actions.items():
         key = key_label(host.app.keymap.get(name, binding.key).split(",")[0])
         options.append(Option(label=binding.tooltip or binding.description, detail=key, command=name))

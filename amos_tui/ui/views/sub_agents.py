@@ -101,7 +101,9 @@ class SubAgentsView(ReloadingView):
         ),
         Binding("pageup", "page(-1)", "scroll", key_display="pgup pgdn", priority=True),
         Binding("pagedown", "page(1)", "scroll", show=False, priority=True),
-        Binding("ctrl+o", "expand", "expand", id="sub_agents.expand", tooltip="Expand or fold tool output"),
+        Binding(
+            "ctrl+o", "expand", "expand", id="sub_agents.expand", tooltip="Expand or collapse tool output"
+        ),
         Binding("f9", "close", "close", show=False),
     ]
 

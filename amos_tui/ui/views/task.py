@@ -53,7 +53,7 @@ def _entry_line(entry: Entry, width: int) -> Line:
         (one_line(entry.key), "bold"),
         (f" {one_line(entry.description)}", "muted"),
     ]
-    return spread(left, [(short_count(entry.tokens), "muted")], width)
+    return spread(left, [(f"{short_count(entry.tokens)} tokens", "muted")], width)
 
 
 class TabBar(Canvas):
@@ -155,9 +155,7 @@ class TaskEditor(ZoomedView):
     async def _reload(self) -> None:
         session, rows = self.bench.session, self.rows
         size = short_count(estimate_text(task_view(session.task)))
-        self._frame.border_subtitle = Content(
-            f"revision {session.task.revision} · {size} tokens in every request"
-        )
+        self._frame.border_subtitle = Content(f"{size} tokens in every request")
         if rows is self.notes:
             self.notes.reload()
         elif rows is self.receipts:

@@ -100,7 +100,16 @@ async def compare(bench: Workbench, scope: Scope) -> list[FileDiff]:
     else:
         first = next((point.seq for point in await points(session)), 0) if scope == "turn" else 0
         pairs = _against_history(await session.store.read(file_changes.between, session.id, first))
-    return await asyncio.to_thread(lambda: [_diff(bench, *pair) for pair in pairs if _differs(*pair[1:3])])
+    return await asyncio.to_thread(_diffs, bench, pairs)
+
+
+def diffs_of(bench: Workbench, changes: Sequence[StepChange]) -> list[FileDiff]:
+    """How the files differ from before these changes. It blocks."""
+    return _diffs(bench, _against_history(changes))
+
+
+def _diffs(bench: Workbench, pairs: Iterator[_Pair]) -> list[FileDiff]:
+    return [_diff(bench, *pair) for pair in pairs if _differs(*pair[1:3])]
 
 
 def _against_history(changes: Sequence[StepChange]) -> Iterator[_Pair]:

@@ -156,5 +156,5 @@ def _require_owner(session: Session, target: Target) -> None:
 def _sealed(to: str) -> UsageError:
     return UsageError(
         f"Cannot {to}: a provider has condensed this history into a form that only the same model can read. "
-        "/context undo brings the history back, and /session new starts afresh."
+        "/uncompact brings the history back, and /session new starts afresh."
     )

@@ -128,7 +128,7 @@ class Delegation(Feature):
                 filter(None, [result.text, result.reason, call_report(calls) if calls else ""])
             )
             if result.status == "blocked":
-                raise BlockedError(f"The sub-run is blocked. {report}", result.reason.partition("\n")[2])
+                raise BlockedError(f"The sub-agent is blocked. {report}", result.reason.partition("\n")[2])
             changed = tuple(dict.fromkeys(name for call in calls for name in call.changed))
             detail = f"{plural(len(calls), 'call')}, {child.state.spend.label}"
             return ToolResult(

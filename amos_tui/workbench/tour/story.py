@@ -125,14 +125,14 @@ STEPS = (
     ),
     Step(
         promise="Nothing is lost",
-        invitation="Tool output is what fills a window. AMOS folds it away when that pays. Fold it now, "
+        invitation="Tool output is what fills a window. AMOS compacts it when that pays. Do that now, "
         "and watch the bar.",
         line="/compact",
         afterwards="One-line receipts are left in the window. The output itself stays as evidence (F3).",
     ),
     Step(
         promise="Nothing is lost",
-        invitation="Ask for a detail that was just folded away.",
+        invitation="Ask for a detail that has just left the window.",
         line="What did invoice 1042 come to before the fix?",
         afterwards="The figure came from the evidence, with a citation that you can open.",
         scene=_recall,

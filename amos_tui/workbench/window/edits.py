@@ -46,19 +46,19 @@ def latest_summary(bench: Workbench) -> Item:
 async def pin(bench: Workbench, item: Item, *, pinned: bool) -> str:
     revision = _begin(bench, item)
     if item.pinned == pinned:
-        return f"{_name(item)} is {'pinned already' if pinned else 'not pinned'}."
+        return f"{_name(item)} is {'kept already' if pinned else 'not kept'}."
     for member in [item] if pinned else _group_of(revision, item):
         revision.put(replace(member, pinned=pinned))
-    return await _finish(bench, revision, "pin", f"{'pinned' if pinned else 'unpinned'} {_name(item)}")
+    return await _finish(bench, revision, "pin", f"{'kept' if pinned else 'released'} {_name(item)}")
 
 
 async def unpin_all(bench: Workbench) -> str:
     revision = _begin(bench)
     if not (items := [item for item in revision.ordered() if item.pinned]):
-        return "No item is pinned."
+        return "No item is kept."
     for item in items:
         revision.put(replace(item, pinned=False))
-    return await _finish(bench, revision, "pin", f"unpinned {plural(len(items), 'item')}")
+    return await _finish(bench, revision, "pin", f"released {plural(len(items), 'item')}")
 
 
 async def drop(bench: Workbench, item: Item) -> str:
@@ -69,7 +69,7 @@ async def drop(bench: Workbench, item: Item) -> str:
     revision = _begin(bench, item)
     group = _group_of(revision, item) if item.kind == "step" else [item]
     if any(member.pinned for member in group):
-        raise UsageError(f"{_name(item)} is pinned, or its result is. Unpin it first.")
+        raise UsageError(f"{_name(item)} is kept, or its result is. Release it first.")
     if item.kind in ("index", "receipts") or (item.message.native and item.kind == "summary"):
         raise UsageError("That item stands for what has left the window, so it cannot be dropped.")
     if item.folded and item.kind != "summary":
@@ -84,17 +84,15 @@ async def drop(bench: Workbench, item: Item) -> str:
 async def restore(bench: Workbench, item: Item) -> str:
     """Bring back a folded or dropped item. It is pinned, or the next fold would take it again."""
     if item.kind in ("index", "summary"):
-        raise UsageError(
-            "That stands for many items. /context undo brings them back, and evidence holds them."
-        )
+        raise UsageError("That stands for many items. /uncompact brings them back, and evidence holds them.")
     edits = await _edits(bench)
     seq = next((seq for seq, edit in edits if edit.cause in _FOLDS and _wrote(edit, item)), None)
     if seq is None:
         raise UsageError(
-            f"{_name(item)} is in the window whole. Only a folded or dropped item can be restored."
+            f"{_name(item)} is in the window whole. Only a shortened or dropped item can be restored."
         )
     if any(put.kind == "summary" and put.id != item.id for put in dict(edits)[seq].put):
-        raise UsageError("These receipts belong to a summary. /context undo brings back what it covers.")
+        raise UsageError("These receipts belong to a summary. /uncompact brings back what it covers.")
     then, edit = (await bench.session.state_before(seq)).window.items, dict(edits)[seq]
     back, gone = [then[item.id]], set(edit.removed)
     for other in (other for other in then.values() if other.id > item.id and item.kind == "receipts"):
@@ -111,7 +109,7 @@ async def restore(bench: Workbench, item: Item) -> str:
             f"{short_count(revision.budget.capacity)}. Drop something first, or attach a passage from evidence (F3)."
         )
     what = _name(back[0]) if len(back) == 1 else plural(len(back), "item")
-    return await _finish(bench, revision, "restore", f"restored and pinned {what}")
+    return await _finish(bench, revision, "restore", f"restored and kept {what}")
 
 
 async def edit_summary(bench: Workbench, item: Item, text: str) -> str:
@@ -124,7 +122,7 @@ async def edit_summary(bench: Workbench, item: Item, text: str) -> str:
 
 async def undo(bench: Workbench, context: Context) -> str:
     """Undo the latest edit of the window that still stands. What was said since then stays."""
-    bench.runs.require_idle("undo")
+    bench.runs.require_idle("uncompact")
     session, began, undone = bench.session, bench.session.state.seq, 0
     for found in await _edits(bench):
         undone += 1 if found[1].cause == "undo" else -1
@@ -146,14 +144,14 @@ async def undo(bench: Workbench, context: Context) -> str:
             revision.put(then[item_id])
         elif item_id in revision.items:
             revision.discard(revision.items[item_id])
-    await session.append(revision.edit("undo", f"undid: {edit.summary}"))
+    await session.append(revision.edit("undo", f"reversed: {edit.summary}"))
     await context.hold_folding()
     too_large = (
-        " It does not fit, so the next request will fold again."
+        " It does not fit, so the next request will compact it again."
         if revision.total > revision.budget.capacity
         else ""
     )
-    return _told(revision, f"undid: {edit.summary}") + too_large
+    return _told(revision, f"reversed: {edit.summary}") + too_large
 
 
 async def _edits(bench: Workbench) -> list[tuple[int, WindowEdited]]:
