@@ -119,7 +119,8 @@ async def test_the_commands_of_shell_examples_run(name, bench, server):
 
 
 async def test_the_task_and_cap_commands_run(bench):
-    for line in (examples_in("tasks", "text")[0] + examples_in("limits", "text")[0]).splitlines():
+    pinning, revising, _ = examples_in("tasks", "text")
+    for line in (pinning + revising + examples_in("limits", "text")[0]).splitlines():
         await execute(bench, line)
     assert "at most 40 EUR" in as_text(await execute(bench, "/context task"))
     assert "$5" in as_text(await execute(bench, "/spend"))
