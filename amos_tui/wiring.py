@@ -1,5 +1,7 @@
 """What AMOS is made of: its features in order, and the packages that declare its commands."""
 
+from collections.abc import Callable, Sequence
+
 from amos_tui.addons.astra.feature import Astra
 from amos_tui.addons.routines.feature import Routines
 from amos_tui.addons.runtimes.feature import Runtimes
@@ -59,12 +61,15 @@ VIEW_PACKAGES = ("amos_tui.addons.workers.views",)  # the add-ons' own, whose ke
 
 
 def new_workbench(
-    launch: Launch, interaction: Interaction, channel: Channel | None = None, shared: Shared | None = None
+    launch: Launch,
+    interaction: Interaction,
+    channel: Channel | None = None,
+    shared: Shared | None = None,
+    make_features: Callable[[Workbench], Sequence[Feature]] | None = None,
 ) -> Workbench:
     """A workbench for one session, which `async with` opens. Pass another's `shared` to work beside it."""
-    return Workbench(
-        shared or Shared(launch), launch, interaction, channel or Channel(), features, COMMAND_PACKAGES
-    )
+    shared, channel = shared or Shared(launch), channel or Channel()
+    return Workbench(shared, launch, interaction, channel, make_features or features, COMMAND_PACKAGES)
 
 
 def load_commands() -> None:

@@ -5,8 +5,8 @@ from acp import schema
 from amos_tui.acp import commands
 from amos_tui.acp.editor import Editor
 from amos_tui.acp.markdown import quoted
-from amos_tui.acp.streaming import MaskedStream
 from amos_tui.acp.tool_calls import ToolCalls
+from amos_tui.masking.streaming import MaskedStream
 from amos_tui.schema.events.base import Event, Logged
 from amos_tui.schema.events.calls import MAIN, RequestSent
 from amos_tui.schema.events.checklist import ChecklistSet

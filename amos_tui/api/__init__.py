@@ -1,17 +1,22 @@
-"""The API for running workers from a Python program. It loads no Textual, and no SDK but the one in use."""
+"""Running the agent, or workers, from a Python program. It loads no Textual, and no SDK but the one in use."""
 
 from amos_tui.addons.workers.format.file import InvalidWorkerError, Worker, load, parse
 from amos_tui.addons.workers.gaps import Gap, NotReadyError
 from amos_tui.addons.workers.host import ReceiptStore, Retriever, WorkerResult
 from amos_tui.addons.workers.sources.source import Chunk, Source, SourceState
-from amos_tui.api.plugins import ModelClient, RunStorage, Tool
+from amos_tui.api.agent import Agent
+from amos_tui.api.plugins import ModelClient, RunStorage
 from amos_tui.api.runner import Runner
+from amos_tui.api.tools import Tool
+from amos_tui.api.turns import AgentResult
 from amos_tui.schema.errors import AmosError, BlockedError, ProviderError, ToolError
 from amos_tui.schema.messages import Message, ToolCall
 from amos_tui.schema.models import ModelRequest, Reply, Usage
 from amos_tui.schema.ports import Approval, Decision, Interaction, Question, StreamSink
 
 __all__ = [
+    "Agent",
+    "AgentResult",
     "AmosError",
     "Approval",
     "BlockedError",

@@ -1,19 +1,15 @@
 """Translating a session's signals into the events that the worker format defines."""
 
-import logging
-from collections.abc import Callable
 from copy import deepcopy
 
 from amos_tui.addons.workers.format.javascript import timestamp
+from amos_tui.api.callbacks import OnEvent, notify
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.conversation import ModelReplied
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.events.workers import WorkerEnded, WorkerStarted
 from amos_tui.schema.live import ReasoningDelta, TextDelta
 from amos_tui.schema.values import Json
-
-OnEvent = Callable[[Json], object]
-log = logging.getLogger(__name__)
 
 
 class Translator:
@@ -35,11 +31,7 @@ class Translator:
         self._emit(event | ({"action": deepcopy(action)} if action else {}))
 
     def _emit(self, event: Json) -> None:
-        try:
-            if self._on_event:
-                self._on_event(event)
-        except Exception:  # a host's fault must not stop a committed event from reaching the state
-            log.exception("the event callback raised")
+        notify(self._on_event, event)
 
     def _translated(self, event: object) -> Json | None:
         match event:

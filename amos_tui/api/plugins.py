@@ -1,21 +1,13 @@
-"""The parts that a host program can supply (model, storage, tools), and their adapters to the core."""
+"""The parts that a host program can supply (model, storage), and their adapters to the core."""
 
-import json
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from amos_tui.addons.workers.tools.context import as_result
-from amos_tui.agent.schema_check import MismatchError, parse_and_check
-from amos_tui.schema.errors import BadCallError, BlockedError, ToolError
+from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.models import ModelRequest, Reply, Target, Usage, WireRequest
 from amos_tui.schema.ports import Approval, Decision, Provider, Question, StreamSink
-from amos_tui.schema.values import Json
 from amos_tui.store.codec import decode, encode
-from amos_tui.tools import tool as core
-from amos_tui.tools.outside import call_summary
 
 
 class ModelClient(Protocol):
@@ -39,47 +31,6 @@ class RunStorage(Protocol):
 
     async def save(self, state: bytes) -> None:
         """Store the state. Called after each run and each pause."""
-
-
-@dataclass(frozen=True)
-class Tool:
-    """A tool that the host program supplies.
-
-    The host wrote it, so a call needs no approval. The worker's gate and plan mode still apply.
-    """
-
-    name: str  # as the file names it
-    description: str
-    call: Callable[[Json], Awaitable[object]]  # returns JSON data; a ToolError tells the model why not
-    parameters: Json = field(default_factory=lambda: {"type": "object", "properties": {}})
-    read_only: bool = False
-
-    def for_core(self) -> core.Tool:
-        """Wrap this as a core tool that checks its arguments against `parameters`."""
-
-        async def prepare(arguments: Json, context: core.ToolContext) -> core.Action:
-            try:
-                parse_and_check(json.dumps(arguments), self.parameters)
-            except MismatchError as error:
-                raise BadCallError(str(error).replace("The answer", "The call")) from None
-
-            async def run() -> core.ToolResult:
-                try:
-                    return as_result(await self.call(arguments))
-                except ToolError as error:
-                    return as_result({"error": str(error)})
-
-            return core.Action(
-                summary=call_summary(arguments), effect="read" if self.read_only else "write", run=run
-            )
-
-        return core.Tool(
-            name=self.name,
-            description=self.description,
-            parameters=self.parameters,
-            prepare=prepare,
-            source="host",
-        )
 
 
 class ClientModels:

@@ -21,9 +21,11 @@ from amos_tui.addons.workers.sources.source import Source
 from amos_tui.addons.workers.starting import carry_on, start
 from amos_tui.agent.compaction import fold_algorithmically
 from amos_tui.agent.spec import RunSpec
-from amos_tui.api.events import OnEvent, Translator
+from amos_tui.api.callbacks import OnEvent
+from amos_tui.api.events import Translator
 from amos_tui.api.limits import Limits
-from amos_tui.api.plugins import ClientModels, ModelClient, RunStorage, Tool, Unattended
+from amos_tui.api.plugins import ClientModels, ModelClient, RunStorage, Unattended
+from amos_tui.api.tools import Tool
 from amos_tui.config.connectors import LAUNCH, ConnectorBook
 from amos_tui.config.folders import find_folders
 from amos_tui.config.sections.permissions import PermissionRules

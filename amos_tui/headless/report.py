@@ -140,8 +140,10 @@ class Report:
             line: Json = {"type": kind, "v": LINE_VERSION, **fields} | (
                 {"step": self._step} if self._step else {}
             )
-            line = map_strings(line, lambda text: self.mask(well_formed(text)))
-            self._write(sys.stdout, msgspec.json.encode(line, enc_hook=str).decode())
+            self._deliver(map_strings(line, lambda text: self.mask(well_formed(text))))
+
+    def _deliver(self, line: Json) -> None:
+        self._write(sys.stdout, msgspec.json.encode(line, enc_hook=str).decode())
 
     def _progress(self, text: str) -> None:
         self._write(sys.stderr, displayable(self.mask(f"{self._step}: {text}" if self._step else text)))

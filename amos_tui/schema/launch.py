@@ -14,6 +14,7 @@ class Launch(Value):
     home: Path | None = None  # instead of $AMOS_HOME or the platform's folders
     spare_store: bool = False  # use another store, beside one that cannot be read
     interactive: bool = False
+    embedded: bool = False  # in a host program, which sets up logging itself
     connector: str | None = None
     model: str | None = None
     base_url: str | None = None
@@ -27,6 +28,7 @@ class Launch(Value):
     worktree: str | None = None  # work in the git worktree of this name, made if need be
     mode: Mode | None = None
     trust: bool = False
+    preset: str | None = None  # instead of the saved one
     pins: tuple[str, ...] = ()
     schema: Path | None = None
     max_turns: int | None = None

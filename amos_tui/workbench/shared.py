@@ -51,6 +51,7 @@ class Shared:
         self.open: list[Workbench] = []
         self.trust = TrustInForce()
         self._store_file = folders.spare_store_file if launch.spare_store else folders.store_file
+        self._embedded = launch.embedded
         self._users, self._turnstile = 0, asyncio.Lock()
         self._cleanup = AsyncExitStack()
 
@@ -60,7 +61,8 @@ class Shared:
                 self.store = await Store.open(self._store_file)
                 self._cleanup.push_async_callback(self.store.close)
                 self._cleanup.push_async_callback(self.providers.close)
-                start_logging(self.folders.log_file)
+                if not self._embedded:
+                    start_logging(self.folders.log_file)
                 log.info("AMOS %s started", __version__)
             self._users += 1
         return self

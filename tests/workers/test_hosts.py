@@ -52,7 +52,7 @@ def worker(*tools, **members):
 
 
 def test_the_embedding_example_runs_without_textual_an_sdk_or_a_file(work, home):
-    page = (ROOT / "docs" / "python-api.md").read_text()
+    page = (ROOT / "docs" / "python-api.md").read_text().partition("## Workers")[2]
     code, printed = (re.search(rf"(?s)```{kind}\n(.*?)```", page)[1] for kind in ("python", "text"))
     code += "import sys; assert not {'textual', 'openai', 'anthropic', 'mcp'} & set(sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], cwd=work, capture_output=True, text=True)

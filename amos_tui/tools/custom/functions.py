@@ -1,4 +1,4 @@
-"""Describing typed functions as tools, and calling them. This runs in the child process."""
+"""Describing typed functions as tools, and calling them."""
 
 import inspect
 import json
@@ -10,6 +10,7 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
+from amos_tui.schema.errors import BadCallError
 from amos_tui.schema.evidence import MAX_RECORD_BYTES
 from amos_tui.schema.values import Json
 from amos_tui.tools.custom import DECLARED, Result, tool
@@ -30,22 +31,24 @@ def describe(module: ModuleType) -> list[Json]:
     definitions = []
     for key, function in marked.items():
         declared = getattr(function, DECLARED)
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name := declared["name"] or key):
-            raise ValueError(f"{name} cannot name a tool: use up to 64 of A-Z, a-z, 0-9, _ and -")
+        check_name(name := declared["name"] or key)
         about = {"name": name, "function": key, "description": inspect.getdoc(function) or name}
-        definitions.append(declared | about | {"parameters": _arguments(function).model_json_schema()})
+        definitions.append(declared | about | {"parameters": arguments_of(function).model_json_schema()})
     return definitions
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError(f"{name} cannot name a tool: use up to 64 of A-Z, a-z, 0-9, _ and -")
 
 
 def run(function: Function, arguments: Json, call: Callable[..., object]) -> Json:
     """Validate the arguments, call the function through `call`, and return the reply for the parent."""
-    model = _arguments(function)
     try:
-        given = model.model_validate(arguments)
-    except ValidationError as error:
-        problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-        return {"error": f"Bad arguments: {problems}.", "started": False}
-    returned = call(function, **{str(f.alias): getattr(given, key) for key, f in model.model_fields.items()})
+        keywords = keywords_for(arguments_of(function), arguments)
+    except BadCallError as error:
+        return {"error": str(error), "started": False}
+    returned = call(function, **keywords)
     result = returned if isinstance(returned, Result) else Result(returned)
     data = to_jsonable_python(result.content, fallback=str)
     text = data if isinstance(data, str) else "" if data is None else json.dumps(data, ensure_ascii=False)
@@ -57,7 +60,18 @@ def run(function: Function, arguments: Json, call: Callable[..., object]) -> Jso
     }
 
 
-def _arguments(function: Function) -> type[BaseModel]:
+def keywords_for(model: type[BaseModel], arguments: Json) -> dict[str, object]:
+    """A call's arguments, converted to the types of an `arguments_of` model. Raises BadCallError."""
+    try:
+        given = model.model_validate(arguments)
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+        raise BadCallError(f"Bad arguments: {problems}.") from None
+    return {str(field.alias): getattr(given, key) for key, field in model.model_fields.items()}
+
+
+def arguments_of(function: Function) -> type[BaseModel]:
+    """A model of the function's signature."""
     hints = get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():

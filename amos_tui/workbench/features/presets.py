@@ -20,7 +20,7 @@ PRESETS = {
 
 
 class Presets(Feature):
-    """Applies the preset that was set when the session opened."""
+    """Applies the launch's preset, or else the one that was saved when the session opened."""
 
     active: str | None = None  # fixed when a session opens, so that a saved choice leaves the live one alone
 
@@ -33,7 +33,7 @@ class Presets(Feature):
         return PRESETS[self.active].strategy if self.active else None
 
     async def session_opened(self) -> None:
-        self.active = self.saved
+        self.active = self.bench.launch.preset or self.saved
 
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         if self.active and not (self.bench.launch.max_turns or self.bench.settings.is_set("max_steps")):

@@ -12,7 +12,7 @@ MOST_CONTEXT = 2000  # characters of a line that are masked again with each piec
 class MaskedStream:
     """Turns a reply's pieces into pieces that are safe to send.
 
-    An editor cannot take text back, and a piece may end inside a secret. So the last word waits for its end,
+    A reader cannot take text back, and a piece may end inside a secret. So the last word waits for its end,
     as does a private key, and each word is masked together with the start of its line, which may name it.
     """
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from amos_tui.acp.streaming import MaskedStream
 from amos_tui.masking.secrets import Secrets
+from amos_tui.masking.streaming import MaskedStream
 
 KEY = "Zq8vT3mB7xK2nW9pL4rD6hJ1cF5gY0aE"
 BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
