@@ -4,13 +4,13 @@ import sys
 import traceback
 from hashlib import sha256
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from amos_tui.config.lazy_exports import stop_deferring
 from amos_tui.schema.errors import ConfigError
 
 
-def load_module(path: Path, source: str | bytes | None = None) -> ModuleType:
+def load_module(path: Path, source: str | bytes | CodeType | None = None) -> ModuleType:
     """Run the file afresh, in this process. Give `source` to run approved text, whatever is on disk now.
 
     Raises ConfigError, which names the file and the line."""
@@ -23,7 +23,8 @@ def load_module(path: Path, source: str | bytes | None = None) -> ModuleType:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pydantic look up annotations there
     try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        code = source if isinstance(source, CodeType) else compile(source, path, "exec", dont_inherit=True)
+        exec(code, vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[module.__name__]
         raise ConfigError(describe_failure(path, error)) from error

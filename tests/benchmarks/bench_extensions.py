@@ -1,4 +1,4 @@
-"""What a project's set-up adds to each prompt, and what custom code adds to each call."""
+"""What a project's set-up adds to each prompt."""
 
 import asyncio
 import statistics
@@ -9,12 +9,10 @@ from pathlib import Path
 from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.launch import Launch
 from amos_tui.schema.messages import Prompt
-from amos_tui.tools.custom.child import Child, CodeFile
 from amos_tui.wiring import new_workbench
 from amos_tui.workbench.feature import RunRequest
 
 SKILLS = 100
-CODE = "def echo(text: str) -> str:\n    return text\n"
 
 
 async def report(name, work):
@@ -44,10 +42,6 @@ async def main(root):
             f"preparing a run, with {SKILLS} skills",
             lambda: bench.prepare_run(RunRequest(prompt=Prompt(text="hi"))),
         )
-        child = Child(CodeFile(path=root / "echo.py", text=CODE, source="custom"), root, bench.secrets)
-        tool = {"job": "tool", "function": "echo", "arguments": {"text": "a"}}
-        await report("a custom tool call", lambda: child.ask(tool, 30))
-        await report("a hook call", lambda: child.ask({"job": "call", "function": "echo", "given": "a"}, 30))
 
 
 if __name__ == "__main__":

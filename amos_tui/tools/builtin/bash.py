@@ -23,7 +23,7 @@ from amos_tui.tools.shell.files_shown import LARGEST_FILE, files_shown
 from amos_tui.tools.shell.jobs import Jobs, exit_outcome
 from amos_tui.tools.shell.judge import Judgement, judge
 from amos_tui.tools.shell.needs_more import serves_or_watches
-from amos_tui.tools.shell.process import ShellProcess
+from amos_tui.tools.shell.process import Process, ShellProcess
 from amos_tui.tools.shell.stopped_by_sandbox import why_stopped
 from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult, Unlisted, tool
 
@@ -242,7 +242,7 @@ def _how_to_wait(number: int) -> str:
 
 
 async def follow(
-    process: ShellProcess, seconds: float, context: ToolContext, wanted: Callable[[], bool] = lambda: True
+    process: Process, seconds: float, context: ToolContext, wanted: Callable[[], bool] = lambda: True
 ) -> bool:
     """Publish the tail of a process's output until it exits.
 
@@ -255,7 +255,7 @@ async def follow(
         raise
 
 
-def masked_tail(process: ShellProcess, session: Session, size: int = 2000) -> str:
+def masked_tail(process: Process, session: Session, size: int = 2000) -> str:
     """The end of a process's output. More than that is masked, since a cut could split a secret."""
     tail = process.tail(size + 10_000).encode()
     masked = session.secrets.mask_output(tail, Path(session.info.workspace), process.command)
@@ -263,7 +263,7 @@ def masked_tail(process: ShellProcess, session: Session, size: int = 2000) -> st
 
 
 async def show_output(
-    process: ShellProcess, seconds: float, context: ToolContext, wanted: Callable[[], bool] = lambda: True
+    process: Process, seconds: float, context: ToolContext, wanted: Callable[[], bool] = lambda: True
 ) -> bool:
     """Like `follow`, but cancelling leaves it running."""
     shown, deadline = 0, asyncio.get_running_loop().time() + seconds

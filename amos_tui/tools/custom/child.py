@@ -3,23 +3,19 @@
 import ast
 import asyncio
 import json
-import shlex
-import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
-from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.values import Json, Value
 from amos_tui.tools.builtin.bash import follow
-from amos_tui.tools.shell.process import ShellProcess
+from amos_tui.tools.custom.forked import ForkedProcess
 from amos_tui.tools.tool import ToolContext
 from amos_tui.tools.user_code import describe_failure
 
-_BOOT = (
-    "import sys; sys.path.append(sys.argv[1]); from amos_tui.tools.custom.host import main; main(sys.argv[2])"
-)
+SMALL_REPLY_BYTES = 100_000  # read at once, since a thread would take longer
 
 
 class CodeFile(Value):
@@ -47,7 +43,7 @@ class Child:
 
     def __init__(self, file: CodeFile, folder: Path, environment: dict[str, str]) -> None:
         self._file, self._folder, self._environment = file, folder, environment
-        self._process: ShellProcess | None = None
+        self._process: ForkedProcess | None = None
 
     @property
     def printed(self) -> str:
@@ -59,27 +55,40 @@ class Child:
         A failure has `error`, and has `started` only if it is known how far the request got.
         """
         file = self._file
+        whole = request | {"path": str(file.path), "source": file.text, "folder": str(self._folder)}
+        self._process = process = ForkedProcess()
         with ExitStack() as cleanup:
             try:
-                exchange = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="amos-"))
-                process = await self._start(request, exchange)
+                sent = cleanup.enter_context(tempfile.TemporaryFile())
+                reply = cleanup.enter_context(tempfile.TemporaryFile())
+                sent.write(json.dumps(whole).encode())
+                sent.seek(0)
+                process.start(self._folder, self._environment, sent.fileno(), reply.fileno())
             except OSError as error:
                 return {"error": f"{file.path} cannot start: {error}.", "started": False}
             try:
                 ended = await (follow(process, seconds, context) if context else process.wait(seconds))
             finally:
-                await to_completion(process.stop())
-            if (reply := Path(exchange, "reply.json")).exists():
-                return dict(await asyncio.to_thread(lambda: json.loads(reply.read_bytes())))
+                await process.stop()
+            if answer := await _read(reply):
+                return answer
         if not ended:
-            return {"error": f"{file.path} was stopped after {seconds:g} s.", "timed_out": True}
-        return {"error": f"{file.path} ended without an answer (exit {process.exit_code})."}
+            stopped = {"error": f"{file.path} was stopped after {seconds:g} s.", "timed_out": True}
+            return stopped if process.started else stopped | {"started": False}
+        if not process.started:
+            return {"error": f"{file.path} cannot start: Python ended before it was run.", "started": False}
+        how = "" if process.exit_code is None else f" (exit {process.exit_code})"
+        return {"error": f"{file.path} ended without an answer{how}."}
 
-    async def _start(self, request: Json, exchange: str) -> ShellProcess:
-        whole = request | {"path": str(self._file.path), "source": self._file.text}
-        Path(exchange, "request.json").write_text(json.dumps(whole))
-        # With -P, a file in the workspace cannot stand in for a module that we import.
-        words = [sys.executable, "-P", "-u", "-Xutf8", "-c", _BOOT, str(Path(__file__).parents[3]), exchange]
-        self._process = ShellProcess(f"exec {shlex.join(words)}", self._folder)
-        await self._process.start(self._environment)
-        return self._process
+
+async def _read(reply: IO[bytes]) -> Json | None:
+    """The reply, or None if the child did not write all of it."""
+
+    def parse() -> Json | None:
+        reply.seek(0)
+        try:
+            return dict(json.load(reply))
+        except ValueError:
+            return None
+
+    return await asyncio.to_thread(parse) if reply.tell() > SMALL_REPLY_BYTES else parse()

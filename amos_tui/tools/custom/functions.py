@@ -60,6 +60,16 @@ def run(function: Function, arguments: Json, call: Callable[..., object]) -> Jso
     }
 
 
+def warm_up() -> None:
+    """Describe and run a tool, so that pydantic loads now what it would load for the first one."""
+
+    def sample(text: str, count: int | None = None, words: list[str] | None = None) -> Json:
+        return {}
+
+    arguments_of(sample).model_json_schema()
+    run(sample, {"text": ""}, lambda function, **keywords: function(**keywords))
+
+
 def keywords_for(model: type[BaseModel], arguments: Json) -> dict[str, object]:
     """A call's arguments, converted to the types of an `arguments_of` model. Raises BadCallError."""
     try:

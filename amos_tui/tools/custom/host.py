@@ -1,34 +1,77 @@
-"""The child's side: load the user's file, do what `request.json` asks, and write `reply.json`."""
+"""The child's side: load the user's file, do what the request asks, and write the reply."""
 
+import gc
 import inspect
+import io
 import json
+import os
+import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from amos_tui.schema.errors import ConfigError
-from amos_tui.tools.custom import Send
+from amos_tui.tools.custom import Send, preloading
 from amos_tui.tools.user_code import describe_failure, load_module
 
 if TYPE_CHECKING:  # a hook should not wait for msgspec
     from amos_tui.schema.values import Json
 
 
-def main(folder: str) -> None:
-    request = json.loads(Path(folder, "request.json").read_bytes())
+_BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+_inherited: set[str] = set()  # the modules that came from the fork server, once the reply is written
+
+
+def serve(request_file: int, reply_file: int, server: int) -> None:
+    inherited, own_pid = set(sys.modules), os.getpid()
+    with os.fdopen(request_file, "rb") as file:
+        request = json.load(file)
+    with os.fdopen(server, "wb") as news:
+        if not (code := preloading.compiled(request)):
+            news.write(preloading.news_of(request))
+    reply = _reply_to(request, code or request["source"])
+    if os.getpid() == own_pid:  # the user's code may have forked
+        with os.fdopen(reply_file, "wb") as file:
+            file.write(json.dumps(reply).encode())
+        _inherited.update(inherited)
+
+
+def exit_quickly() -> None:
+    """End a call that has answered, as the last of its exit handlers.
+
+    What the call made is flushed and collected, as at any exit. Taking the inherited modules apart too would
+    last longer than the call.
+    """
+    if not _inherited:
+        return
+    for made in gc.get_objects():  # the inherited ones are frozen, and not listed
+        if type(made) in _BUFFERED:
+            with suppress(OSError, ValueError):  # it is closed, or its reader has gone
+                made.flush()
+    made = None
+    for name in sys.modules.keys() - _inherited:
+        del sys.modules[name]
+    gc.collect()
+    os._exit(0)
+
+
+def _reply_to(request: "Json", source: str | CodeType) -> "Json":
     path = Path(request["path"])
+    time.tzset()  # the machine's time zone may have changed since the server started
     try:
-        module = load_module(path, request["source"])
+        os.chdir(request["folder"])  # it may have been made anew since the server started
+        module = load_module(path, source)
+    except OSError as error:
+        return {"error": f"{path} cannot start: {error}.", "started": False}
     except ConfigError as error:
-        reply: Json = {"error": str(error), "started": False}
-    else:
-        try:
-            reply = _answer(module, request)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 (it is reported to the parent)
-            reply = {"error": describe_failure(path, error), "started": True}
-    Path(folder, "reply.tmp").write_text(json.dumps(reply))
-    Path(folder, "reply.tmp").rename(Path(folder, "reply.json"))
+        return {"error": str(error), "started": False}
+    try:
+        return _answer(module, request)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (it is reported to the parent)
+        return {"error": describe_failure(path, error), "started": True}
 
 
 def called(function: Callable[..., Any], /, *arguments: object, **keywords: object) -> object:
@@ -36,14 +79,14 @@ def called(function: Callable[..., Any], /, *arguments: object, **keywords: obje
     returned = function(*arguments, **keywords)
     if not inspect.iscoroutine(returned):
         return returned
-    import asyncio  # slow, and hooks start a process for each event
+    import asyncio  # slow, so only a file that needs it has it loaded
 
     return asyncio.run(returned)
 
 
 def _answer(module: ModuleType, request: "Json") -> "Json":
     if request["job"] in ("describe", "tool"):
-        from amos_tui.tools.custom import functions  # loads pydantic
+        from amos_tui.tools.custom import functions
 
         if request["job"] == "describe":
             return {"tools": functions.describe(module)}

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from secrets import token_hex
@@ -25,7 +26,7 @@ TERM_SECONDS = 0.5
 POLL_SECONDS = 0.5  # for what a command left behind with its output closed
 LONGEST_ARGUMENT = 100_000  # bytes; Linux takes 128 KiB
 # With these, a program that would wait for a person fails at once instead.
-_UNATTENDED = {
+UNATTENDED = {
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PAGER": "cat",
@@ -37,24 +38,62 @@ _UNATTENDED = {
 }
 
 
-class ShellProcess(asyncio.SubprocessProtocol):
-    """A shell command's process. It keeps the start and the end of the output."""
+class Process(ABC):
+    """A process that can be waited for and stopped. It keeps the start and the end of the output."""
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+        self.received = 0
+        self.exit_code: int | None = None
+        self._head, self._tail = bytearray(), bytearray()
+        self._exited, self._closed = asyncio.Event(), asyncio.Event()  # the second is for its output
+
+    @abstractmethod
+    async def stop(self) -> None:
+        """End it, and every process that it started."""
+
+    async def wait(self, seconds: float) -> bool:
+        """Wait up to `seconds`, and return whether it has exited.
+
+        A child that keeps the output open does not hold us up.
+        """
+        if not await _happens(self._exited, seconds):
+            return False
+        await _happens(self._closed, DRAIN_SECONDS)
+        return True
+
+    def keep(self, data: bytes) -> None:
+        self.received += len(data)
+        room = HEAD_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if len(self._tail) > 2 * TAIL_BYTES:
+            del self._tail[:-TAIL_BYTES]
+
+    def output(self) -> tuple[bytes, int]:
+        """The output that was kept, and the number of bytes that were dropped."""
+        tail = self._tail[-TAIL_BYTES:]
+        missing = self.received - len(self._head) - len(tail)
+        return b"".join((self._head, cut_marker(missing) if missing else b"", tail)), missing
+
+    def tail(self, size: int = 2000) -> str:
+        return (self._head[-size:] + self._tail[-size:])[-size:].decode(errors="replace")
+
+
+class ShellProcess(Process, asyncio.SubprocessProtocol):
+    """A shell command's process."""
 
     def __init__(
         self, command: str, folder: Path, workspace: Path | None = None, *, keep_stdout: bool = False
     ) -> None:
         """With `keep_stdout` each stream has its own pipe, so the output has them only roughly in order."""
-        self.command = command
+        super().__init__(command)
         self.stdout = bytearray() if keep_stdout else None  # it stops growing at MAX_RECORD_BYTES
-        self.received = 0
         self._gone = False
-        self.exit_code: int | None = None
         self._marks = [f"AMOS_COMMAND_{token_hex(6)}"]  # by which all its processes are found
         self.folder, self._workspace = folder, workspace or folder
-        self._head, self._tail = bytearray(), bytearray()
         self._stopping = self._killed = self._confined = False
         self.idle_times = IdleTimes(lambda: self.received, lambda: self.active)
-        self._exited, self._closed = asyncio.Event(), asyncio.Event()
         self._transport: asyncio.SubprocessTransport | None = None
 
     async def start(self, environment: dict[str, str], sandbox: Sequence[str] = ()) -> None:
@@ -74,7 +113,7 @@ class ShellProcess(asyncio.SubprocessProtocol):
                 stdin=source,
                 stderr=asyncio.subprocess.STDOUT if self.stdout is None else asyncio.subprocess.PIPE,
                 cwd=self.folder,
-                env=environment | _UNATTENDED | {self._marks[0]: "1"},
+                env=environment | UNATTENDED | {self._marks[0]: "1"},
                 start_new_session=True,
             )
             try:
@@ -89,16 +128,6 @@ class ShellProcess(asyncio.SubprocessProtocol):
         if self._transport is None or self._killed:
             return False
         return not self._closed.is_set() or self._signal(0)
-
-    async def wait(self, seconds: float) -> bool:
-        """Wait up to `seconds`, and return whether the shell has exited.
-
-        A child that keeps the output open does not hold us up.
-        """
-        if not await _happens(self._exited, seconds):
-            return False
-        await _happens(self._closed, DRAIN_SECONDS)
-        return True
 
     async def finished(self) -> None:
         """Wait until neither the shell nor anything that it left behind still runs."""
@@ -125,15 +154,6 @@ class ShellProcess(asyncio.SubprocessProtocol):
             await to_completion(asyncio.to_thread(strays.end_all, self._marks))
         WATCHDOG.forget(*self._marks)
 
-    def output(self) -> tuple[bytes, int]:
-        """The output that was kept, and the number of bytes that were dropped."""
-        tail = self._tail[-TAIL_BYTES:]
-        missing = self.received - len(self._head) - len(tail)
-        return b"".join((self._head, cut_marker(missing) if missing else b"", tail)), missing
-
-    def tail(self, size: int = 2000) -> str:
-        return (self._head[-size:] + self._tail[-size:])[-size:].decode(errors="replace")
-
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
@@ -142,14 +162,9 @@ class ShellProcess(asyncio.SubprocessProtocol):
         self.idle_times.follow(transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self.received += len(data)
+        self.keep(data)
         if fd == 1 and self.stdout is not None and len(self.stdout) < MAX_RECORD_BYTES:
             self.stdout += data
-        room = HEAD_BYTES - len(self._head)
-        self._head += data[:room]
-        self._tail += data[room:]
-        if len(self._tail) > 2 * TAIL_BYTES:
-            del self._tail[:-TAIL_BYTES]
 
     def process_exited(self) -> None:
         self.exit_code = self._transport.get_returncode() if self._transport else None

@@ -7,6 +7,7 @@ from functools import cached_property
 from amos_tui.schema.errors import ConfigError
 from amos_tui.tools.custom.child import CodeFile
 from amos_tui.tools.custom.loading import load_tools
+from amos_tui.tools.custom.servers import SERVERS
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.extension import Extension
 
@@ -23,10 +24,20 @@ class CustomTools(Extension):
         """Each file's tools, or why it has none."""
         return {}
 
+    async def start(self) -> None:
+        self._folder = self.bench.workspace.root
+        SERVERS.hold(self._folder)  # for hooks and commands too
+        await super().start()
+
+    async def close(self) -> None:
+        await super().close()
+        await SERVERS.release(self._folder)
+
     async def reload(self) -> None:
         """Load every file again, even an unchanged one, since what it imports may have changed."""
         async with self._loading:
             self.loaded = {}
+            SERVERS.renew(self._folder)
         await self.refresh()
 
     async def load(self) -> Iterable[str]:
