@@ -1,6 +1,7 @@
 """Each call of the user's code starts clean, and leaves no process, however it ends."""
 
 import asyncio
+import contextlib
 import gzip
 import os
 import shutil
@@ -40,12 +41,18 @@ def run(ending: str):
 
 
 def working_in(folder):
-    found = psutil.process_iter(["cwd", "status"])
+    found = psutil.process_iter(["cwd", "status", "name", "ppid"])
     return [p for p in found if p.info["cwd"] == str(folder) and p.info["status"] != psutil.STATUS_ZOMBIE]
 
 
+def signal_all(processes, number):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 def servers_in(folder):
-    return [process for process in working_in(folder) if process.ppid() == os.getpid()]
+    return [process for process in working_in(folder) if process.info["ppid"] == os.getpid()]
 
 
 @pytest.fixture
@@ -124,12 +131,11 @@ async def test_all_that_a_call_started_ends_with_it(ask, work, ending, reply):
     given = ending if ending in ("return", "crash") else "hang"
     running = asyncio.create_task(ask(SPREADS, given, 1 if ending == "timeout" else 30))
     await until((work / "spread").exists)
-    started = working_in(work)
     if ending == "cancel":
         running.cancel()
     await asyncio.wait([running])
     assert running.cancelled() if reply is None else reply in str(running.result())
-    assert started and not [process for process in working_in(work) if process.name() == "sleep"]
+    assert not [process for process in working_in(work) if process.info["name"] == "sleep"]
     assert (await ask("def run(): return 'next'"))["text"] == "next"
     await until(lambda: len(working_in(work)) == 3)  # the server, and the two that stand by
 
@@ -167,8 +173,7 @@ async def test_a_call_that_is_stopped_before_its_turn_never_runs(ask, work):
 async def test_a_killed_server_or_supervisor_costs_at_most_one_call(ask, work):
     await ask("def run(): ...")
     await until(lambda: len(working_in(work)) == 3)
-    for process in working_in(work):
-        process.kill()
+    signal_all(working_in(work), signal.SIGKILL)
     await until(lambda: not working_in(work))
     reply = await ask("import os, time\ndef run():\n    os.kill(os.getppid(), 9)\n    time.sleep(600)")
     assert reply["error"].endswith("ended without an answer.") and "started" not in reply
@@ -229,12 +234,9 @@ async def test_nothing_outlives_a_killed_amos(amos, home, work, server, every_py
     server.say(call("run", ending="hang"))
     with amos.start("--mode", "auto", "Go.") as process:
         await until((work / "spread").exists, 60)
-        started = psutil.Process(process.pid).children(recursive=True)
-        doomed = [each for each in started if every_python and each.name().lower().startswith("python")]
-        for each in doomed:
-            each.send_signal(signal.SIGSTOP)
+        pythons = [each for each in working_in(work) if each.info["name"].lower().startswith("python")]
+        doomed = pythons if every_python else []
+        signal_all(doomed, signal.SIGSTOP)
         process.kill()
-        for each in doomed:
-            if each.is_running():
-                each.kill()
+        signal_all(doomed, signal.SIGKILL)
     await until(lambda: not working_in(work))

@@ -22,6 +22,7 @@ from amos_tui.tools.shell import strays
 ADOPTS_ORPHANS = sys.platform == "linux"
 PR_SET_CHILD_SUBREAPER = 36
 MARK_BYTES = 100
+CALL_SECONDS = 0.01
 _prctl = ctypes.CDLL(None).prctl if ADOPTS_ORPHANS else None
 
 
@@ -54,6 +55,9 @@ def main() -> None:
             if not news.read(1):
                 break
             preloading.learn(news.read())
+        select.select(
+            [amos], [], [], CALL_SECONDS
+        )  # unless another call waits, don't slow this one by forking
     amos.close()
     with suppress(ChildProcessError):
         os.wait()  # with SIGCHLD ignored, until the last supervisor has gone
@@ -93,6 +97,10 @@ def _receive(sender: socket.socket, most: int = 1) -> tuple[bytes, Descriptors |
 
 def _work(supervisor: socket.socket, server: int) -> None:
     os.setsid()
+    if not select.select([supervisor], [], [], 0.001)[
+        0
+    ]:  # there is time to copy the memory that a call will touch
+        preloading.warm_up()
     mark, call = _receive(supervisor, MARK_BYTES)
     if not call:
         os._exit(0)

@@ -60,7 +60,7 @@ def run(function: Function, arguments: Json, call: Callable[..., object]) -> Jso
     }
 
 
-def warm_up() -> None:
+def run_sample() -> None:
     """Describe and run a tool, so that pydantic loads now what it would load for the first one."""
 
     def sample(text: str, count: int | None = None, words: list[str] | None = None) -> Json:

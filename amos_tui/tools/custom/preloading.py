@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:  # a hook should not wait for msgspec
     from amos_tui.schema.values import Json
 
-_compiled: dict[tuple[str, bool], tuple[str, CodeType]] = {}  # each file's latest text
+_compiled: dict[
+    tuple[str, bool], tuple[str, CodeType]
+] = {}  # the latest text, by path and whether it has tools
 
 
 def compiled(request: "Json") -> CodeType | None:
@@ -46,15 +48,20 @@ def learn(news: bytes) -> None:
         if name.partition(".")[0] in sys.stdlib_module_names:
             with suppress(ImportError):
                 import_module(name)
-    if request["job"] != "call":
-        from amos_tui.tools.custom.functions import warm_up  # loads pydantic
-
-        warm_up()
     _compiled[_key(request)] = (request["source"], code)
+    warm_up()
+
+
+def warm_up() -> None:
+    """Go through pydantic's part of a tool call, if this server has had one. Hooks do without pydantic."""
+    if any(of_tools for _, of_tools in _compiled):
+        from amos_tui.tools.custom import functions
+
+        functions.run_sample()
 
 
 def _key(request: "Json") -> tuple[str, bool]:
-    return request["path"], request["job"] == "call"
+    return request["path"], request["job"] != "call"
 
 
 def _imports(tree: ast.Module) -> Iterator[str]:
