@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from os import PathLike, fspath
 from os.path import isdir, isfile
+from pathlib import Path
 from typing import Self, cast
 
 from amos_tui.agent.envelope import STOPPED
@@ -79,6 +80,11 @@ class Agent(Options):
     def session_id(self) -> str | None:
         """The id that resumes this session, also after it is closed. None while nothing is stored."""
         return self._opened.session.id if self._opened and self._opened.session.state.seq else None
+
+    @property
+    def folder(self) -> Path:
+        """Where it works, which for a worktree or a resumed session is not the `workspace` that was given."""
+        return self._bench.workspace.root
 
     async def run(
         self, prompt: str, *, files: Files = (), schema: Json | None = None, on_event: OnEvent | None = None

@@ -26,6 +26,7 @@ class Options:
     _: KW_ONLY
     home: Folder | None = None  # of the settings, keys and store; None: the user's
     added_folders: Sequence[Folder] = ()
+    worktree: str | None = None  # the name of a git worktree to work in, made if need be
     session: str | None = None
     resume: bool = False  # the workspace's latest session, if it has one
     model: str | None = None
@@ -54,6 +55,7 @@ class Options:
             added_folders=tuple(map(_folder, self.added_folders)),
             embedded=True,
             own_agent=True,  # an external runtime would know nothing of the host's tools
+            worktree=self.worktree,
             session=self.session,
             resume=self.resume,
             model=self.model,
@@ -99,8 +101,10 @@ class Options:
             raise UsageError(
                 "model takes a model's id. For a model of your own, give its server as base_url."
             )
-        if self.session == "":
-            raise UsageError("The session's id is empty.")
+        if "" in (self.session, self.worktree):
+            raise UsageError("The session's id, or the worktree's name, is empty.")
+        if self.session and self.worktree:
+            raise UsageError("A session works where it began, so give session or worktree, not both.")
         if self.api and not self.base_url:
             raise UsageError("api describes the endpoint of base_url, so give that too.")
         if self.connector and self.base_url:

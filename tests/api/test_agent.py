@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import subprocess
 import threading
 
 import psutil
@@ -210,6 +211,16 @@ async def test_agents_run_side_by_side_and_leave_nothing_open(agent, server, tmp
     ]
     assert [file for file in psutil.Process().open_files() if file.path.startswith(str(tmp_path))] == []
     assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+async def test_an_agent_in_a_worktree_leaves_the_checkout_alone(agent, server, work):
+    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+    for words in (["init"], [*identity, "commit", "--allow-empty", "-m", "Begin"]):
+        subprocess.run(["git", *words], cwd=work, check=True, capture_output=True)
+    server.say(call("write_file", file_path="a.txt", content="new"))
+    async with agent(worktree="one", mode="edit") as opened:
+        await opened.run("Go.")
+        assert (opened.folder / "a.txt").read_text() == "new" and not (work / "a.txt").exists()
 
 
 async def test_a_project_s_code_waits_for_trust_and_reaches_no_other_agent(agent, server, work):
