@@ -53,7 +53,9 @@ class NamedAgents(Extension):
             find_agents, self.bench.workspace, self._places, self._known
         )
         if self.bench.launch.interactive and (new := [name for name in self.own if name not in before]):
-            self.announce(f"Found {plural(len(new), 'agent')}: {one_line(', '.join(new), 160)}. See /agents.")
+            self.announce(
+                f"Found {plural(len(new), 'agent')}: {one_line(', '.join(new), 160)}. See /subagents."
+            )
         return problems
 
     async def chosen(self, name: str) -> NamedAgent | None:

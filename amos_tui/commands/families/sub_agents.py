@@ -1,4 +1,4 @@
-"""/agents."""
+"""/subagents."""
 
 from amos_tui.commands.intents import OpenSubAgents
 from amos_tui.commands.registry import Invocation, command
@@ -10,7 +10,9 @@ from amos_tui.workbench.features.named_agents import NamedAgents
 from amos_tui.workbench.sub_agents.listing import sub_agents
 
 
-@command("agents", "List the named agents that the model can delegate to", group="Tools")
+@command(
+    "subagents", "List the named agents that the model can delegate to", aliases="sub-agents", group="Tools"
+)
 async def agents(call: Invocation) -> Result:
     await (named := call.bench.feature(NamedAgents)).refresh()
 
@@ -18,7 +20,7 @@ async def agents(call: Invocation) -> Result:
         source = "AMOS" if agent.path.parent == SHIPPED else shown(agent.path, call.bench.workspace.root)
         return agent.name, one_line(agent.description, 120), agent.route or agent.model, source
 
-    how = "A Markdown file in .amos/agents adds one. /agents runs shows those that have run."
+    how = "A Markdown file in .amos/agents adds one. /subagents runs shows those that have run."
     return Table(
         title="Agents",
         columns=("agent", "what it does", "route or model", "from"),
@@ -27,7 +29,7 @@ async def agents(call: Invocation) -> Result:
     )
 
 
-@command("agents runs", "Look into each sub-agent's conversation, window and cost")
+@command("subagents runs", "Look into each sub-agent's conversation, window and cost")
 async def runs(call: Invocation) -> Result:
     rows = [
         (each.info.id, each.status, each.cost, each.info.title)
