@@ -11,6 +11,7 @@ from amos_tui.schema.discovery import modules_of
 from amos_tui.schema.errors import ConfigError
 from amos_tui.ui.host import AppHost
 
+NO_KEY = "none"
 _KEY = re.compile(r"((ctrl|alt|shift|super|meta)\+)*(\w+|\S)")
 
 
@@ -58,6 +59,13 @@ def apply_keymap(app: AppHost, chosen: Keys) -> None:
         keymap[name] = keys = ",".join(key.lower() if len(key) > 1 else key for key in keys.split(","))
         if not all(_KEY.fullmatch(key) for key in keys.split(",")):
             raise ConfigError(f"[keys] {name}: write keys like ctrl+t or f7. The default keys stay.")
+    anywhere = (
+        {binding.id or "": binding.key.split(",") for binding in all_bindings()["Anywhere"]} if keymap else {}
+    )
+    taken = {key for name in keymap.keys() & anywhere.keys() for key in keymap[name].split(",")}
+    for name, own in anywhere.items():  # a key that the user chose leaves the action that has it by default
+        if name not in keymap and taken.intersection(own):
+            keymap[name] = ",".join(key for key in own if key not in taken) or NO_KEY
     if keymap != app.keymap:
         app.keymap = keymap
         app.set_keymap(keymap)

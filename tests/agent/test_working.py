@@ -56,8 +56,8 @@ async def test_looking_at_git_runs_no_program_that_the_repository_names(open_ben
     assert not (work / "ran").exists() and "not checked" in system(server.requests[0])
 
 
-async def test_deferred_tools_get_a_few_words_each(bench, server):
-    await send(bench)
+async def test_deferred_tools_get_a_few_words_each(open_bench, server):
+    await send(await open_bench(context_window=32_000))
     assert "delegate (hand a task to a sub-agent)" in server.requests[0].text
 
 

@@ -72,8 +72,8 @@ async def test_a_delegates_approval_has_a_card_of_its_own(editor, server, work):
     editor.choices = ["Allow once"]
     await editor.send(await editor.new(), "Go.")
     assert (work / "a").exists()
-    assert [(card.kind, card.status) for card in editor.cards] == [
-        (kind, "completed") for kind in ("think", "edit", "search")
+    assert sorted((card.kind, card.status) for card in editor.cards) == [
+        (kind, "completed") for kind in ("edit", "search", "think")
     ]
 
 

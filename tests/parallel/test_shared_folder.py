@@ -56,4 +56,4 @@ async def test_a_session_is_told_of_another_amos_in_its_folder(open_bench):
     second.channel.subscribe(lambda signal: isinstance(signal, Announcement) and told.append(signal.text))
     await send(second)
     await until(lambda: told)
-    assert "Another AMOS is open in this folder" in told[0] and (await send(first)).status == "done"
+    assert "Another session is open in this folder" in told[0] and (await send(first)).status == "done"

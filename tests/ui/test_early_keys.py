@@ -6,9 +6,9 @@ from tests.support.driving import until
 
 async def test_a_mode_chosen_while_the_workbench_opens_holds(launch):
     class Slow(AmosApp):
-        async def make_bench(self):
+        async def make_bench(self, host):
             await pressed.wait()
-            return await super().make_bench()
+            return await super().make_bench(host)
 
     pressed, app = asyncio.Event(), Slow(launch(mode="edit"))
     async with app.run_test() as pilot:

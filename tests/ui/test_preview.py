@@ -15,9 +15,9 @@ async def test_it_shows_the_end_without_what_was_rewound_and_the_workbench_takes
     open_bench, launch, server
 ):
     class Slow(AmosApp):
-        async def make_bench(self):
+        async def make_bench(self, host):
             await seen.wait()
-            return await super().make_bench()
+            return await super().make_bench(host)
 
     bench = await open_bench()
     server.say("```python\nkept = 1\n```", "Regretted.", "Latest.")

@@ -134,7 +134,7 @@ async def test_reverting_a_file_keeps_the_users_other_lines_and_warns_of_the_res
     put(work, {"list": "A\nb\nmine\nd\nalso mine\n"})
     user.answers.append("Yes")
     await execute(auto, "/revert list")
-    assert "did not make go too" in user.questions[0].detail
+    assert "Others' edits go too" in user.questions[0].detail
     assert (work / "list").read_text() == "a\nb\nmine\nd\ne\n"
 
 

@@ -25,7 +25,7 @@ from amos_tui.ui.views.context import ContextView
 from amos_tui.workbench.features.delegation import Delegation
 from amos_tui.workbench.sub_agents.listing import SubAgent, sub_agents
 
-EMPTY = "No sub-agent has run in this session. Ask the model to delegate, or see /subagents for those that it can choose."
+EMPTY = "No sub-agent has run in this session. /subagents lists those that the model can choose."
 _MARKS = {"done": ("✓ ", "success"), "failed": ("✗ ", "error"), "running": ("● ", "primary")}
 
 
