@@ -3,13 +3,14 @@
 from acp import schema
 from msgspec.structs import replace
 
-from amos_tui.acp.markdown import fenced, in_syntax
+from amos_tui.acp.markdown import in_syntax
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.intents import OpenChanges, OpenEvidence, OpenSessions, ReadText, ReturnPrompt
 from amos_tui.commands.registry import all_commands, execute, resolve
 from amos_tui.commands.results import Intent, Result, Several, Text
 from amos_tui.headless.results import as_text
 from amos_tui.schema.errors import UsageError
+from amos_tui.schema.text import fenced
 from amos_tui.workbench.bench import Workbench
 
 # An editor finds a thread again by its session's id, so a thread must stay in one session.

@@ -1,12 +1,6 @@
 """Text as Markdown, which is how editors draw all that an agent says."""
 
-import re
-
-
-def fenced(text: str, syntax: str = "") -> str:
-    """A code block that shows `text` as it is, whatever backticks it holds."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{syntax}\n{text.rstrip()}\n{fence}"
+from amos_tui.schema.text import fenced
 
 
 def in_syntax(text: str, syntax: str) -> str:

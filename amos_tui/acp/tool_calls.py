@@ -8,12 +8,11 @@ from acp import schema
 
 from amos_tui.acp.diffs import edits_in
 from amos_tui.acp.editor import Editor
-from amos_tui.acp.markdown import fenced
 from amos_tui.schema.events.tools import FILE_TOOLS, USER_SHELL, ToolFinished, ToolStarted
 from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.messages import ToolCall
 from amos_tui.schema.ports import Approval
-from amos_tui.schema.text import one_line, visible
+from amos_tui.schema.text import fenced, one_line, visible
 from amos_tui.workbench.bench import Workbench
 
 TITLE_LENGTH = 200

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from amos_tui.project.snapshot import CONFIG, MCP_JSON, Snapshot, flattened
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.ports import Question
-from amos_tui.schema.text import visible
+from amos_tui.schema.text import fenced, visible
 
 TRUST, NOT_NOW = "Trust it", "Not now"
 _ROLES = {
@@ -66,16 +66,16 @@ def trust_question(snapshot: Snapshot, before: Mapping[str, str]) -> Question:
 def _contents(snapshot: Snapshot, name: str) -> str:
     """A file as the question shows it. Settings are shown as parsed, so no layout or escape can hide one."""
     if name in snapshot.unreadable:
-        return _block(snapshot.unreadable[name], "text")
+        return fenced(visible(snapshot.unreadable[name]), "text")
     if name not in snapshot.texts or name in snapshot.scripts:
         return ""
     if name not in (CONFIG, MCP_JSON):
-        return _block(snapshot.texts[name], "python")
+        return fenced(visible(snapshot.texts[name]), "python")
     try:
         settings = flattened(snapshot.parsed(name))
         values = {key[name == MCP_JSON :]: setting for key, setting in settings}
     except ConfigError as error:
-        return _block(str(error), "text")
+        return fenced(visible(str(error)), "text")
     for key, program in list(values.items()):
         arguments = values.get((*key[:-1], "args"))
         if key[-1:] == ("command",) and isinstance(arguments, list):
@@ -84,13 +84,8 @@ def _contents(snapshot: Snapshot, name: str) -> str:
     lines = (
         f"{'.'.join(key)} = {json.dumps(v, ensure_ascii=False, default=str)}" for key, v in values.items()
     )
-    return _block("\n".join(lines), "toml")
+    return fenced(visible("\n".join(lines)), "toml")
 
 
 def _code(text: str) -> str:
     return "`" + re.sub(r"[`\n]", "\ufffd", visible(text)) + "`"
-
-
-def _block(text: str, syntax: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 3)
-    return f"{fence}{syntax}\n{visible(text).strip(chr(10))}\n{fence}"

@@ -9,6 +9,7 @@ import re
 from itertools import count
 from typing import Any
 
+from amos_tui.schema.json_pointer import pointed_at
 from amos_tui.schema.messages import ToolSchema
 from amos_tui.schema.values import Json
 
@@ -69,19 +70,12 @@ class _OpenApi:
         parts = list(flat.pop("allOf", ()))
         if reference := flat.pop("$ref", None):
             endless = reference in within or next(self._expansions) >= MOST_EXPANSIONS
-            parts.append({"type": "object"} if endless else self._target(reference))
+            parts.append({"type": "object"} if endless else pointed_at(reference, self._root))
             within = (*within, reference)
         for part in parts:
             inner, within = self._flattened(part, within)
             flat = _merged(inner, flat)
         return flat, within
-
-    def _target(self, reference: str) -> Any:
-        found: Any = self._root
-        for step in reference.split("/")[1:]:
-            name = step.replace("~1", "/").replace("~0", "~")
-            found = found.get(name) if isinstance(found, dict) else None
-        return found if reference.startswith("#") else None
 
     def _one_shape(self, schema: Json, kind: str, within: tuple[str, ...]) -> Json:
         shape = {"type": kind} | {key: schema[key] for key in _BOUNDS if key in schema}

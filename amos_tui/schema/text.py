@@ -75,3 +75,14 @@ def plural(count: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int = 12) -> str:
     """The first names with commas between them, and how many more there are."""
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def backticks_around(text: str, least: int) -> str:
+    """A run of backticks that is longer than any in `text`, so that Markdown shows the text as it is."""
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def fenced(text: str, syntax: str = "") -> str:
+    """A Markdown code block of `text`."""
+    fence = backticks_around(text, 3)
+    return f"{fence}{syntax}\n{text.rstrip()}\n{fence}"

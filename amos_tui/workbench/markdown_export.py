@@ -13,7 +13,7 @@ from amos_tui.schema.events.restores import RestoreBegan
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.evidence import EvidenceRecord
-from amos_tui.schema.text import displayable, one_line, short_size, visible
+from amos_tui.schema.text import backticks_around, displayable, one_line, short_size, visible
 from amos_tui.session.journal import Session
 from amos_tui.state.spend import cost_label
 from amos_tui.store import events, evidence, stopping
@@ -106,7 +106,7 @@ def _action(event: ToolFinished, record: EvidenceRecord | None, allowed_by: str)
     said = " · ".join(_plain(str(fact)) for fact in facts if fact)
     if exact in ("", event.summary.lstrip("!")):
         return f"{outcome.mark} {_code(f'{event.tool} {event.summary}')}: {said}"
-    fence = _fence(exact, 3)
+    fence = backticks_around(exact, 3)
     block = "\n".join(f"  {line}" for line in (fence, *visible(exact).split("\n"), fence))
     return f"{outcome.mark} {_code(event.tool)}: {said}\n\n{block}"
 
@@ -149,12 +149,8 @@ def _plain(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    fence = _fence(text, 1)
+    fence = backticks_around(text, 1)
     return f"{fence} {one_line(text, 2000)} {fence}"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
 
 
 def _time(at: float) -> str:

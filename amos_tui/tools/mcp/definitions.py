@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import count
 from typing import Any
-from urllib.parse import unquote
 
+from amos_tui.schema.json_pointer import pointed_at
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
 
@@ -90,9 +90,9 @@ def _modern(schema: Any, root: Json, inlined: Iterator[int]) -> Any:
     if not isinstance(schema, dict):
         return schema
     reference = schema.get("$ref")
-    if isinstance(reference, str) and (_INTO_A_TUPLE.search(reference) or not _pointed_at(reference, root)):
+    if isinstance(reference, str) and (_INTO_A_TUPLE.search(reference) or not pointed_at(reference, root)):
         # Its target is about to move, or is not there.
-        target = _pointed_at(reference, root) if next(inlined) < MOST_INLINED else {}
+        target = pointed_at(reference, root) if next(inlined) < MOST_INLINED else {}
         return _modern(target | {key: inner for key, inner in schema.items() if key != "$ref"}, root, inlined)
     new = {key: inner for key, inner in _draft_4_mended(schema).items() if key not in ("$schema", "$id")}
     for key, inner in new.items():
@@ -130,15 +130,3 @@ def _tuple_as_array(schema: Json) -> Json:
         new["description"] = f"{schema.get('description', '')} Its items, in order: {order}".strip()
     new["items"] = {"anyOf": shapes} if len(shapes) > 1 else next(iter(shapes), {})
     return {"maxItems": len(places)} | new if rest is False else new
-
-
-def _pointed_at(reference: str, root: Json) -> Json:
-    found: Any = root if reference.partition("/")[0] == "#" else None
-    for step in reference.split("/")[1:]:
-        named = {str(n): one for n, one in enumerate(found)} if isinstance(found, list) else found
-        found = (
-            named.get(unquote(step).replace("~1", "/").replace("~0", "~"))
-            if isinstance(named, dict)
-            else None
-        )
-    return found if isinstance(found, dict) else {}
