@@ -34,6 +34,7 @@ from amos_tui.workbench.features.mcp import Mcp
 from amos_tui.workbench.features.memory import Memory
 from amos_tui.workbench.features.named_agents import NamedAgents
 from amos_tui.workbench.features.neighbours import Neighbours
+from amos_tui.workbench.features.own_mode import OwnMode
 from amos_tui.workbench.features.own_model import OwnModel
 from amos_tui.workbench.features.planning import Planning
 from amos_tui.workbench.features.presets import Presets
@@ -103,6 +104,7 @@ def features(bench: Workbench) -> list[Feature]:
         Web(bench),
         presets,
         OwnModel(bench),
+        OwnMode(bench),
         # The route is chosen before whatever depends on the model. Its gate comes before that of the caps,
         # so a request that local-only refuses reserves nothing.
         routing,

@@ -45,7 +45,11 @@ class Run(Envelope):
         spec = self.spec
         situation = {} if self.session.state.situation else spec.opening_situation(self.session)
         started = RunStarted(
-            route=spec.route, mode=spec.permissions.mode, runner=spec.runner, situation=situation
+            route=spec.route,
+            mode=spec.permissions.mode,
+            runner=spec.runner,
+            situation=situation,
+            unattended=spec.unattended,
         )
         await self._take_in(self._prompt, started)
 
@@ -177,7 +181,7 @@ class Run(Envelope):
                 f"The server may have cut the prompt: about {budget.total:,} tokens were sent, and it counted "
                 f"{reported:,}. Check its context length (OLLAMA_CONTEXT_LENGTH, or -c for llama.cpp), and give "
                 "the same figure to --context-window. Or its chat template leaves out the tools. "
-                "The request is in the Context view (F2)."
+                "/context request shows what was sent."
             )
             events.append(Noticed(text=text, level="warning"))
         self.session.note_written_by_model(message)

@@ -54,7 +54,11 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add("--session", metavar="ID", help="a given session, in the folder where it works")
     add("--attach-here", action="store_true", help="move that session to this folder")
     add("-w", "--worktree", metavar="NAME", help="work in a git worktree and branch of its own")
-    add("--mode", choices=("plan", "ask", "edit", "auto"), help="what runs without asking (default: ask)")
+    add(
+        "--mode",
+        choices=("plan", "ask", "edit", "auto"),
+        help="what runs without asking (default: edit where the sandbox works, else ask; ask in amos run)",
+    )
     add("--trust", action="store_true", help="load this project's tools, servers and connectors")
     add(
         "--pin",

@@ -42,8 +42,8 @@ class Screen:
 
 
 @asynccontextmanager
-async def running(launch, size=WIDE):
-    app = AmosApp(replace(launch, mode=launch.mode or "ask"))  # the same with or without a sandbox
+async def running(launch, size=WIDE, mode="ask"):
+    app = AmosApp(replace(launch, mode=launch.mode or mode))  # the same with or without a sandbox
     async with app.run_test(size=size, notifications=True) as pilot:
         await until(lambda: app.front.ready.is_set() or app.failure)
         assert not app.failure

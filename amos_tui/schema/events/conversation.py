@@ -22,6 +22,7 @@ class RunStarted(Event):
     situation: dict[str, str] = field(
         default_factory=dict
     )  # by topic; the first run's is in the instructions
+    unattended: bool = False  # true for a headless run of our loop
 
     def shown(self) -> bool:
         return False
