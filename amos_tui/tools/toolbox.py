@@ -1,9 +1,9 @@
 """The tools of a run. Rarely used ones are listed in a few words, and their schemas loaded on demand."""
 
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
-from amos_tui.schema.errors import BadCallError
+from amos_tui.schema.errors import BadCallError, ToolError
 from amos_tui.schema.messages import ToolCall, ToolSchema
 from amos_tui.tools.habits.calls import translate
 from amos_tui.tools.habits.names import advice_for, tool_name
@@ -19,16 +19,24 @@ class _Load(Arguments):
 class Toolbox:
     """The tools of a run by name, and which of the deferred ones have been loaded."""
 
-    def __init__(self, tools: Iterable[Tool], loaded: set[str] | None = None) -> None:
+    def __init__(
+        self,
+        tools: Iterable[Tool],
+        loaded: set[str] | None = None,
+        why_absent: Callable[[str], str] = lambda name: "",
+    ) -> None:
         """Collect the tools; a later one replaces an earlier one of the same name.
 
-        `loaded` can outlive this toolbox.
+        `loaded` can outlive this toolbox. `why_absent` explains a name that is right, though its tool is not here.
         """
         self.tools = {tool.name: tool for tool in tools}
         self.loaded = set() if loaded is None else loaded
+        self.why_absent = why_absent
 
     def without(self, names: Collection[str]) -> "Toolbox":
-        return Toolbox((tool for tool in self.tools.values() if tool.name not in names), self.loaded)
+        return Toolbox(
+            (tool for tool in self.tools.values() if tool.name not in names), self.loaded, self.why_absent
+        )
 
     def offered(self, model: str = "") -> list[ToolSchema]:
         """The schemas to send to `model`, with the loader tool if any deferred tool is not loaded yet."""
@@ -50,10 +58,12 @@ class Toolbox:
         return name
 
     def find(self, name: str) -> Tool:
-        """The tool of this name, or BadCallError. A deferred tool works without being loaded first."""
+        """The tool of this name, or ToolError. A deferred tool works without being loaded first."""
         if name == LOADER:
             return tool(LOADER, "", _Load)(self._load)
         if name not in self.tools:
+            if why := self.why_absent(name):
+                raise ToolError(why)
             listed = [t.name for t in self.tools.values() if not t.listed_for]
             close = difflib.get_close_matches(name, listed, n=3, cutoff=0.6)
             usual = [name for name in listed if not self.tools[name].deferred][:20]

@@ -23,6 +23,16 @@ def rooms() -> types.CallToolResult:
     return types.CallToolResult(content=[said], structured_content={"rooms": ["Alder", "Birch"]})
 
 
+class Guest(BaseModel):
+    name: str
+
+
+@server.tool()
+async def check_in(context: Context) -> str:
+    """Asks in the middle of its work, which the protocol has not allowed since 2026."""
+    return str(await context.elicit("Who is it?", Guest))
+
+
 @server.tool()
 def prices() -> dict[str, int]:
     return {"Alder": 90}

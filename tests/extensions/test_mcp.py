@@ -16,6 +16,7 @@ from amos_tui.workbench.attachments import prompt_from
 from amos_tui.workbench.features.mcp import Mcp
 from tests.extensions.conftest import WIRE_SERVER, called, declare, wire, write
 from tests.support.driving import send, until
+from tests.support.model_server import Say
 from tests.support.screens import running
 
 
@@ -70,6 +71,35 @@ async def test_a_call_that_is_cut_off_is_unknown_and_the_server_comes_back(start
     await until(lambda: "out of memory" in bench.feature(Mcp).servers["w"].last_error)
     again, refused = await called(bench, server, ("w__search", {"text": "x"}), ("w__refuse", {}))
     assert "search: x" in again.text and refused.outcome.label == "failed"
+
+
+async def test_a_tool_whose_server_is_not_there_is_told_why(start, work, server):
+    declare(work, **{"my.w": wire(), "gone": {"command": "no-such-program"}, "w": wire()})
+    bench = await start(trust=True, mode="auto")
+    await execute(bench, "/mcp off my.w")
+    off, failed, loaded, wrong = await called(
+        bench,
+        server,
+        (offered_name("my.w", "search"), {}),
+        ("gone__search", {}),
+        ("load_tools", {"names": ["gone__search"]}),
+        ("w__serch", {}),
+    )
+    assert "/mcp on my.w" in off.text and "Unknown tool" in wrong.text and "w__search" in wrong.text
+    assert all("Cannot start no-such-program" in result.text for result in (failed, loaded))
+    assert "malformed" not in off.outcome.label + failed.outcome.label
+    assert off.outcome.completion == failed.outcome.completion == "not_started"
+
+    server.say(Say(calls=[("delegate", {"task": "Search."})]), Say(calls=[("gone__search", {})]))
+    await send(bench)
+    assert (
+        "Search." in (of_the_delegate := server.requests[-2].text)
+        and "my_w__search did" not in of_the_delegate
+    )
+    assert "The MCP server gone failed" in of_the_delegate
+
+    (untrusted,) = await called(await start(mode="auto"), server, ("w__search", {}))
+    assert "/trust review" in untrusted.text
 
 
 async def test_half_an_emoji_in_a_result_spoils_neither_the_server_nor_the_session(start, work, server):
@@ -185,9 +215,11 @@ async def test_over_http_with_a_masked_header(start, work, server, kind, monkeyp
     bench = await start(trust=True, mode="auto")
     (result,) = await called(bench, server, ("r__whoami", {}))
     refusal = (await statuses(bench))["anonymous"]["last_error"]
-    await bench.__aexit__()
     web.should_exit = True
     await serving
+    await called(bench, server, ("r__whoami", {}))
+    after = (await statuses(bench))["r"]
+    assert after["status"] in ("unreachable", "failed") and after["last_error"]
     assert "[masked:Authorization]" in result.text and "401" in refusal
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import secrets
 import socket
 import sys
@@ -16,6 +17,7 @@ from mcp.shared.auth import OAuthToken
 
 from amos_tui.commands.registry import execute
 from amos_tui.schema.errors import ConfigError
+from amos_tui.workbench.features.mcp import Mcp
 from tests.extensions.conftest import called, declare, wire, write
 from tests.extensions.test_mcp import statuses
 from tests.support.driving import until
@@ -111,7 +113,7 @@ async def accounts(request, opened):
 async def test_login_refresh_and_logout(accounts, start, home, work, server, opened):
     declare(work, r=accounts.entry)
     bench = await start(trust=True, mode="auto")
-    assert "/mcp login r" in (await statuses(bench))["r"]["last_error"]
+    assert "amos mcp login r" in (await statuses(bench))["r"]["last_error"]
     assert not opened.exists() and not accounts.clients
     await execute(bench, "/mcp login r")
     opened.unlink()
@@ -129,7 +131,7 @@ async def test_login_refresh_and_logout(accounts, start, home, work, server, ope
 
     await execute(bench, "/mcp logout r")
     assert not accounts.refresh and not any(token in saved.read_text() for token in tokens)
-    assert "/mcp login r" in (await statuses(bench))["r"]["last_error"] and not opened.exists()
+    assert "amos mcp login r" in (await statuses(bench))["r"]["last_error"] and not opened.exists()
 
 
 async def test_a_login_is_for_one_address_and_its_end_opens_no_browser(
@@ -146,7 +148,7 @@ async def test_a_login_is_for_one_address_and_its_end_opens_no_browser(
     assert rows["r"]["status"] == "connected" and "needs a login" in rows["other"]["last_error"]
     await accounts.revoke_token(None)
     (result,) = await called(bench, server, ("r__tell", {}))
-    assert "/mcp login r" in result.text and result.outcome.completion == "not_started"
+    assert "amos mcp login r" in result.text and result.outcome.completion == "not_started"
     await bench.__aexit__()
     assert not opened.exists()
 
@@ -162,3 +164,66 @@ async def test_what_stops_a_login_is_said(accounts, start, home, work):
     write(home / "amos.logins.json", "{broken")
     damaged = await start(trust=True)
     assert "is damaged" in (await statuses(damaged))["r"]["last_error"]
+
+
+async def test_a_running_amos_follows_a_login_that_ends_and_begins_elsewhere(accounts, amos, start, server):
+    async def log_in_elsewhere():
+        assert (await asyncio.to_thread(amos, "mcp", "login", "r")).returncode == 0
+
+    async def tell():
+        await bench.feature(Mcp).refresh()
+        await bench.feature(Mcp).servers["r"].settled()
+        return (await called(bench, server, ("r__tell", {})))[0]
+
+    await asyncio.to_thread(amos, "mcp", "add", "r", accounts.url)
+    await log_in_elsewhere()
+    bench = await start(interactive=True, mode="auto")
+    assert (await tell()).outcome.ok
+
+    await accounts.revoke_token(None)
+    assert "/mcp login r" in (await tell()).text
+    row = (await statuses(bench))["r"]
+    assert row["status"] == "needs login" and "/mcp login r" in row["last_error"]
+    await log_in_elsewhere()
+    row = (await statuses(bench))["r"]
+    assert (row["status"], row["last_error"]) == ("connected", None) and (await tell()).outcome.ok
+
+    await execute(bench, "/mcp logout r")
+    for _ in range(2):
+        refused = await tell()
+        assert "/mcp login r" in refused.text and refused.outcome.completion == "not_started"
+    assert sum("needs a login" in text for text in bench.said) == 1 and "reconnect" not in str(bench.said)
+    await log_in_elsewhere()
+    assert (await tell()).outcome.ok
+    await bench.__aexit__()
+
+
+async def test_the_shell_commands_touch_one_server_and_name_no_slash_command(accounts, amos, work):
+    async def mcp(*words):
+        done = await asyncio.to_thread(amos, "mcp", *words)
+        assert done.returncode == 0 and not re.search(r"(?<!\w)/mcp\b", done.stdout + done.stderr)
+        return done
+
+    await mcp("add", "r", accounts.url)
+    await mcp("add", "other", "--", "touch", "started")
+    done = await mcp("login", "r")
+    assert done.stdout.startswith("Logged in to r.") and len(done.stderr.splitlines()) == 1
+    done = await mcp("logout", "r")
+    assert (done.stdout, done.stderr) == ("Logged out of r.\n", "") and not (work / "started").exists()
+    done = await mcp("list")
+    assert "amos mcp login r" in done.stdout and done.stderr == "" and (work / "started").exists()
+
+
+async def test_a_logout_deletes_that_servers_abandoned_attempts(accounts, start, home, work, monkeypatch):
+    monkeypatch.setenv("BROWSER", "true")
+    declare(work, r=accounts.entry, other={"url": f"{accounts.url}?team=2"})
+    bench = await start(trust=True)
+    for name in ("r", "other"):
+        bench.said.clear()
+        login = asyncio.create_task(execute(bench, f"/mcp login {name}"))
+        await until(lambda: "in your browser" in str(bench.said))
+        await bench.runs.stop()
+        await login
+    for name, left in (("r", 1), ("other", 0)):
+        await execute(bench, f"/mcp logout {name}")
+        assert (home / "amos.logins.json").read_text().count("pending_authorization") == left

@@ -23,11 +23,25 @@ async def test_a_form_is_checked_reviewed_and_sent_or_else_refused(start, work, 
     sent, declined, dismissed = await called(bench, server, *[("h__book", {"n": n}) for n in range(3)])
     assert "accept room='Birch' nights=2 breakfast=True" in sent.text
     assert "decline" in declined.text and "cancel" in dismissed.text
-    assert [question.detail for question in user.questions[3:5]] == [
-        "Give a whole number.",
-        "Give 9 or less.",
+    first, *again = user.questions[2:5]
+    assert "(2 of 4)" in first.text and "(4 of 4, optional)" in user.questions[6].text
+    assert {question.detail for question in (first, *again)} == {"It takes a whole number, 1 to 9."}
+    assert [question.text.removeprefix(first.text) for question in again] == [
+        "\n✗ That answer does not fit. Give a whole number.",
+        "\n✗ That answer does not fit. Give 9 or less.",
     ]
     assert all(question.text.startswith("The MCP server h ") for question in user.questions)
+
+
+async def test_a_question_that_needs_the_older_protocol_names_the_setting(start, work, server, user):
+    declare(work, new=HOTEL, old=HOTEL | {"protocol": "legacy"})
+    bench = await start(trust=True, mode="auto")
+    user.answers += ["Answer", "Ann", "Send"]
+    failed, asked = await called(bench, server, ("new__check_in", {}), ("old__check_in", {}))
+    assert all(
+        'protocol = "legacy"' in said and "server new" in said for said in (failed.text, failed.notice)
+    )
+    assert failed.outcome.label == "failed" and asked.outcome.ok and "Ann" in asked.text
 
 
 async def test_a_slow_answer_on_the_older_protocol_does_not_time_the_call_out(start, work, server, user):
@@ -57,6 +71,8 @@ async def test_each_kind_of_field_and_a_page_to_visit(user):
     asked = Elicitation(user, "s", "Please.")
     filled = {"tags": ["b"], "size": "l", "day": "2030-01-02", "share": 0.5}
     assert await asked.answer({"properties": fields}) == ("accept", filled)
+    details = "\n".join(question.detail for question in user.questions)
+    assert "Choose at least 1." in details and "It takes a date such as 2030-01-31." in details
     assert await asked.answer({"properties": ["nonsense"]}) == ("decline", None)
     user.answers.append("I will open it")
     assert await asked.answer({}, "http://127.0.0.1:1/pay") == ("accept", None)

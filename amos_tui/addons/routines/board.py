@@ -38,7 +38,9 @@ class Board:
     def configure_run(self, spec: RunSpec) -> None:
         ours = {tool.name: tool for tool in store_tools(self)}
         tools = (ours.get(t.name, t) if t.source == "built-in" else t for t in spec.toolbox.tools.values())
-        spec.toolbox = Toolbox(tools, spec.toolbox.loaded | {"store_set", "store_get"})
+        spec.toolbox = Toolbox(
+            tools, spec.toolbox.loaded | {"store_set", "store_get"}, spec.toolbox.why_absent
+        )
         spec.state_messages["whiteboard"] = lambda _: whiteboard_view(self.entries("whiteboard"))
         spec.state_messages["notes"] = lambda _: notes_view(self.entries("notes"))
 

@@ -11,7 +11,15 @@ from amos_tui.workbench.bench import Workbench
 from amos_tui.workbench.features.mcp import Mcp
 from amos_tui.workbench.features.trust import Trust
 
-_MARKS = {"connected": "✓", "connecting": "…", "failed": "✗", "off": "○", "waits for trust": "?"}
+_MARKS = {
+    "connected": "✓",
+    "connecting": "…",
+    "failed": "✗",
+    "off": "○",
+    "waits for trust": "?",
+    "needs login": "!",
+    "unreachable": "✗",
+}
 
 
 def _names(bench: Workbench) -> list[str]:
@@ -20,9 +28,12 @@ def _names(bench: Workbench) -> list[str]:
 
 async def _ready(call: Invocation) -> Mcp:
     mcp = call.bench.feature(Mcp)
-    await mcp.refresh()
-    if not call.bench.launch.interactive:
-        await mcp.wait()
+    if call.bench.launch.interactive:
+        await mcp.refresh()
+    else:
+        with mcp.unannounced():
+            await mcp.refresh()
+            await mcp.wait()
     return mcp
 
 
@@ -37,24 +48,26 @@ async def list_servers(call: Invocation) -> Result:
     rows: list[tuple[str, ...]] = []
     for name in dict.fromkeys([*mcp.servers, *trust.found.servers()[0]]):
         server, offer = mcp.servers.get(name), mcp.offers.get(name)
-        status, error = (server.status, server.last_error) if server else ("waits for trust", "")
+        status, error = (server.condition, server.last_error) if server else ("waits for trust", "")
         count, tokens = (len(offer.by_name), offer.tokens) if offer else (None, None)
         data.append(
             {"name": name, "status": status, "tools": count, "tokens": tokens, "last_error": error or None}
         )
         cost = f"{short_count(offer.tokens)}{', on demand' if name not in whole else ''}" if offer else ""
         rows.append((name, f"{_MARKS[status]} {status}", "" if count is None else str(count), cost, error))
+    interactive = call.bench.launch.interactive
     note = (
-        "/mcp info, login, reconnect, on and off take a server's name."
+        "/mcp info, login, reconnect, on and off take a server's name." * interactive
         if rows
         else "No MCP server is set up. Add one with amos mcp add, or a .mcp.json to the project."
     )
     if mcp.imported.answer is None:
         await mcp.imported.look()
         if unused := mcp.imported.servers.keys() - mcp.servers.keys():
-            note += f" /mcp import can use {plural(len(unused), 'server')} from Claude Code or Codex."
+            how = "/mcp import" if interactive else "amos run '/mcp import --yes'"
+            note += f" To use {plural(len(unused), 'server')} from Claude Code or Codex: {how}"
     columns = ("server", "status", "tools", "tokens", "last error")
-    return Table(title="MCP servers", columns=columns, rows=rows, note=note, data=data)
+    return Table(title="MCP servers", columns=columns, rows=rows, note=note.strip(), data=data)
 
 
 @command(
@@ -69,7 +82,7 @@ async def info(call: Invocation) -> Result:
     server, clean = (await _ready(call)).find(name), call.bench.session.clean_text
     settings = server.settings
     facts = {
-        "status": server.status,
+        "status": server.condition,
         "url" if settings.url else "command": clean(
             settings.url or " ".join([settings.command or "", *settings.args])
         ),
@@ -103,21 +116,22 @@ async def switch_on(call: Invocation) -> Result:
     (name,) = call.words(1)
     call.bench.runs.require_idle("restart an MCP server")
     await call.bench.feature(Trust).review()
-    mcp = await _ready(call)
-    await mcp.switch(name, on=True)
+    server = await (mcp := call.bench.feature(Mcp)).look_up(name)
     if call.bench.launch.interactive:
+        await mcp.switch(name, on=True)
         return Text(text=f"Connecting to {name}…")
-    server = mcp.find(name)
-    await server.settled()
+    with mcp.unannounced(name):
+        await mcp.switch(name, on=True)
+        await server.settled()
     if server.status == "failed":
-        raise ConfigError(f"The MCP server {name} failed. {server.last_error}")
+        raise ConfigError(mcp.why_not_connected(server))
     return Text(text=f"{name} connects, with {plural(len(server.tools), 'tool')}.")
 
 
 @command("mcp login", "Log in to a server, in the browser", "NAME", aliases="auth", complete=_names)
 async def log_in(call: Invocation) -> Result:
     (name,) = call.words(1)
-    mcp = await _ready(call)
+    await (mcp := call.bench.feature(Mcp)).look_up(name)
 
     async def work() -> bool:
         await mcp.log_in(name)
@@ -132,7 +146,8 @@ async def log_in(call: Invocation) -> Result:
 async def log_out(call: Invocation) -> Result:
     (name,) = call.words(1)
     call.bench.runs.require_idle("log out of an MCP server")
-    had_tokens = await (await _ready(call)).log_out(name)
+    await (mcp := call.bench.feature(Mcp)).look_up(name)
+    had_tokens = await mcp.log_out(name)
     return Text(text=f"Logged out of {name}." if had_tokens else f"You are not logged in to {name}.")
 
 
@@ -156,5 +171,6 @@ async def import_servers(call: Invocation) -> Result:
 @command("mcp off", "Switch a server off for this session", "NAME", aliases="disable", complete=_names)
 async def switch_off(call: Invocation) -> Result:
     (name,) = call.words(1)
-    await (await _ready(call)).switch(name, on=False)
+    await (mcp := call.bench.feature(Mcp)).look_up(name)
+    await mcp.switch(name, on=False)
     return Text(text=f"{name} is off for this session. To keep it off, set enabled = false in its settings.")

@@ -17,6 +17,10 @@ class ServerSettings(Table):
     type: Literal["stdio", "http", "streamable-http", "sse"] | None = Field(
         None, description="Needed only for `sse`, the older HTTP transport."
     )
+    protocol: Literal["auto", "legacy"] = Field(
+        "auto",
+        description="`legacy` keeps to MCP from before 2026, which some servers need to ask you questions.",
+    )
     enabled: bool = Field(True, description="False leaves it off until `/mcp on`.")
     startup_timeout_sec: PositiveFloat = Field(30, description="The time to connect and list its tools.")
     tool_timeout_sec: PositiveFloat = Field(120, description="The time for one call.")

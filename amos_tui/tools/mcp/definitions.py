@@ -48,9 +48,18 @@ def offered_name(server: str, tool: str) -> str:
     name = f"{server}__{tool}"
     if _PLAIN_NAME.fullmatch(name) and "__" not in f"{server}_":
         return name
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server[:20]}__{tool}")
     digest = sha256(ascii((server, tool)).encode()).hexdigest()[:8]
-    return f"{plain if plain[0].isalpha() else f'mcp{plain}'}"[: MAX_NAME - 9] + f"_{digest}"
+    return _respelt(server, tool)[: MAX_NAME - 9] + f"_{digest}"
+
+
+def may_be_of(server: str, offered: str) -> bool:
+    """Whether a tool's name has the form of that server's. One that is not connected cannot be asked."""
+    return offered.startswith((f"{server}__", _respelt(server, "")))
+
+
+def _respelt(server: str, tool: str) -> str:
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server[:20]}__{tool}")
+    return plain if plain[0].isalpha() else f"mcp{plain}"
 
 
 def schema_problem(schema: object) -> str | None:

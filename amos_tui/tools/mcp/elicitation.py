@@ -15,9 +15,12 @@ MOST_FIELDS = 50
 MAX_MESSAGE = 4000
 DECLINE, SKIP, DONE = "Decline", "(leave it out)", "(done)"
 Answer = tuple[Literal["accept", "decline", "cancel"], Json | None]
-_FORMATS = {
-    "email": (r"[^@\s]+@[^@\s]+", "an email address"),
-    "uri": (r"[A-Za-z][\w+.-]*:\S+", "a URI"),
+_PATTERNS = {"email": r"[^@\s]+@[^@\s]+", "uri": r"[A-Za-z][\w+.-]*:\S+"}
+_NAMES = {
+    "email": "an email address",
+    "uri": "a URI",
+    "date": "a date such as 2030-01-31",
+    "date-time": "a date such as 2030-01-31 14:00",
 }
 
 
@@ -57,16 +60,20 @@ class Elicitation:
         chosen = await self._ask("has a question.", self._message, options)
         content: Json = {}
         while fields and chosen in ("Answer", "Start again"):
-            given = {name: await self._field(name, one, name in required) for name, one in fields.items()}
+            given = {
+                name: await self._field(name, one, name in required, f"{number} of {len(fields)}")
+                for number, (name, one) in enumerate(fields.items(), 1)
+            }
             content = {name: value for name, value in given.items() if value is not None}
             review = "\n".join(f"{name}: {json.dumps(v, ensure_ascii=False)}" for name, v in content.items())
             chosen = await self._ask("will get these answers.", review, ("Send", "Start again", DECLINE))
         return ("accept", content) if chosen in ("Send", "Accept") else ("decline", None)
 
-    async def _field(self, name: str, field: Json, required: bool) -> object:
+    async def _field(self, name: str, field: Json, required: bool, place: str) -> object:
         """A field's value, or None if it is left out."""
-        text = f"asks for {one_line(str(field.get('title') or name), 100)}{' (optional)' * (not required)}."
+        text = f"asks for {one_line(str(field.get('title') or name), 100)} ({place}{', optional' * (not required)})."
         about, default = one_line(str(field.get("description") or ""), 1000), field.get("default")
+        about = "\n".join(filter(None, [about, _what_it_takes(field)]))
         if field.get("type") == "array":
             return await self._several(text, about, field, required)
         if choices := {"Yes": True, "No": False} if field.get("type") == "boolean" else _choices(field):
@@ -74,13 +81,13 @@ class Elicitation:
             return choices.get(await self._ask(text, about, (*choices, *[SKIP] * (not required)), usual))
         typed, problem = "" if default is None else str(default), ""
         while True:
-            typed = await self._ask(text, f"{about}\n{problem}".strip(), (), typed)
+            typed = await self._ask(text + problem, about, (), typed)
             if not typed.strip() and not required:
                 return None
             try:
                 return _checked(typed, field)
             except ValueError as error:
-                problem = str(error)
+                problem = f"\n✗ That answer does not fit. {error}"
 
     async def _several(self, text: str, about: str, field: Json, required: bool) -> list[object] | None:
         left = _choices(items) if isinstance(items := field.get("items"), dict) else {}
@@ -128,6 +135,28 @@ def _limit(field: Json, key: str, otherwise: float) -> float:
     return limit if isinstance(limit := field.get(key), int | float) else otherwise
 
 
+def _what_it_takes(field: Json) -> str:
+    """The kind and range of a field's answer, so that the user need not find them out by trial."""
+    kind, form = field.get("type"), str(field.get("format"))
+    if kind == "boolean" or _choices(field):
+        return ""
+    if kind == "array":
+        return f"Choose {span}." if (span := _span(field, "minItems", "maxItems")) else ""
+    if kind in ("integer", "number"):
+        span = _span(field, "minimum", "maximum")
+        return f"It takes a {'whole ' * (kind == 'integer')}number{f', {span}' if span else ''}."
+    span = _span(field, "minLength", "maxLength")
+    parts = ", ".join(filter(None, [_NAMES.get(form), span and f"{span} characters"]))
+    return parts and f"It takes {parts}."
+
+
+def _span(field: Json, lower: str, upper: str) -> str:
+    least, most = _limit(field, lower, -math.inf), _limit(field, upper, math.inf)
+    if least == -math.inf:
+        return "" if most == math.inf else f"at most {most}"
+    return f"at least {least}" if most == math.inf else f"{least} to {most}"
+
+
 def _checked(typed: str, field: Json) -> str | float:
     """The value of a text or number field. Raises ValueError with what to type instead."""
     kind, form = field.get("type"), str(field.get("format"))
@@ -137,15 +166,15 @@ def _checked(typed: str, field: Json) -> str | float:
         raise ValueError(f"Give {least} or more characters.")
     if len(typed) > (most := _limit(field, "maxLength", math.inf)):
         raise ValueError(f"Give {most} or fewer characters.")
-    if form in _FORMATS and not re.fullmatch(_FORMATS[form][0], typed):
-        raise ValueError(f"Give {_FORMATS[form][1]}.")
+    if form in _PATTERNS and not re.fullmatch(_PATTERNS[form], typed):
+        raise ValueError(f"Give {_NAMES[form]}.")
     try:
         if form == "date":
             return date.fromisoformat(typed.strip()).isoformat()
         if form == "date-time":
             return datetime.fromisoformat(typed.strip()).astimezone().isoformat()
     except (ValueError, OverflowError):
-        raise ValueError(f"Give a date such as 2030-01-31{' 14:00' * (form != 'date')}.") from None
+        raise ValueError(f"Give {_NAMES[form]}.") from None
     return typed
 
 

@@ -13,7 +13,14 @@ import httpx2
 from mcp import Client, types
 from mcp.client.oauth import AuthorizationRequiredError, Challenge, OAuthError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
+from mcp.shared.exceptions import (
+    ConnectionClosedError,
+    MCPError,
+    NoBackChannelError,
+    RequestTimeoutError,
+    SessionNotFoundError,
+)
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from amos_tui import __version__
@@ -38,6 +45,7 @@ T = TypeVar("T")
 MAX_TOOLS = 2000
 RESUBSCRIBE_SECONDS = 5
 _REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)  # the server says that it did nothing
+_CANNOT_ASK = str(NoBackChannelError("elicitation/create"))
 
 for _name in ("mcp", "client"):  # the SDK's loggers; with no handler, Python prints to stderr
     logging.getLogger(_name).addHandler(logging.NullHandler())
@@ -52,11 +60,16 @@ class Link:
         settings: ServerSettings,
         log: Log,
         on_tools: Callable[["Link"], None],
+        on_trouble: Callable[["Link"], Awaitable[None]],
+        login_command: str,
         logins: Logins | None,
         interaction: Interaction | None,
     ) -> None:
         self.catalogue = Catalogue(log)
         self.challenge: Challenge | None = None  # the server's latest word on how to log in
+        self.trouble = ""  # why the latest request did not get through, although the connection is held
+        self.needs_login = False
+        self._on_trouble, self._login_command = on_trouble, login_command
         self._name, self._logins, self._interaction = name, logins, interaction
         self._clocks: set[asyncio.Timeout] = set()  # of the requests under way
         self._asking = asyncio.Lock()
@@ -83,6 +96,7 @@ class Link:
         )
         client = Client(
             watched(transport, self._lost, self._log),
+            mode=settings.protocol,
             client_info=types.Implementation(name="amos", version=__version__),
             message_handler=self._notified,
             elicitation_callback=self._elicit if self._interaction else None,
@@ -98,7 +112,7 @@ class Link:
                     await self._serve(client)
                     tasks.cancel_scope.cancel()
         except Exception as error:  # noqa: BLE001 (whatever a server provokes is that server's status)
-            return self._explain(error)
+            return await self._explain(error)
         finally:
             self.catalogue.listed.set()
             self._client = None
@@ -113,7 +127,7 @@ class Link:
 
     async def call(self, name: str, arguments: Json, on_progress: Callable[[str], None]) -> ToolResult:
         if not self._client:
-            return _failure("The server is not connected. /mcp reconnect starts it again.", "not_started")
+            return _failure("The server is no longer connected.", "not_started")
 
         async def progress(progress: float, total: float | None, message: str | None) -> None:
             on_progress(message or (f"{progress:g} of {total:g}" if total else f"{progress:g}"))
@@ -125,15 +139,19 @@ class Link:
         except (TimeoutError, RequestTimeoutError):
             return _failure(f"The server gave no answer within {seconds:g} s.", "unknown", "timed_out")
         except OAuthError as error:
-            return _failure(self._explain(error), "not_started")
+            return _failure(await self._explain(error), "not_started")
         except SessionNotFoundError:
             self._lost()
             return _failure("The server has forgotten this connection.", "not_started")
         except ConnectionClosedError as error:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-                return _failure(f"The server cannot be reached: {error.__cause__}", "not_started")
+                await self._note_trouble(f"The server cannot be reached: {error.__cause__}")
+                return _failure(self.trouble, "not_started")
             return _failure("The connection to the server closed during the call.", "unknown")
         except MCPError as error:
+            if str(error) == _CANNOT_ASK:  # the tool ended there, as at any error of its own
+                why = await self._explain(error)
+                return replace(_failure(why, "settled"), notice=why)
             return _failure(str(error), "settled" if error.code in _REFUSALS else "unknown")
         except (ValidationError, RuntimeError) as error:
             return _failure(f"The server's answer cannot be used: {one_line(str(error), 300)}", "unknown")
@@ -158,7 +176,7 @@ class Link:
         except TimeoutError:
             why = f"No answer within {self._settings.tool_timeout_sec:g} s"
         except (MCPError, OAuthError, ValidationError, RuntimeError) as error:
-            why = self._explain(error)
+            why = await self._explain(error)
         raise UsageError(f"The MCP server {self._name} did not give {what}. {why.rstrip('.')}.")
 
     @asynccontextmanager
@@ -172,6 +190,8 @@ class Link:
                 yield
             finally:
                 self._clocks.discard(clock)
+        if self.trouble:
+            await self._note_trouble("")
 
     def _set_clocks(self, deadline: float | None) -> None:
         for clock in self._clocks:
@@ -192,15 +212,26 @@ class Link:
                 self._set_clocks(anyio.current_time() + self._settings.tool_timeout_sec)
         return types.ElicitResult(action=action, content=content)
 
-    def _explain(self, error: BaseException) -> str:
-        """What went wrong, in words. A demand for a login is kept for `/mcp login`."""
+    async def _explain(self, error: BaseException) -> str:
+        """What went wrong, in words. Trouble with the login is also noted, for the status and `/mcp login`."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, AuthorizationRequiredError):
             self.challenge = error.challenge
         if isinstance(error, OAuthError):
-            return oauth.explain(error, self._name)
+            why = oauth.explain(error, self._login_command)
+            await self._note_trouble(why, needs_login=isinstance(error, AuthorizationRequiredError))
+            return why
+        if str(error) == _CANNOT_ASK and self._settings.protocol == "auto":
+            return (
+                "The server stopped at a question for the user, which it can ask only over the older protocol. "
+                f'Set protocol = "legacy" in the settings of the MCP server {self._name}.'
+            )
         return _in_words(error, self._settings.url)
+
+    async def _note_trouble(self, why: str, *, needs_login: bool = False) -> None:
+        self.trouble, self.needs_login = why, needs_login
+        await self._on_trouble(self)
 
     async def _serve(self, client: Client) -> None:
         self.instructions = client.instructions or ""
@@ -208,9 +239,10 @@ class Link:
             self._news.clear()
             try:
                 self.tools = await self._list(client) if client.server_capabilities.tools else []
-            except OAuthError:
+            except OAuthError as error:
                 if not self._client:  # once connected, the old list stays, so that no call is cut off
                     raise
+                await self._explain(error)
             self._scope.deadline, self._client = math.inf, client
             self._on_tools(self)
             await self._news.wait()

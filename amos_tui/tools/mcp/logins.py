@@ -1,14 +1,14 @@
 """The owner-only file that holds the OAuth tokens of MCP servers."""
 
 import asyncio
-import fcntl
 import json
-import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from copy import copy
+from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
@@ -26,7 +26,8 @@ _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "client_secret", 
 
 class _Entry(Value):
     text: str  # the SDK's record
-    expires_at: float | None = None
+    expires_at: float | None = None  # tokens have none; the records of an attempt to log in do
+    server: str = ""  # a digest of its address, which may hold a key
 
 
 class Logins:
@@ -37,7 +38,26 @@ class Logins:
 
     def __init__(self, folder: Path, secrets: Secrets, local_only: Callable[[], bool]) -> None:
         self.path, self.local_only = folder / FILE_NAME, local_only
-        self._secrets = secrets
+        self._secrets, self._server = secrets, ""
+
+    def of(self, url: str) -> Self:
+        """The same file, with what is written to it marked as that server's."""
+        marked = copy(self)
+        marked._server = sha256(url.encode(errors="replace")).hexdigest()[:16]
+        return marked
+
+    async def forget_attempts(self) -> None:
+        """Delete what this server's attempts to log in have left, finished or not."""
+
+        def forget() -> None:
+            with self._locked():
+                entries = self._read().items()
+                self._write(
+                    {key: e for key, e in entries if e.expires_at is None or e.server != self._server}
+                )
+
+        if self.path.exists():
+            await asyncio.to_thread(forget)
 
     def learn_secrets(self) -> None:
         """Mask every saved token, in use or not. Raises ConfigError if the file is damaged."""
@@ -56,20 +76,31 @@ class Logins:
         entry = None
         if value is not None:
             self._mask(value)
-            entry = _Entry(text=value, expires_at=None if ttl is None else time.time() + ttl)
+            entry = _Entry(
+                text=value, expires_at=None if ttl is None else time.time() + ttl, server=self._server
+            )
         return await asyncio.to_thread(self._swap, str(key), expected, entry)
 
     def _swap(self, key: str, expected: str | None, new: _Entry | None) -> bool:
-        """Replace an entry under a lock, since a refresh token may work once and many processes share it."""
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with os.fdopen(os.open(self.path.with_suffix(".lock"), os.O_CREAT | os.O_WRONLY, 0o600), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with self._locked():
             entries = self._read()
             old = entries.pop(key, None)
             if (old.text if old else None) != expected:
                 return False
-            save_text(self.path, msgspec.json.encode(entries | ({key: new} if new else {})).decode())
+            self._write(entries | ({key: new} if new else {}))
             return True
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """A refresh token may work once, and many processes share it."""
+        from filelock import FileLock  # slow, and most launches never write here
+
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self.path.with_suffix(".lock"), mode=0o600):
+            yield
+
+    def _write(self, entries: dict[str, _Entry]) -> None:
+        save_text(self.path, msgspec.json.encode(entries).decode())
 
     def _read(self) -> dict[str, _Entry]:
         if not self.path.exists():

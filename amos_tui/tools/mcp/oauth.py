@@ -28,7 +28,7 @@ def auth_for(url: str, logins: Logins) -> UserAuth:
     """What sends and refreshes the saved token. It has no handler, so no server can open a browser."""
     app = OAuthApp(
         "AMOS",
-        store=logins,
+        store=logins.of(url),
         http_client_factory=lambda: httpx2.AsyncClient(transport=_ByAddress(logins), trust_env=False),
     )
     return app.auth(url, user_id="local")
@@ -65,15 +65,25 @@ async def log_out(url: str, logins: Logins) -> bool:
         await auth.delete_tokens()
     except OAuthError as error:
         raise ConfigError(f"The logout failed. {_reason(error)}") from None
+    await logins.of(url).forget_attempts()
     return had_tokens
 
 
-def explain(error: OAuthError, server: str) -> str:
+async def access_token(url: str, logins: Logins) -> str | None:
+    """The saved token, by which a new login can be told from the old. None also if the file is damaged."""
+    try:
+        tokens = await auth_for(url, logins).get_tokens()
+    except OAuthError:
+        return None
+    return tokens.access_token if tokens else None
+
+
+def explain(error: OAuthError, login_command: str) -> str:
     if not isinstance(error, AuthorizationRequiredError):
         return f"Its login cannot be used. {_reason(error)}"
     status = f" (HTTP {error.response.status_code})" if error.response is not None else ""
     wants = "a login with more permissions" if error.reason == "insufficient_scope" else "a login"
-    return f"It needs {wants}{status}: /mcp login {server}"
+    return f"It needs {wants}{status}: {login_command}"
 
 
 def _reason(error: OAuthError) -> str:

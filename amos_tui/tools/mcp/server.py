@@ -6,6 +6,7 @@ async with McpServer("docs", ServerSettings(url=…), workspace.root, secrets) a
 
 import asyncio
 import importlib
+import shlex
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -53,15 +54,20 @@ class McpServer:
         on_change: Callable[["McpServer"], None] = lambda server: None,
         logins: Logins | None = None,
         interaction: Interaction | None = None,
+        command: str = "/mcp",
     ) -> None:
         """Set up the server without starting it.
 
         `source` scopes the grants of its tools. `variables` fill in `${NAME}`; the default is the environment
         without any model's key. Without `logins` there is no OAuth, and without `interaction` no questions.
+        `command` is how the user would begin a command about it.
         """
         self.name, self.settings, self.source = name, settings, f"{source}.{name}"
         self.status: Literal["off", "connecting", "connected", "failed"] = "off"
         self.last_error = ""
+        self.needs_login = False  # it can be connected too, if its login ended later
+        self._refused_token: str | None = None
+        self._login_command = f"{command} login {shlex.quote(name)}"
         self.started_at = 0.0
         self.tools: list[Tool] = []
         self.names: dict[str, str] = {}  # our name for each tool, to the server's own
@@ -101,11 +107,33 @@ class McpServer:
         """Its connection, while it is connected."""
         return self._link if self.status == "connected" else None
 
+    @property
+    def condition(self) -> str:
+        """Its status for the user, to whom a connection that no request gets through is not "connected"."""
+        if self.needs_login:
+            return "needs login"
+        return "unreachable" if self.link and self.link.trouble else self.status
+
+    async def notice_new_login(self) -> None:
+        """Make use of a login from elsewhere, such as another terminal. If it had failed, it is then off."""
+        if self.needs_login and await self._token() not in (None, self._refused_token):
+            if self.link:  # each request reads the saved token
+                self.link.trouble, self.link.needs_login = "", False
+                await self._troubled(self.link)
+            else:
+                await self.stop()
+
+    async def _token(self) -> str | None:
+        from amos_tui.tools.mcp import oauth  # loaded by now, with the link
+
+        return await oauth.access_token(*self._for_oauth())
+
     async def log_in(self, show: Callable[[str], None]) -> None:
         """Log in with OAuth, in a browser. Raises ConfigError."""
         url, logins = self._for_oauth()
         if "authorization" in map(str.lower, self.settings.headers):
             raise ConfigError(f"{self.name} has an Authorization header. To log in instead, remove that.")
+        self.start()  # its refusal says where to log in
         await self.settled()
         challenge = self._link.challenge if self._link else self._challenge
         oauth = await asyncio.to_thread(importlib.import_module, "amos_tui.tools.mcp.oauth")
@@ -129,6 +157,7 @@ class McpServer:
         """Connect in the background, unless it is running."""
         if self.status in ("off", "failed"):
             self._log, self.started_at = b"", time.monotonic()
+            self._forget_need_of_login()
             self._settled.clear()
             self.status = "connecting"
             self._task = asyncio.create_task(self._run())
@@ -142,6 +171,7 @@ class McpServer:
     async def stop(self) -> None:
         task, self._task = self._task, None
         self.tools, self.status = [], "off"
+        self._forget_need_of_login()
         self._settled.set()
         if task:
             self._link.close() if self._link else task.cancel()
@@ -155,17 +185,37 @@ class McpServer:
             return self._fail(str(error))
         sdk = await asyncio.to_thread(importlib.import_module, "amos_tui.tools.mcp.link")
         self._link = link = sdk.Link(
-            self.name, settings, self._keep, self._adopt, self._logins, self._interaction
+            self.name,
+            settings,
+            self._keep,
+            self._adopt,
+            self._troubled,
+            self._login_command,
+            self._logins,
+            self._interaction,
         )
         why = await link.hold(self._folder, self._secrets.bare_environment())
         self._challenge = link.challenge
         if self._task is asyncio.current_task():
             said = one_line(self.log.rpartition("\n")[2], 200)
-            why = why.rstrip(".") + (f". Last output: {said}" if said else ".")
+            if not self.needs_login:  # or the command that it ends with would gain a full stop
+                why = why.rstrip(".") + (f". Last output: {said}" if said else ".")
             self._fail(f"{said}." if said.startswith(CANNOT_START) else why)
         if self._link is link:
             self._link = None
         return None
+
+    async def _troubled(self, link: "Link") -> None:
+        self._refused_token = await self._token() if link.needs_login else None
+        if link is self._link and self._task:
+            self._forget_need_of_login()
+            self.needs_login = link.needs_login
+            self.last_error = self._secrets.mask(link.trouble) or self.last_error
+            self._on_change(self)
+
+    def _forget_need_of_login(self) -> None:
+        if self.needs_login:
+            self.needs_login, self.last_error = False, ""
 
     def _keep(self, output: bytes) -> None:
         self._log = (self._log + output)[-2 * LOG_BYTES :]  # more than is shown, so that no secret is cut

@@ -164,7 +164,9 @@ class Delegation(Feature):
         own = {each.name: each for each in store_tools(stores)}
         tools = (own.get(t.name, t) if t.source == "built-in" else t for t in spec.toolbox.tools.values())
         left_out = tools_left_out(agent, spec.toolbox.tools) if agent else set()
-        spec.toolbox = Toolbox(tools, set(spec.toolbox.loaded)).without({NAME, *left_out})
+        spec.toolbox = Toolbox(tools, set(spec.toolbox.loaded), spec.toolbox.why_absent).without(
+            {NAME, *left_out}
+        )
         spec.instructions.append(Instruction(name="instructions", text=_ROLE))
         spec.state_messages.pop("data", None)  # selected from the parent's whiteboard
         stores.add_state_messages(spec)

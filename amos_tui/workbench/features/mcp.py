@@ -3,7 +3,8 @@
 import asyncio
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from amos_tui.schema.live import Activity, Announcement, Changed
 from amos_tui.schema.text import one_line, plural, short_count
 from amos_tui.schema.values import Value
 from amos_tui.tools.mcp.declarations import learn_secrets, read_servers
+from amos_tui.tools.mcp.definitions import may_be_of
 from amos_tui.tools.mcp.logins import Logins
 from amos_tui.tools.mcp.server import McpServer
 from amos_tui.tools.tool import Tool
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 WHOLE_TOKENS, WHOLE_SHARE = 4000, 1 / 16  # of the window: the most that all servers' schemas take unasked
 WHOLE_TOOLS = 64  # OpenAI takes 128 in a request
 PATIENCE_SECONDS = 5  # from its start, how long a server holds up a prompt on the screen
+_UNTRUSTED = "The MCP server {} waits until the project's changes are trusted: /trust review."
 
 
 class Offer(Value):
@@ -56,6 +59,8 @@ class Mcp(Extension):
         self.offers: dict[str, Offer] = {}  # of those that are connected
         self._enabled: set[str] = set()  # by /mcp on, against their settings
         self._dropped: set[str] = set()  # tried once more, at the next prompt
+        self._unannounced: list[str | None] = []
+        self.command = "/mcp" if bench.launch.interactive else "amos mcp"  # as this user would type it
         self.imported = ImportedServers(bench)
         self._logins = Logins(
             bench.folders.config, bench.secrets, lambda: bench.settings.get(RoutingSettings).local_only
@@ -84,6 +89,15 @@ class Mcp(Extension):
                 self.announce(str(error), "warning")
 
     async def load(self) -> Iterable[str]:
+        problems = await self._read()
+        for server in self.servers.values():
+            await server.notice_new_login()
+            if server.status == "off" and self._is_on(server):
+                problems += self._launch(server)
+        return problems
+
+    async def _read(self) -> list[str]:
+        """Bring `servers` up to date with the settings, and return their problems. It starts none."""
         if self.imported.answer:
             await self.imported.look()
         wanted, problems = self._declared()
@@ -98,9 +112,6 @@ class Mcp(Extension):
             if wanted.get(name) is not server or not self._is_on(server) or self._barred(server)
         ]
         await asyncio.gather(*(server.stop() for server in unwanted))
-        for server in wanted.values():
-            if server.status == "off" and self._is_on(server):
-                problems += self._launch(server)
         return problems
 
     async def before_run(self, request: RunRequest) -> None:
@@ -134,8 +145,25 @@ class Mcp(Extension):
 
     def find(self, name: str) -> McpServer:
         if name not in self.servers:
-            raise UsageError(f"There is no MCP server {name} in use. /mcp lists them.")
+            raise UsageError(f"There is no MCP server {name} in use. {self.command} list shows them.")
         return self.servers[name]
+
+    async def look_up(self, name: str) -> McpServer:
+        """A server as the settings now declare it, for a command that should start no other."""
+        async with self._loading:
+            problems = await self._read()
+        for problem in () if name in self.servers else problems:  # one of them may be why
+            self.announce(problem, "warning")
+        return self.find(name)
+
+    @contextmanager
+    def unannounced(self, name: str | None = None) -> Iterator[None]:
+        """Keep quiet about the failure of one server, or of any, for a command that reports that itself."""
+        self._unannounced.append(name)
+        try:
+            yield
+        finally:
+            self._unannounced.remove(name)
 
     def declares(self, name: str) -> bool:
         """Whether a server has this name. It starts none, so it can be asked of any `@word:`."""
@@ -147,21 +175,47 @@ class Mcp(Extension):
         server = self.find(name)
         await server.settled()
         if not (link := server.link):
-            why = server.last_error if server.status == "failed" else f"/mcp on {name} switches it on."
-            raise UsageError(f"The MCP server {name} is not connected. {why}")
+            raise UsageError(self.why_not_connected(server))
         await link.catalogue.listed.wait()
         return link
 
+    def why_not_connected(self, server: McpServer) -> str:
+        """What is the matter with a server, and the one thing that the user can do about it."""
+        name = server.name
+        if server.needs_login:
+            return f"The MCP server {name} is not connected. {server.last_error}"
+        if server.status == "failed":
+            again = f"\n/mcp reconnect {name} tries again." * self.bench.launch.interactive
+            return f"The MCP server {name} failed. {server.last_error}{again}"
+        if not self._is_on(server):
+            return f"The MCP server {name} is switched off. /mcp on {name} switches it on."
+        return self._held_back(server) or f"The MCP server {name} did not connect in time for this prompt."
+
+    def _why_absent(self, tool: str) -> str:
+        """Why the model cannot call a tool that it may remember from earlier. Empty for any other name."""
+        for server in self.servers.values():
+            if not may_be_of(server.name, tool):
+                continue
+            if server.status != "connected" or not self._is_on(server):
+                return f"{tool} did not run. Tell the user: {self.why_not_connected(server)}"
+            if tool in server.names:
+                return f"{tool} did not run: it is switched off, or its server connected after this prompt."
+        for name in self._trust.found.servers()[0].keys() - self.servers.keys():
+            if may_be_of(name, tool):
+                return f"{tool} did not run. Tell the user: {_UNTRUSTED.format(name)}"
+        return ""
+
     async def log_in(self, name: str) -> None:
         server = self.find(name)
-        if self._barred(server):
-            raise UsageError(f"The MCP server {name} is on another machine, so local-only keeps it off.")
+        if why := self._held_back(server):
+            raise UsageError(why)
 
         def show(page: str) -> None:
             text = f"Log in to {name} in your browser. If none opens, visit {page}"
             self.bench.channel.publish(Announcement(text=text))
 
-        await server.log_in(show)
+        with self.unannounced(name):
+            await server.log_in(show)
 
     async def log_out(self, name: str) -> bool:
         """Forget a server's tokens, and return whether there were any. It then connects without them."""
@@ -196,6 +250,7 @@ class Mcp(Extension):
 
     def configure_run(self, spec: RunSpec, request: RunRequest) -> None:
         whole, toolbox = self.offered_whole(spec.route.target.window), spec.toolbox
+        toolbox.why_absent = self._why_absent
         for name, server in self.servers.items():
             if name not in self.offers:
                 continue
@@ -230,7 +285,13 @@ class Mcp(Extension):
         own, problems = read_servers(bench.settings.own(McpServers.KEY) or {}, bench.settings.path)
         if self.imported.answer:
             own, problems = self.imported.servers | own, problems + self.imported.problems
-        new = partial(McpServer, on_change=self._changed, logins=self._logins, interaction=bench.interaction)
+        new = partial(
+            McpServer,
+            on_change=self._changed,
+            logins=self._logins,
+            interaction=bench.interaction,
+            command=self.command,
+        )
         servers = {
             name: new(name, declared, bench.workspace.root, bench.secrets, variables=os.environ)
             for name, declared in own.items()
@@ -245,24 +306,24 @@ class Mcp(Extension):
         return servers, problems
 
     def _launch(self, server: McpServer) -> list[str]:
-        """Start a server, or return why it cannot start.
+        """Start a server, or return why it cannot start."""
+        if why := self._held_back(server):
+            return [why]
+        server.start()
+        return []
+
+    def _held_back(self, server: McpServer) -> str:
+        """Why a server may not start, or nothing.
 
         A project's server waits until the project's changes are trusted: its script may be one of the changed
         files.
         """
         if self._barred(server):
-            return [f"The MCP server {server.name} is on another machine, so local-only keeps it off."]
+            return f"The MCP server {server.name} is on another machine, so local-only keeps it off."
         trust = self._trust
-        if (
-            trust.approved
-            and server.source.startswith(trust.approved.source)
-            and (not trust.trusted or trust.unreviewed_scripts)
-        ):
-            return [
-                f"The MCP server {server.name} waits until the project's changes are trusted: /trust review."
-            ]
-        server.start()
-        return []
+        of_project = trust.approved and server.source.startswith(trust.approved.source)
+        unreviewed = not trust.trusted or trust.unreviewed_scripts
+        return _UNTRUSTED.format(server.name) if of_project and unreviewed else ""
 
     def _changed(self, server: McpServer) -> None:
         name = server.name
@@ -281,8 +342,6 @@ class Mcp(Extension):
                 )
         elif server.status == "failed":
             self._dropped |= {name} if before else set()
-            self.announce(
-                f"The MCP server {name} failed. {server.last_error}\n/mcp reconnect {name} tries again.",
-                "warning",
-            )
+            if not {name, None}.intersection(self._unannounced):
+                self.announce(self.why_not_connected(server), "warning")
         self.bench.channel.publish(Changed(topic="extensions"))
