@@ -1,6 +1,7 @@
 """The requests that an editor can make, and the sessions that it has open."""
 
 import asyncio
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,15 @@ from amos_tui import __version__
 from amos_tui.acp.failures import INVALID_PARAMS, NOT_FOUND, explained
 from amos_tui.acp.prompts import Block
 from amos_tui.acp.session import EditorSession
+from amos_tui.project.worktrees.making import project_top, worktrees_of
 from amos_tui.schema.launch import Launch
+from amos_tui.session.finding import is_stored
 from amos_tui.session.queries import search_sessions
+from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.shared import Shared
 
 MOST_LISTED = 200
+_WHOLE_ID = re.compile(r"[0-9a-f]{12}")
 _CAPABILITIES = schema.AgentCapabilities(
     load_session=True,
     prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
@@ -92,7 +97,11 @@ class AmosAgent:
         self._find(session_id).set_mode(mode_id)
 
     async def prompt(self, session_id: str, prompt: list[Block], **_: Any) -> schema.PromptResponse:
-        return schema.PromptResponse(stop_reason=await self._find(session_id).prompt(prompt))
+        session = self._find(session_id)
+        stop_reason = await session.prompt(prompt)
+        if session.has_ended and session_id in self._sessions:
+            await self.close_session(session_id)
+        return schema.PromptResponse(stop_reason=stop_reason)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if session := self._sessions.get(session_id):
@@ -103,23 +112,43 @@ class AmosAgent:
         await asyncio.gather(*(session.close() for session in sessions))
 
     async def _open(self, cwd: str, stored: str | None, mcp_servers: list[Any] | None) -> EditorSession:
-        launch = replace(self._launch, workspace=_folder(cwd), session=stored)
+        launch = replace(self._launch, workspace=_folder(cwd))
+        unused = stored if stored and await self._is_unused(stored) else None
+        if stored and not unused:  # it works where it began, in a worktree or not
+            launch = replace(launch, session=stored, worktree=None)
         session = EditorSession(launch, self._client, has_forms=self._has_forms)
-        await session.open()
+        await session.open(unused)
         self._sessions[session.id] = session
         if mcp_servers:
             names = ", ".join(server.name for server in mcp_servers)
             session.updates.notice(f"The editor's MCP servers are not used: {names}. /mcp shows AMOS's own.")
         return session
 
-    async def _stored(self, cwd: str | None) -> list[schema.SessionInfo]:
-        folder = str(_folder(cwd)) if cwd else None
+    async def _is_unused(self, session_id: str) -> bool:
+        """Whether this can be the id of a thread in which nothing happened, and which was therefore never stored.
+
+        Editors make such threads freely, so storing them would hide the real latest session from `amos -c`.
+        A launch's pins are stored at once.
+        """
+        if self._launch.pins or not _WHOLE_ID.fullmatch(session_id):
+            return False
         async with Shared(self._launch) as shared:
-            found = await search_sessions(shared.store, "", folder, MOST_LISTED)
+            return not await is_stored(shared.store, session_id)
+
+    async def _stored(self, cwd: str | None) -> list[schema.SessionInfo]:
+        """The sessions of a folder. Under `--worktree`, those of its counterpart there."""
+        folder = _folder(cwd) if cwd else None
+        if folder and self._launch.worktree:
+            tree = (await worktrees_of(project_top(folder))).get(self._launch.worktree)
+            if not tree:
+                return []
+            folder = tree.top / Workspace(folder).project.relative_to(tree.project)
+        async with Shared(self._launch) as shared:
+            found = await search_sessions(shared.store, "", str(folder) if folder else None, MOST_LISTED)
         return [
             schema.SessionInfo(
                 session_id=info.id,
-                cwd=info.workspace,
+                cwd=cwd or info.workspace,
                 title=shared.secrets.mask(info.title) or None,
                 updated_at=datetime.fromtimestamp(info.updated, UTC).isoformat(),
             )

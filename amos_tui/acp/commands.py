@@ -1,11 +1,10 @@
 """Slash commands in an editor: which are offered, and their results as Markdown."""
 
 from acp import schema
-from msgspec.structs import replace
 
 from amos_tui.acp.markdown import in_syntax
 from amos_tui.agent.spec import RunResult
-from amos_tui.commands.intents import OpenChanges, OpenEvidence, OpenSessions, ReadText, ReturnPrompt
+from amos_tui.commands.intents import OpenBeside, ReadText, ReturnPrompt
 from amos_tui.commands.registry import all_commands, execute, resolve
 from amos_tui.commands.results import Intent, Result, Several, Text
 from amos_tui.headless.results import as_text
@@ -15,7 +14,18 @@ from amos_tui.workbench.bench import Workbench
 
 # An editor finds a thread again by its session's id, so a thread must stay in one session.
 _CHANGE_SESSION = frozenset(
-    {"/new", "/clear", "/fork", "/resume", "/session new", "/session load", "/session fork"}
+    {
+        "/new",
+        "/clear",
+        "/fork",
+        "/resume",
+        "/session new",
+        "/session load",
+        "/session fork",
+        "/beside",
+        "/switch",
+        "/close",
+    }
 )
 _FOR_THE_SCREEN = frozenset({"/cls", "/copy", "/exit", "/find", "/keys", "/quit", "/theme"})
 
@@ -35,23 +45,26 @@ def available(bench: Workbench) -> list[schema.AvailableCommand]:
     return offered
 
 
-async def run(bench: Workbench, line: str) -> RunResult:
-    """Run a command that the user sent. The result's text is Markdown."""
+def interrupts(bench: Workbench, line: str) -> bool:
+    """Whether the command is about the turn under way, and so must not wait for its end."""
+    return resolve(line, bench)[0].name == "/background"
+
+
+async def run(bench: Workbench, line: str) -> Result:
+    """Run a command that the user sent."""
     if (name := resolve(line, bench)[0].name) in _CHANGE_SESSION:
         raise UsageError(f"{name} is not available here. Start or open another thread in the editor instead.")
-    result = await execute(bench, line)
-    if isinstance(result, OpenChanges | OpenEvidence | OpenSessions) and result.headless is None:
-        result = await _as_in_a_script(bench, line)
+    if isinstance(result := await execute(bench, line), OpenBeside):
+        raise UsageError(
+            "A thread stays in its folder. To work in a worktree, open that folder in the editor, "
+            "or add an agent whose arguments are: acp --worktree NAME"
+        )
+    return result
+
+
+def as_reply(result: Result) -> RunResult:
+    """A command's result as that of a turn, whose text is Markdown."""
     return result if isinstance(result, RunResult) else RunResult(status="done", text=_markdown(result))
-
-
-async def _as_in_a_script(bench: Workbench, line: str) -> Result:
-    """Run again a command that only opens a view. It prints what the view holds if it finds nobody there."""
-    launch, bench.launch = bench.launch, replace(bench.launch, interactive=False)
-    try:
-        return await execute(bench, line)
-    finally:
-        bench.launch = launch
 
 
 def _markdown(result: Result) -> str:

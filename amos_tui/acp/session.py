@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
 from acp import Client, RequestError, schema
+from msgspec.structs import replace
 
 from amos_tui.acp import commands
 from amos_tui.acp.editor import Editor
@@ -14,6 +15,7 @@ from amos_tui.acp.prompts import Block, command_in, prompt_of
 from amos_tui.acp.updates import Updates
 from amos_tui.agent.spec import RunResult
 from amos_tui.commands.families.mode import MEANINGS
+from amos_tui.commands.intents import CloseSession
 from amos_tui.headless.nobody import Nobody
 from amos_tui.schema.errors import AmosError, SessionBusyError, UsageError
 from amos_tui.schema.launch import Launch
@@ -38,18 +40,23 @@ class EditorSession:
         self._turns: set[asyncio.Task[schema.StopReason]] = set()  # the one that runs, and those that wait
         self._one_turn = asyncio.Lock()
         self._cleanup = AsyncExitStack()
+        self.has_ended = False  # by a command, such as one that removes its worktree
 
-    async def open(self) -> None:
+    async def open(self, unused_id: str | None = None) -> None:
+        """Open the launch's session. With `unused_id`, the new session takes that id."""
         bench, launch = self.bench, self.bench.launch
         async with AsyncExitStack() as cleanup:
             cleanup.callback(self.editor.close)
             cleanup.callback(bench.channel.subscribe(self.updates.follow))
             await cleanup.enter_async_context(bench)
+            if unused_id:
+                await bench.switch_session(replace(bench.session.info, id=unused_id))
+                self.updates.notice("Nothing is stored for this thread, so it starts empty.")
             if bench.session.read_only:
                 raise SessionBusyError(
                     f"Session {bench.session.id} is open in another AMOS. Close it there, and load it again."
                 )
-            if bench.workspace.root != launch.workspace:
+            if launch.session and launch.workspace not in (bench.workspace.root, bench.workspace.project):
                 raise UsageError(f"That session works in {bench.workspace.root}. Open it from that folder.")
             self.id = launch.session or bench.session.id
             self._cleanup = cleanup.pop_all()
@@ -99,12 +106,16 @@ class EditorSession:
                 turn.cancel()
 
     async def _turn(self, blocks: Sequence[Block]) -> schema.StopReason:
+        line = command_in(self.bench, blocks)
+        if line and self._one_turn.locked() and commands.interrupts(self.bench, line):
+            self.updates.notice(commands.as_reply(await commands.run(self.bench, line)).text)
+            return "end_turn"
         async with self._one_turn:
             runs = self.bench.runs
             self.updates.begin_turn()
             self._interaction.may_ask.set()
             try:
-                result = await self._answer(blocks)
+                result = await self._answer(blocks, line)
             finally:
                 runs.take_queued(runs.messages)  # what a stopped turn left must not run after a later one
                 self.updates.end_turn()
@@ -116,13 +127,16 @@ class EditorSession:
                 self.updates.notice(result.reason)
             return "max_turn_requests" if result.status == "limit" else "end_turn"
 
-    async def _answer(self, blocks: Sequence[Block]) -> RunResult:
+    async def _answer(self, blocks: Sequence[Block], line: str | None) -> RunResult:
         bench = self.bench
-        if not (line := command_in(bench, blocks)):
+        if not line:
             return await bench.runs.send(await asyncio.to_thread(prompt_of, bench, blocks))
         before = bench.session.id
-        result = await commands.run(bench, line)
-        self.updates.conclude(result.text)
+        outcome = await commands.run(bench, line)
+        self.updates.conclude((result := commands.as_reply(outcome)).text)
+        if isinstance(outcome, CloseSession):
+            self.has_ended = True
+            self.updates.notice("This thread is closed. Start another in the editor to go on.")
         if bench.session.id != before:
             self.updates.notice(f"This thread now carries on in the session {bench.session.id}.")
         return (await bench.runs.send_queued() if result.status == "done" else None) or result

@@ -8,6 +8,7 @@ from acp import schema
 
 from amos_tui.acp.diffs import edits_in
 from amos_tui.acp.editor import Editor
+from amos_tui.agent.approval import UNCONFINED
 from amos_tui.schema.events.tools import FILE_TOOLS, USER_SHELL, ToolFinished, ToolStarted
 from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.messages import ToolCall
@@ -73,8 +74,10 @@ class ToolCalls:
         own = bool(self._coming) and not self._running
         diff = approval.preview if approval.syntax == "diff" else ""
         content, locations = self._changes(approval.tool, approval.summary, diff)
-        why = f"It {'; '.join(approval.reasons)}." if approval.reasons else "It needs your approval."
-        content = [_text(why), *(content or [_text(fenced(visible(approval.preview), approval.syntax))])]
+        content = [
+            _text(_why(approval)),
+            *(content or [_text(fenced(visible(approval.preview), approval.syntax))]),
+        ]
         fields = {
             "content": content,
             "locations": locations,
@@ -123,6 +126,13 @@ class ToolCalls:
     def _title(self, text: str) -> str:
         """Masked before it is cut, which could split a secret."""
         return one_line(self._bench.session.clean_text(text), TITLE_LENGTH)
+
+
+def _why(approval: Approval) -> str:
+    """Who asks, since several sub-agents may be asking at once, and what a yes allows."""
+    reasons = dict.fromkeys([*approval.reasons, *[UNCONFINED] * approval.unconfined])
+    why = f"It {'; '.join(reasons)}." if reasons else "It needs your approval."
+    return f"Asked by the sub-agent “{approval.asker}”. {why}" if approval.asker else why
 
 
 def _text(text: str) -> schema.ContentToolCallContent:

@@ -39,6 +39,7 @@ class Updates:
         self._spoke = self._paragraph_ended = False
         self._last_said = ""
         self._early: list[str] | None = []  # notices from before the editor was shown the session
+        self._after_reply: list[str] = []  # notices that would have split one of its sentences
         self._commands: list[schema.AvailableCommand] = []
         self._title = ""
 
@@ -100,6 +101,8 @@ class Updates:
     def notice(self, text: str) -> None:
         if self._early is not None:
             self._early.append(text)
+        elif TextDelta in self._streamed:
+            self._after_reply.append(text)
         elif text:
             self._paragraph(quoted(self._bench.secrets.mask(text)))
             self._last_said = text
@@ -169,6 +172,8 @@ class Updates:
         self._say(self._text.finish())
         self._streamed.clear()
         self._paragraph_ended = True
+        while self._after_reply:
+            self.notice(self._after_reply.pop(0))
 
     def _paragraph(self, text: str) -> None:
         if text:

@@ -16,6 +16,8 @@ from amos_tui.session.journal import Session
 from amos_tui.tools.permissions import Ruling
 from amos_tui.tools.tool import Action, Need, Tool
 
+UNCONFINED = "runs outside the sandbox, with your rights"
+
 
 def describe(call: ToolCall, action: Action) -> str:
     return action.preview or json.dumps(call.parsed(), indent=2, sort_keys=True, ensure_ascii=False)
@@ -62,6 +64,7 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
         asker=session.info.title if session.parent else "",
         only_edits=all(need.kind == "edit" for need in ruling.needs),
         may_repeat=any(need.kind == "repeat" for need in ruling.needs),
+        unconfined=any(need.kind == "command" for need in action.needs),
     )
     try:
         decision = await spec.interaction.approve(approval)
@@ -86,7 +89,7 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
 def _reasons(action: Action, ruling: Ruling) -> list[str]:
     """Why the user is asked. Where the sandbox is the reason, what else the command needs goes without saying."""
     needs = (need for need in ruling.needs if need.kind in ("repeat", "rule") or not action.warnings)
-    outside = ["runs outside the sandbox, with your rights"] * bool(action.warnings)
+    outside = [UNCONFINED] * bool(action.warnings)
     return [*(need.reason for need in needs), *action.warnings, *outside]
 
 

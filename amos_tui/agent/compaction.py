@@ -44,7 +44,7 @@ async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = N
         raise LimitError(
             f"The request needs {short_count(budget.total)} tokens, and the window has room for "
             f"{short_count(budget.capacity)}. What could not be compacted: {parts}. Shorten the largest, switch it off "
-            "(/context switch), release or drop it (F2), or choose a model with a larger window."
+            "(/context switch), release or drop it (/context items), or choose a model with a larger window."
         )
     return budget
 

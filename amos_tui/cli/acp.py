@@ -4,6 +4,8 @@ import argparse
 import os
 import stat
 
+from msgspec.structs import replace
+
 from amos_tui.cli.options import add_launch_options, launch_from
 from amos_tui.cli.tuning import tune_for
 
@@ -28,5 +30,5 @@ def main(argv: list[str]) -> int:
     tune_for(launch)
     from amos_tui.acp.serving import serve
 
-    serve(launch)
+    serve(replace(launch, in_editor=True))
     return 0

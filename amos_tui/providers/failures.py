@@ -105,7 +105,7 @@ def rejected(
     elif status != 429 and _OVERFLOW.search(facts) and "rate_limit" not in facts:
         failure, advice = "overflow", "Give the model's real window with --context-window."
     elif status in (200, 400, 404, 422) and _STALE_REASONING.search(facts):
-        failure, advice = "reasoning", "/context (F2) shows the request."
+        failure, advice = "reasoning", "/context request shows what was sent."
     elif _NO_TOOLS.search(said):
         advice = (
             "AMOS works through tools, so choose a model that calls them, or start the server with them on."
@@ -136,7 +136,7 @@ def rejected(
         hosted = bool(vendor_or_custom(target.vendor).models)
         busy = status in _BUSY or (status == 500 and hosted) or bool(_BUSY_IN_STREAM.search(facts))
     else:
-        advice = "If it is about something that was said, /rewind takes that back. /context (F2) shows the request."
+        advice = "If it is about something that was said, /rewind takes that back. /context request shows it."
     how = "failed mid-stream" if status == 200 else f"answered {status}"
     return ProviderError(
         f"{address(target)} {how}: {said.rstrip('.')}. {advice}",

@@ -13,8 +13,9 @@ class Launch(Value):
     workspace: Path
     home: Path | None = None  # instead of $AMOS_HOME or the platform's folders
     spare_store: bool = False  # use another store, beside one that cannot be read
-    interactive: bool = False
     embedded: bool = False  # in a host program, which sets up logging itself
+    interactive: bool = False  # a person is there to answer
+    in_editor: bool = False  # that person sees an editor, and none of our views or keys
     connector: str | None = None
     model: str | None = None
     base_url: str | None = None
@@ -37,3 +38,7 @@ class Launch(Value):
     own_agent: bool = False  # whatever runtime is chosen, since only our loop can serve this launch
     runtime_host: Path | None = None
     runtime_resume: str | None = None
+
+    @property
+    def has_screen(self) -> bool:
+        return self.interactive and not self.in_editor

@@ -19,6 +19,10 @@ async def find_info(store: Store, prefix: str) -> SessionInfo:
     return found[0]
 
 
+async def is_stored(store: Store, session_id: str) -> bool:
+    return bool(await store.read(sessions.starting_with, session_id))
+
+
 async def open_in(session: Session) -> list[SessionInfo]:
     """The other stored sessions of this one's folder that some AMOS has open."""
     latest = await session.store.read(sessions.recent, session.info.workspace, MOST_OPEN)

@@ -20,6 +20,7 @@ class Editor:
         self.updates, self.asked, self.forms = [], [], []
         self.choices, self.written = [], []
         self.lines = []  # all of stdout
+        self.expected_status = 0
 
     async def session_update(self, session_id, update, **_):
         self.updates.append((session_id, update))
@@ -92,7 +93,7 @@ async def _running(editor, arguments, forms):
         yield editor
         await editor.agent.close()
     await keeping
-    assert editor.process.returncode == 0
+    assert editor.process.returncode == editor.expected_status
     assert all(json.loads(line)["jsonrpc"] == "2.0" for line in editor.lines)
 
 
@@ -101,8 +102,8 @@ async def start(amos, work):
     """Starts editors. Each agent must end well, and must have written nothing but protocol to stdout."""
     async with AsyncExitStack() as stack:
 
-        def start(*arguments, model=True, forms=False):
-            given = [*(amos.endpoint if model else ()), "--mode", "ask", *arguments]
+        def start(*arguments, model=True, forms=False, mode="ask"):
+            given = [*(amos.endpoint if model else ()), *(("--mode", mode) if mode else ()), *arguments]
             return stack.enter_async_context(_running(Editor(work), given, forms))
 
         yield start

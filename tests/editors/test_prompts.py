@@ -80,11 +80,16 @@ async def test_slash_commands_are_advertised_and_run(editor, server, home):
     await editor.send(session, "/mode plan")
     assert "Mode: plan" in editor.text() and editor.got("current_mode_update")[-1].current_mode_id == "plan"
     names = {command.name for command in editor.got("available_commands_update")[-1].available_commands}
-    assert {"mode", "compact", "greet"} <= names and not names & {"new", "theme"}
+    assert {"mode", "compact", "greet"} <= names and not names & {"new", "theme", "beside", "switch", "close"}
 
     await editor.send(session, "/greet Ada")
     assert "Greet Ada warmly." in server.requests[0].text and editor.text().count("Done.") == 1
-    for line, why in [("/nonsense", "There is no command"), ("/new", "another thread")]:
+    for line, why in [
+        ("/nonsense", "There is no command"),
+        ("/new", "another thread"),
+        ("/beside Go", "another thread"),
+        ("/worktree fix", "acp --worktree NAME"),
+    ]:
         with pytest.raises(RequestError, match=why):
             await editor.send(session, line)
 
@@ -93,7 +98,13 @@ async def test_a_command_that_opens_a_view_prints_it(start, server):
     editor = await start("--mode", "edit")
     server.say(call("write_file", file_path="made.txt", content="b"))
     await editor.send(session := await editor.new(), "Go.")
-    for line, shown in [("/changes", "made.txt"), ("/evidence", "made.txt"), ("/session list", session)]:
+    for line, shown in [
+        ("/changes", "made.txt"),
+        ("/evidence", "made.txt"),
+        ("/session list", session),
+        ("/agents runs", "No sub-agent"),
+        ("/permissions", "/tool allowlist add"),
+    ]:
         editor.updates.clear()
         await editor.send(session, line)
         assert shown in editor.text()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 
 import pytest
@@ -10,6 +11,7 @@ from acp import RequestError
 from tests.extensions.conftest import write
 from tests.support.driving import until
 from tests.support.model_server import Say, call
+from tests.support.trees import commit_all, git
 
 
 async def test_a_session_is_loaded_with_its_history(start, server, amos, work):
@@ -114,3 +116,60 @@ async def test_what_the_users_python_prints_stays_off_stdout(start, home, capfd)
 def test_the_editor_chooses_the_session(amos):
     done = amos("acp", "-c")
     assert (done.returncode, done.stdout) == (2, "") and "the editor chooses" in done.stderr
+
+
+async def test_a_thread_is_loaded_in_the_stricter_mode_that_it_was_left_in(start, server, work):
+    editor = await start(mode=None)
+    await editor.send(session := await editor.new(), "Go.")
+    await editor.agent.set_session_mode(session_id=session, mode_id="plan")
+    await editor.agent.close_session(session_id=session)
+    assert (await editor.load(session)).modes.current_mode_id == "plan"
+    kept = write(work / "kept", "text")
+    server.say(call("bash", command="rm kept"))
+    await editor.send(session, "Go.")
+    assert kept.exists() and "stays in plan mode" in editor.text()
+
+
+async def test_a_thread_that_was_never_used_is_loaded_and_hides_no_other(start, server, work):
+    first = await start()
+    await first.send(used := await first.new(), "Go.")
+    unused = await first.new()
+    await first.agent.close_session(session_id=unused)
+    await (second := await start()).load(unused)
+    assert [info.session_id for info in (await second.agent.list_sessions(cwd=str(work))).sessions] == [used]
+    await second.send(unused, "At last.")
+    await second.agent.close_session(session_id=unused)
+    await first.load(unused)
+    assert first.text("user_message_chunk", unused) == "At last."
+
+
+async def test_after_a_kill_the_advice_names_commands_and_no_keys(start, server, work):
+    first = await start(mode="auto")
+    server.say(call("bash", command="touch begun; sleep 5"))
+    turn = asyncio.create_task(first.send(session := await first.new(), "Go."))
+    await until((work / "begun").exists)
+    first.process.kill()
+    first.expected_status = -9
+    await asyncio.gather(turn, first.process.wait(), return_exceptions=True)
+    await (later := await start()).load(session)
+    await later.send(session, "/help")
+    assert "/context task confirm" in later.text() and not re.search(r"\bF\d\b", later.text())
+
+
+async def test_threads_work_in_the_launchs_worktree_until_it_is_removed(start, server, work):
+    commit_all(work)
+    git(work, "config", "user.name", "Test")
+    git(work, "config", "user.email", "test@example.com")
+    editor = await start("--worktree", "fix", mode="auto")
+    assert (await editor.agent.list_sessions(cwd=str(work))).sessions == []
+    server.say(call("write_file", file_path="made", content="b"))
+    await editor.send(session := await editor.new(), "Go.")
+    assert (work.with_name(f"{work.name}.worktrees") / "fix/made").exists() and not (work / "made").exists()
+    await editor.agent.close_session(session_id=session)
+    (listed,) = (await editor.agent.list_sessions(cwd=str(work))).sessions
+    assert (listed.session_id, listed.cwd) == (session, str(work))
+    await editor.load(session)
+    await editor.send(session, "/worktree discard --yes")
+    assert "Deleted the worktree fix" in editor.text() and "This thread is closed" in editor.text()
+    with pytest.raises(RequestError, match="is not open"):
+        await editor.send(session, "More.")

@@ -60,6 +60,7 @@ async def test_deny_and_always(editor, server, work):
     await editor.send(session := await editor.new(), "Go.")
     assert not (work / "made").exists() and editor.cards[0].status == "failed"
     assert "touch made" in editor.asked[0][0].content[-1].content.text
+    assert editor.asked[0][0].content[0].content.text.count("with your rights") == 1
     await editor.send(session, "Go.")
     (work / "made").unlink()
     await editor.send(await editor.new(), "Go.")
@@ -75,6 +76,31 @@ async def test_a_delegates_approval_has_a_card_of_its_own(editor, server, work):
     assert sorted((card.kind, card.status) for card in editor.cards) == [
         (kind, "completed") for kind in ("edit", "search", "think")
     ]
+
+
+async def test_sub_agents_that_ask_at_once_are_told_apart_and_stopped_together(editor, server, tmp_path):
+    outside = call("read_file", file_path=str(write(tmp_path / "outside.txt", "text")))
+    server.say(Say(calls=[("delegate", {"task": task}) for task in ("One.", "Two.")]), outside, outside)
+    turn = asyncio.create_task(editor.send(session := await editor.new(), "Go."))
+    await until(lambda: len(editor.asked) == 2)
+    assert sorted(card.content[0].content.text.partition("”")[0] for card, _ in editor.asked) == [
+        "Asked by the sub-agent “One.",
+        "Asked by the sub-agent “Two.",
+    ]
+    await editor.agent.cancel(session_id=session)
+    assert await turn == "cancelled" and [card.status for card in editor.cards] == ["failed"] * 4
+
+
+async def test_a_running_command_can_be_sent_to_the_background(start, server):
+    editor = await start(mode="auto")
+    server.say(call("bash", command="echo begun; sleep 60"))
+    turn = asyncio.create_task(editor.send(session := await editor.new(), "Go."))
+    await until(lambda: editor.cards and "begun" in str(editor.cards[0].content))
+    await editor.send(session, "/background")
+    assert await turn == "end_turn"
+    await editor.send(session, "/jobs")
+    assert "goes on in the background" in editor.text() and "sleep 60" in editor.text()
+    assert [card.status for card in editor.cards] == ["completed"]
 
 
 async def test_an_editor_that_cannot_ask_allows_nothing(editor, server, work):

@@ -42,7 +42,8 @@ async def show_help(call: Invocation) -> Result:
     add_ons = f" Add-ons that are not set up: {', '.join(f'/{name}' for name in sorted(hidden))}." * bool(
         hidden
     )
-    return Several(parts=[*tables, Text(text=f"/help COMMAND shows its forms, and F1 the keys.{add_ons}")])
+    keys = ", and F1 the keys" * call.bench.launch.has_screen
+    return Several(parts=[*tables, Text(text=f"/help COMMAND shows its forms{keys}.{add_ons}")])
 
 
 @command("status", "Show the model, mode, session and spend", aliases="st")

@@ -28,7 +28,7 @@ def _scope(call: Invocation) -> Scope:
 )
 async def changes(call: Invocation) -> Result:
     scope = _scope(call)
-    if call.bench.launch.interactive:
+    if call.bench.launch.has_screen:
         return OpenChanges(scope=scope)
     files = await compare(call.bench, scope)
     return Table(

@@ -21,7 +21,7 @@ DAY = 86_400
 
 @command("evidence", "Open the evidence browser", "[ID | QUERY]", group="Context & Session")
 async def browser(call: Invocation) -> Result:
-    if call.bench.launch.interactive:
+    if call.bench.launch.has_screen:
         return OpenEvidence(query=call.text)
     if call.text and not REFERENCE.fullmatch(call.text):
         return await search(call)

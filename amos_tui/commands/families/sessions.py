@@ -46,7 +46,7 @@ async def show(call: Invocation) -> Result:
 )
 async def browse(call: Invocation) -> Result:
     bench = call.bench
-    if bench.launch.interactive:
+    if bench.launch.has_screen:
         return OpenSessions(query=call.text)
     rows = [
         (

@@ -22,6 +22,10 @@ _JUDGED_BY = {
     **dict.fromkeys(("read_file", "glob", "grep", "list_directory"), "read:PATH"),
     **dict.fromkeys(("write_file", "edit_file", "apply_patch"), "write:PATH"),
 }
+_HOW_TO_CHANGE = (
+    "/tool allowlist add NAME stops asking about a tool, and /tool blocklist add NAME refuses it.\n"
+    "Both also take a rule, such as 'command:git push', and have a remove. /mode changes the mode."
+)
 _LISTS: tuple[RuleList, ...] = ("allowlist", "blocklist")
 
 
@@ -147,7 +151,7 @@ async def permissions(call: Invocation) -> Result:
         *((name, origin) for name, origins in imported.items() for origin in origins),
     ]
     form = tool and (_form(tool) or _grant_for(bench, tool))
-    note = f"Its grants look like {form}." if form else ""
+    note = f"Its grants look like {form}.\n{_HOW_TO_CHANGE}" if form else _HOW_TO_CHANGE
     title = f"Permissions of {tool.name}" if tool else "Permissions"
     return Table(
         title=title,

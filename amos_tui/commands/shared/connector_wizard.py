@@ -153,7 +153,7 @@ class Wizard:
             whole = next((typed for typed in parts.values() if "://" in typed), "")
             url = checked_url(whole or vendor.url_of(parts))
         else:
-            detail = "Enter keeps the usual one." if vendor.base_url else "Such as http://127.0.0.1:1234/v1"
+            detail = "The usual one is filled in." if vendor.base_url else "Such as http://127.0.0.1:1234/v1"
             url = await self._ask("Its address", checked_url, default=vendor.base_url, detail=detail)
         if url != vendor.base_url:
             draft.fields["base_url"] = url
@@ -232,7 +232,7 @@ class Wizard:
 
 def _required(typed: str) -> str:
     if not typed:
-        raise UsageError("This one cannot be left empty. Esc gives up.")
+        raise UsageError("This one cannot be left empty.")
     return typed
 
 

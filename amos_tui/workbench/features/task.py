@@ -54,7 +54,7 @@ class Tasks(Feature):
         """Warn of unresolved actions in the conversation, since a narrow screen has no Task pane."""
         if unresolved := self.bench.session.task.unresolved:
             calls = "".join(f"\n{a.id} {a.tool} {one_line(a.summary)}" for a in unresolved)
-            where = "F4" if self.bench.launch.interactive else "/context task"
+            where = "F4" if self.bench.launch.has_screen else "/context task confirm"
             text = f"Outcome still unknown. Check what happened, then confirm it with {where}:{calls}"
             self.bench.channel.publish(Announcement(text=text, level="warning"))
 

@@ -106,7 +106,7 @@ async def restore(bench: Workbench, item: Item) -> str:
     if revision.total > revision.budget.capacity:
         raise UsageError(
             f"That would make {short_count(revision.total)} tokens, and the window has room for "
-            f"{short_count(revision.budget.capacity)}. Drop something first, or attach a passage from evidence (F3)."
+            f"{short_count(revision.budget.capacity)}. Drop something first, or attach a passage from /evidence."
         )
     what = _name(back[0]) if len(back) == 1 else plural(len(back), "item")
     return await _finish(bench, revision, "restore", f"restored and kept {what}")
@@ -180,7 +180,7 @@ def _begin(bench: Workbench, item: Item | None = None) -> Revision:
         raise UsageError("That item has changed meanwhile. Look again, with /context items.")
     if item and item.kind == "briefing":
         raise UsageError(
-            "That is standing state, which every request holds. Change it with F4 or /context memory."
+            "That is standing state, which every request holds. Change it with /task or /context memory."
         )
     return revise(session, bench.spec().budget(session))
 

@@ -28,7 +28,7 @@ async def read_event(event: AgentSessionEvent, observer: Observer) -> Ending | N
         case "agent.session.failed" | "agent.session.expired":
             return session_ended(getattr(event.session, "error", None) or event.type.rpartition(".")[2])
         case "agent.session.requires_action":
-            text = "It waits for an approval or a tool that AMOS does not give. Esc stops the turn."
+            text = "It waits for an approval or a tool that AMOS does not give. Stop the turn to go on."
             await observer.report(Remarked(text=text, level="warning"))
         case "error":
             await observer.report(Remarked(text=event.error.message, level="warning"))
