@@ -38,12 +38,12 @@ def change(name: str, snapshot: Snapshot, before: Mapping[str, str]) -> str:
     )
 
 
-def trust_question(snapshot: Snapshot, before: Mapping[str, str]) -> Question:
+def trust_question(snapshot: Snapshot, before: Mapping[str, str], *, on_screen: bool) -> Question:
     """The question that shows the project's files. `before` has the digests that were last trusted."""
     changes = {name: change(name, snapshot, before) for name in [*snapshot.digests, *before]}
     names = sorted(changes, key=lambda name: changes[name] == "unchanged")
     parts = [
-        "These can run code as you, or send your requests elsewhere. PgDn shows the rest.",
+        "These can run code as you, or send your requests elsewhere." + " PgDn shows the rest." * on_screen,
         "\n".join(
             f"- {_code(n)}: {role(snapshot, n)}" + (f" (**{changes[n]}**)" if before else "") for n in names
         ),

@@ -73,6 +73,7 @@ async def test_trust_is_asked_at_the_first_prompt_and_stays_in_its_project(edito
     await editor.send(here, "Go.")
     await editor.send(there, "Go.")
     assert ["grep" in request.tool_names for request in server.requests] == [False, True]
+    assert "PgDn" not in str(editor.asked)
 
 
 async def test_no_update_comes_before_its_session(editor):

@@ -150,7 +150,7 @@ async def test_nothing_in_a_file_can_hide_from_the_question(start, user, work):
     write(work / ".mcp.json", '{"mcpServers": {"a": {"command": "t\\u006fuch"}}}' + "\n" * 500)
     await answered(start, user, NOT_NOW)
     detail = user.questions[0].detail
-    assert "\x1b" not in detail and "``````python" in detail and json.dumps("touch") in detail
+    assert "\x1b" not in detail and "\n````python" in detail and json.dumps("touch") in detail
 
 
 async def test_the_credentials_of_an_untrusted_server_are_masked_too(start, work, server):

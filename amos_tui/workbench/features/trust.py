@@ -156,7 +156,12 @@ class Trust(Feature):
 
     async def _ask(self, found: Snapshot, before: dict[str, str]) -> bool:
         try:
-            return await self.bench.interaction.ask(trust_question(found, before)) == TRUST
+            return (
+                await self.bench.interaction.ask(
+                    trust_question(found, before, on_screen=self.bench.launch.has_screen)
+                )
+                == TRUST
+            )
         except BlockedError:
             return False
 
