@@ -102,7 +102,7 @@ async def test_a_command_that_opens_a_view_prints_it(start, server):
         ("/changes", "made.txt"),
         ("/evidence", "made.txt"),
         ("/session list", session),
-        ("/agents runs", "No sub-agent"),
+        ("/subagents runs", "No sub-agent"),
         ("/permissions", "/tool allowlist add"),
     ]:
         editor.updates.clear()
