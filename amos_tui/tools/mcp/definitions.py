@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import count
 from typing import Any
-from urllib.parse import unquote
 
+from amos_tui.schema.json_pointer import pointed_at
 from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json
 
@@ -48,9 +48,18 @@ def offered_name(server: str, tool: str) -> str:
     name = f"{server}__{tool}"
     if _PLAIN_NAME.fullmatch(name) and "__" not in f"{server}_":
         return name
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server[:20]}__{tool}")
     digest = sha256(ascii((server, tool)).encode()).hexdigest()[:8]
-    return f"{plain if plain[0].isalpha() else f'mcp{plain}'}"[: MAX_NAME - 9] + f"_{digest}"
+    return _respelt(server, tool)[: MAX_NAME - 9] + f"_{digest}"
+
+
+def may_be_of(server: str, offered: str) -> bool:
+    """Whether a tool's name has the form of that server's. One that is not connected cannot be asked."""
+    return offered.startswith((f"{server}__", _respelt(server, "")))
+
+
+def _respelt(server: str, tool: str) -> str:
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server[:20]}__{tool}")
+    return plain if plain[0].isalpha() else f"mcp{plain}"
 
 
 def schema_problem(schema: object) -> str | None:
@@ -90,9 +99,9 @@ def _modern(schema: Any, root: Json, inlined: Iterator[int]) -> Any:
     if not isinstance(schema, dict):
         return schema
     reference = schema.get("$ref")
-    if isinstance(reference, str) and (_INTO_A_TUPLE.search(reference) or not _pointed_at(reference, root)):
+    if isinstance(reference, str) and (_INTO_A_TUPLE.search(reference) or not pointed_at(reference, root)):
         # Its target is about to move, or is not there.
-        target = _pointed_at(reference, root) if next(inlined) < MOST_INLINED else {}
+        target = pointed_at(reference, root) if next(inlined) < MOST_INLINED else {}
         return _modern(target | {key: inner for key, inner in schema.items() if key != "$ref"}, root, inlined)
     new = {key: inner for key, inner in _draft_4_mended(schema).items() if key not in ("$schema", "$id")}
     for key, inner in new.items():
@@ -130,15 +139,3 @@ def _tuple_as_array(schema: Json) -> Json:
         new["description"] = f"{schema.get('description', '')} Its items, in order: {order}".strip()
     new["items"] = {"anyOf": shapes} if len(shapes) > 1 else next(iter(shapes), {})
     return {"maxItems": len(places)} | new if rest is False else new
-
-
-def _pointed_at(reference: str, root: Json) -> Json:
-    found: Any = root if reference.partition("/")[0] == "#" else None
-    for step in reference.split("/")[1:]:
-        named = {str(n): one for n, one in enumerate(found)} if isinstance(found, list) else found
-        found = (
-            named.get(unquote(step).replace("~1", "/").replace("~0", "~"))
-            if isinstance(named, dict)
-            else None
-        )
-    return found if isinstance(found, dict) else {}
