@@ -1,7 +1,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 
@@ -37,9 +37,11 @@ class Site(BaseHTTPRequestHandler):
             self.answer(200, "# Rendered ![](data:image/png;base64,AAAA)")
         else:
             self.answer(
-                *{"/article": (200, ARTICLE), "/app": (200, "<script></script>")}.get(
-                    path, (403, "No robots")
-                )
+                *{
+                    "/echo": (200, query.get("page", [""])[0]),
+                    "/article": (200, ARTICLE),
+                    "/app": (200, "<script></script>"),
+                }.get(path, (403, "No robots"))
             )
 
     def do_POST(self):
@@ -110,3 +112,27 @@ async def test_scraping_pays_only_when_a_plain_fetch_falls_short(site, open_benc
     assert site.hits == ["/article"]
     rendered = await use(bench, server, "web_scrape", url=f"{site.url}/app")
     assert "# Rendered" in rendered.text and "AAAA" not in rendered.text
+
+
+MENU = "<nav>" + "Home Products Pricing About us Contact " * 10 + "</nav>"
+
+
+@pytest.mark.parametrize(
+    ("page", "told"),
+    [
+        ("<script src=a.js></script>Loading", True),
+        (f"{MENU}<div id='root'></div><script src=a.js></script>", True),
+        (f"{MENU}<noscript>You need to enable JavaScript to run this app.</noscript><script></script>", True),
+        (f"{MENU}<script src=analytics.js></script>", False),
+        ("<p>A short note.</p><script type='application/ld+json'>{}</script>", False),
+        (f"{ARTICLE * 5}<noscript>Comments require JavaScript.</noscript>", False),
+    ],
+)
+async def test_the_model_is_told_when_a_page_needs_javascript(
+    site, open_bench, server, monkeypatch, page, told
+):
+    monkeypatch.setenv("ZENROWS_API_KEY", "zen-CANARY")
+    url = f"{site.url}/echo?page={quote(page)}"
+    await use(await open_bench(mode="auto"), server, "web_fetch", url=url)
+    result = server.requests[-1].messages[-1]["content"]
+    assert ("need JavaScript" in result, "Use web_scrape" in result) == (told, told)

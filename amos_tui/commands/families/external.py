@@ -8,7 +8,8 @@ from amos_tui.config.sections.routing import RoutingSettings
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import Changed
 from amos_tui.schema.ports import Question
-from amos_tui.workbench.features.web import SERVICES, Web
+from amos_tui.tools.web.tools import SERVICES
+from amos_tui.workbench.features.web import Web
 
 _NAMES = ("fetch", "search", "scrape")
 

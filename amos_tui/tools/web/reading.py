@@ -17,6 +17,16 @@ from amos_tui.tools.web.fetching import Page, fetch, host_of
 
 THIN = "thin page: it may need JavaScript"
 _ENOUGH_TEXT = 200
+_ENOUGH_BESIDE_A_SIGN = 2000  # an app's menus and footer are text too
+_SCRIPT = re.compile(rb"(?i)<script\b(?![^>]{0,200}ld\+json)")
+_EMPTY_APP = re.compile(
+    rb"""(?i)<(?:div|main)\b[^>]{0,200}\bid=["']?(?:root|app|__next|__nuxt)\b["']?[^>]{0,200}>\s{0,200}</"""
+    rb"|<app-root[^>]{0,200}>[^<]{0,200}</"
+)
+_ASKS_FOR_SCRIPTS = re.compile(
+    r"(?i)\b(?:enable|turn on|activate|requires?|needs?|without)\W{1,5}(?:javascript|js)\b"
+    r"|\bjavascript\W{1,5}(?:is |must be |to be )?(?:required|disabled|enabled|not available)"
+)
 _RETRIED = (429, 500, 502, 503, 504)
 _BACKOFF_SECONDS = (1, 2, 4)
 _DOCUMENTS = {
@@ -28,11 +38,12 @@ _DOCUMENTS = {
 
 
 async def read_page(
-    url: str, allow_private: Collection[str], seconds: float, agent: str | None = None
+    url: str, allow_private: Collection[str], seconds: float, agent: str | None = None, renderer: str = ""
 ) -> ToolResult:
+    """Fetch a page as text. `renderer` is the tool to suggest if the page needs JavaScript."""
     headers = {"User-Agent": agent} if agent else {}
     page = await fetch(url, allow_private=allow_private, seconds=seconds, headers=headers)
-    return await asyncio.to_thread(_as_result, page)
+    return await asyncio.to_thread(_as_result, page, renderer)
 
 
 async def search(address: str, key: str, query: Json) -> ToolResult:
@@ -81,26 +92,42 @@ async def _service(name: str, url: str, seconds: float, headers: dict[str, str],
     return page
 
 
-def _as_result(page: Page) -> ToolResult:
-    title, thin = "", False
+def page_text(page: Page) -> str:
+    """The text of a page or a document. It blocks, and raises ToolError."""
     if page.media_type in _DOCUMENTS or page.body.startswith(b"%PDF-"):
-        text = _extracted(page.body, _DOCUMENTS.get(page.media_type, ".pdf"))
-    elif "html" in page.media_type:
+        return _extracted(page.body, _DOCUMENTS.get(page.media_type, ".pdf"))
+    if "html" in page.media_type:
         declared = "charset" in page.headers.get("content-type", "").lower()
-        text = _extracted(page.text if declared else page.body, ".html")
-        found = re.search(r"<title[^>]{0,200}>([^<]{0,500})", page.text[:200_000], re.IGNORECASE)
-        title = f"Title: {one_line(html.unescape(found[1]), 300)}\n" if found else ""
-        thin = len(text) < _ENOUGH_TEXT and b"<script" in page.body.lower()
-    elif b"\0" in page.body[:8192]:
+        return _extracted(page.text if declared else page.body, ".html")
+    if b"\0" in page.body[:8192]:
         raise ToolError(f"{page.url} is {page.media_type or 'binary'}, which cannot be read as text.")
-    else:
-        text = page.text
+    return page.text
+
+
+def javascript_notice(page: Page, text: str, renderer: str = "") -> str:
+    """What to tell the model if the page seems to build its content with scripts, or else nothing."""
+    if "html" not in page.media_type or len(text) >= _ENOUGH_BESIDE_A_SIGN or not _SCRIPT.search(page.body):
+        return ""
+    bare = len(text) < _ENOUGH_TEXT and page.status < 300
+    if not (bare or _ASKS_FOR_SCRIPTS.search(text) or _EMPTY_APP.search(page.body)):
+        return ""
+    way = f"Use {renderer} for it" if renderer else "Look for its API or another source"
+    return f"This page seems to need JavaScript, which was not run, so its content may be missing. {way}."
+
+
+def _as_result(page: Page, renderer: str) -> ToolResult:
+    text, lines = page_text(page), [f"URL: {page.url}"]
+    found = re.search(r"<title[^>]{0,200}>([^<]{0,500})", page.text[:200_000], re.IGNORECASE)
+    if found and "html" in page.media_type:
+        lines.append(f"Title: {one_line(html.unescape(found[1]), 300)}")
+    if notice := javascript_notice(page, text, renderer):
+        lines.append(f"[{notice}]")
     if page.status >= 300:
         blocked = "blocked, " if page.status in (401, 403, 429, 451) else ""
         outcome = Outcome(status="failed", detail=f"{blocked}HTTP {page.status}")
     else:
-        outcome = Outcome(detail=THIN if thin else "full page")
-    return ToolResult(content=f"URL: {page.url}\n{title}\n{text}", data=text, outcome=outcome)
+        outcome = Outcome(detail=THIN if notice else "full page")
+    return ToolResult(content="\n".join([*lines, "", text]), data=text, outcome=outcome)
 
 
 def _extracted(body: str | bytes, suffix: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from amos_tui.config.sections.permissions import ToolSettings
 from amos_tui.config.sections.routing import RoutingSettings
+from amos_tui.tools.web.tools import SERVICES
 from amos_tui.ui.draw.lines import BLANK, Line, Span, clip, hang, paragraph, width_of
 from amos_tui.workbench.bench import Workbench
-from amos_tui.workbench.features.web import SERVICES, Web
+from amos_tui.workbench.features.web import Web
 
 _HINTS = (
     ("@  !  /", "attach a file, run a shell command, or list the commands"),
