@@ -35,6 +35,7 @@ class RunResult(Value):
     status: RunStatus
     text: str = ""  # the last thing that the model said
     reason: str = ""  # why it is not `done`
+    footnotes: str = ""  # for plain output, where a citation cannot be opened
 
 
 class Hooks:

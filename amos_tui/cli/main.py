@@ -15,7 +15,7 @@ SUBCOMMANDS = {
     "completion": ("amos_tui.cli.completion", "print a shell's completion script"),
     "tour": ("amos_tui.cli.tour", "a guided run, with no key or network"),
     "acp": ("amos_tui.cli.acp", "be the agent of an editor, such as Zed"),
-    "agent": ("amos_tui.addons.workers.cli.main", "check, run or serve a portable .agent worker"),
+    "agent": ("amos_tui.addons.workers.cli.main", "write, check, run or schedule a portable .agent worker"),
     "mcp": ("amos_tui.cli.mcp", "add, list, remove or log in to MCP servers"),
     "doctor": ("amos_tui.cli.doctor", "check the configuration, keys, store and terminal"),
 }

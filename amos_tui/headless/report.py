@@ -113,7 +113,7 @@ class Report:
             cost=None if spend.unpriced else spend.cost,
         )
         if result.text and not self.as_json:
-            text = self.mask(well_formed(result.text))
+            text = self.mask(well_formed("\n\n".join(filter(None, [result.text, result.footnotes]))))
             self._write(sys.stdout, displayable(text) if sys.stdout.isatty() else text)
         if result.reason:
             self._progress(f"amos: {result.reason}")

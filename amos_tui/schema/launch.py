@@ -35,5 +35,6 @@ class Launch(Value):
     max_seconds: float | None = None
     max_cost: float | None = None
     own_agent: bool = False  # whatever runtime is chosen, since only our loop can serve this launch
+    worker: str = ""  # the file whose latest session `resume` means
     runtime_host: Path | None = None
     runtime_resume: str | None = None

@@ -4,7 +4,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.schema.launch import Launch
 from amos_tui.session.journal import Session
 from amos_tui.session.lock import WriterLock
-from amos_tui.store import sessions
+from amos_tui.store import sessions, workers
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
 
@@ -27,8 +27,13 @@ async def open_in(session: Session) -> list[SessionInfo]:
 
 
 async def resumed_info(store: Store, launch: Launch) -> SessionInfo | None:
-    """The session that `--session` or `--continue` asks for."""
+    """The session that `--session` or `--continue` asks for.
+
+    Without a screen, `--continue` passes over workers' sessions: nobody would see who was answering.
+    """
     if launch.session:
         return await find_info(store, launch.session)
+    if launch.resume and not launch.interactive:
+        return await store.read(workers.latest_session, str(launch.workspace.resolve()), None)
     latest = await store.read(sessions.recent, str(launch.workspace.resolve()), 1) if launch.resume else []
     return next(iter(latest), None)

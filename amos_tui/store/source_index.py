@@ -1,18 +1,18 @@
-"""The text of workers' sources, in chunks, ranked by FTS5."""
+"""The text of workers' sources, in chunks. `source_search` ranks them."""
 
 import os
-import re
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from amos_tui.schema.jsontext import from_json
 from amos_tui.schema.values import Json, Value
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
+from amos_tui.store.source_words import searchable
 
 KEEP_SECONDS = 30 * 86_400
-QUERY_WORDS = 24
 _FROM = "source_chunks AS chunk JOIN source_files AS file ON file.id = chunk.file"
 
 
@@ -35,6 +35,19 @@ class Passage(Value):
     place: int
     location: Json
     content: str
+
+
+class Entry(NamedTuple):
+    """A chunk as it is stored, with the words by which it is found."""
+
+    location: bytes
+    content: str
+    title: str
+    words: str
+
+    @classmethod
+    def of(cls, location: Json, content: str, title: str) -> "Entry":
+        return cls(encode(location), content, searchable(title), searchable(content))
 
 
 def open_root(db: Db, path: Path, reading: str) -> int:
@@ -80,40 +93,44 @@ def remove_files(db: Db, root: int, names: Iterable[str]) -> None:
     db.executemany("DELETE FROM source_files WHERE root = ? AND name = ?", ((root, name) for name in names))
 
 
-def put_files(db: Db, root: int, read: Sequence[tuple[IndexedFile, Sequence[tuple[Json, str]]]]) -> None:
+def put_files(db: Db, root: int, read: Sequence[tuple[IndexedFile, Sequence[Entry]]]) -> None:
     remove_files(db, root, (file.name for file, _ in read))
     last = db.execute("SELECT coalesce(max(id), 0) FROM source_chunks").fetchone()[0]
-    for file, chunks in read:
+    for file, entries in read:
         row = (root, file.name, file.stamp, file.hash, file.structure, file.problem, file.chunks)
         file_id = db.execute("INSERT INTO source_files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         db.executemany(
-            "INSERT INTO source_chunks VALUES (NULL, ?, ?, ?, ?, ?)",
-            (
-                (file_id, place, encode(location), file.name, text)
-                for place, (location, text) in enumerate(chunks)
-            ),
+            "INSERT INTO source_chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            ((file_id, place, *entry) for place, entry in enumerate(entries)),
         )
     # One statement for them all: FTS5 writes a segment for each.
-    query = "INSERT INTO source_words (rowid, name, content) SELECT id, name, content FROM source_chunks WHERE id > ?"
+    query = "INSERT INTO source_words (rowid, title, words) SELECT id, title, words FROM source_chunks WHERE id > ?"
     db.execute(query, (last,))
 
 
-def ranked(db: Db, root: int, query: str, limit: int) -> list[Passage]:
-    """The best matches, and then the chunks that match nothing, in the order of their files."""
-    words = list(dict.fromkeys(re.findall(r"\w{3,}|[^\W\x00-\x7f]{2}|\d\d", query[:20_000].lower())))[
-        :QUERY_WORDS
-    ]
-    ids: list[int] = []
-    if words:
-        matching = (
-            f"SELECT chunk.id FROM source_words CROSS JOIN {_FROM} WHERE chunk.id = source_words.rowid"
-            " AND source_words MATCH ? AND root = ? ORDER BY bm25(source_words, 5, 1), file.name, place LIMIT ?"
-        )
-        ids += (row[0] for row in db.execute(matching, (" OR ".join(f'"{w}"' for w in words), root, limit)))
-    in_order = f"SELECT chunk.id FROM {_FROM} WHERE root = ? ORDER BY file.name, place LIMIT ?"
-    ids += (row[0] for row in db.execute(in_order, (root, limit)))
-    one = f"SELECT file.name, hash, place, location, content FROM {_FROM} WHERE chunk.id = ?"
-    rows = (db.execute(one, (chunk,)).fetchone() for chunk in list(dict.fromkeys(ids))[:limit])
+def passages(db: Db, ids: Iterable[int]) -> list[Passage]:
+    return [found for chunk in ids for found in _select(db, "chunk.id = ?", chunk)]
+
+
+def in_order(db: Db, root: int, limit: int) -> list[Passage]:
+    """The first chunks of a source, file by file."""
+    return _select(db, "root = ? ORDER BY name, place LIMIT ?", root, limit)
+
+
+def of_file(db: Db, root: int, name: str, start: int, limit: int) -> list[Passage]:
+    """A file's chunks, from the one whose place is `start`."""
+    return _select(
+        db, "root = ? AND name = ? AND place >= ? ORDER BY place LIMIT ?", root, name, start, limit
+    )
+
+
+def locations(db: Db, root: int, name: str) -> list[Json]:
+    query = f"SELECT location FROM {_FROM} WHERE root = ? AND name = ? ORDER BY place"
+    return [from_json(location) for (location,) in db.execute(query, (root, name))]
+
+
+def _select(db: Db, where: str, *values: object) -> list[Passage]:
+    rows = db.execute(f"SELECT name, hash, place, location, content FROM {_FROM} WHERE {where}", values)
     return [
         Passage(name=name, hash=digest, place=place, location=from_json(location), content=content)
         for name, digest, place, location, content in rows

@@ -3,10 +3,13 @@
 import time
 from typing import Any, Literal
 
+from amos_tui.schema.events.workers import WorkerStarted
 from amos_tui.schema.jsontext import from_json
 from amos_tui.schema.values import Json, Value
+from amos_tui.store import events, sessions
 from amos_tui.store.codec import encode
 from amos_tui.store.database import Db
+from amos_tui.store.sessions import SessionInfo
 
 Kind = Literal[
     "binding",
@@ -57,6 +60,19 @@ def forget(db: Db, worker: str) -> None:
     Consent is filed under the worker's id, so that a version at another path can be compared with it.
     """
     db.execute("DELETE FROM worker_state WHERE worker = ?1 OR (kind = 'consent' AND name = ?1)", (worker,))
+
+
+def latest_session(db: Db, workspace: str, worker: str | None) -> SessionInfo | None:
+    """A folder's latest session of this worker or, given None, the latest that is no worker's."""
+    for info in sessions.recent(db, workspace, events.END):
+        if worker_of(db, info.id) == worker:
+            return info
+    return None
+
+
+def worker_of(db: Db, session: str) -> str | None:
+    started = (logged.event for logged in events.latest(db, session, [WorkerStarted], 1))
+    return next((event.worker for event in started if isinstance(event, WorkerStarted)), None)
 
 
 def versions(db: Db, worker: str, limit: int = 200) -> list[Version]:

@@ -5,7 +5,6 @@ are fetched only once. The model is a script, so this measures what a model is s
 """
 
 import asyncio
-import json
 import re
 import shutil
 import statistics
@@ -63,19 +62,51 @@ async def first_request(bench, server, label):
     return any(holds(text, label) for text in mine), estimate_text(request.text)
 
 
+async def reached(bench, server, label, tool, arguments, key):
+    """Whether paging through a tool's results finds the passage, and citing it then names its file."""
+
+    def reply(request):
+        last = request.messages[-1]
+        if last["role"] != "tool":
+            return call(tool, **arguments)
+        for block in re.split(r"(?m)^(?=\[e\d+\] documents: )", last["content"]):
+            if label["file"] in block.partition("\n")[0] and holds(block, label):
+                return f"Here [cite:{block[1 : block.index(']')]}]."
+        more = re.search(rf"{key}=(\d+)\]$", last["content"])
+        return call(tool, **arguments, **{key: int(more[1])}) if more else "Not found."
+
+    server.requests.clear()
+    server.otherwise = reply
+    result = await run(bench, "ask-documents", "Look it up.", sources={"documents": "manuals"})
+    return result.status == "done" and label["file"] in result.footnotes
+
+
+async def by_tools(bench, server, labels):
+    searched = [
+        await reached(bench, server, n, "source_search", {"query": n["passage"]}, "offset") for n in labels
+    ]
+    read = [await reached(bench, server, n, "source_read", {"file": n["file"]}, "chunk") for n in labels]
+    return (
+        f"by searching for its own words {sum(searched)}, by reading its file {sum(read)}, of {len(labels)}"
+    )
+
+
+async def by_request(bench, server, labels):
+    found, sizes = zip(*[await first_request(bench, server, label) for label in labels], strict=True)
+    return f"in the first request {sum(found)} of {len(labels)}, which has {statistics.median(sizes):,.0f} tokens"
+
+
 async def main(folder, home):
     if not (folder / "manuals").exists():
         fetch_manuals(folder / "manuals")
-    for window in WINDOWS:
+    for measure, window in [*((by_request, window) for window in WINDOWS), (by_tools, WINDOWS[1])]:
         with ModelServer() as server:
-            launch = Launch(workspace=folder, home=home, base_url=server.url, model="m", context_window=window)
+            launch = Launch(
+                workspace=folder, home=home, base_url=server.url, model="m", context_window=window
+            )
             async with new_workbench(launch, User()) as bench:
                 for name, labels in QUESTIONS.items():
-                    found, sizes = zip(*[await first_request(bench, server, label) for label in labels], strict=True)
-                    print(
-                        f"{name}, window of {window:,}: in the first request {sum(found)} of {len(labels)}, "
-                        f"which has {statistics.median(sizes):,.0f} tokens", flush=True
-                    )
+                    print(f"{name}, window of {window:,}: {await measure(bench, server, labels)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ import time
 from itertools import accumulate
 from pathlib import Path
 
-from amos_tui.addons.workers.evidence import gather
 from amos_tui.addons.workers.feature import Workers
+from amos_tui.addons.workers.follow_up import Earlier
+from amos_tui.addons.workers.retrieval import gather
 from amos_tui.schema.events.workers import WorkerInputs
 from amos_tui.schema.launch import Launch
 from amos_tui.wiring import new_workbench
@@ -44,7 +45,7 @@ async def main(folder):
         for name in ("first", "again", "after one change"):
             began, used = time.perf_counter(), time.process_time()
             plan = await feature.plan(worker, WorkerInputs(sources={"notes": "docs"}))
-            assert await gather(feature.host(), plan, question)
+            assert await gather(feature.host(), plan, question, Earlier())
             print(f"bind and query, {name}: {(time.perf_counter() - began) * 1000:.0f} ms")
             print(f"bind and query, {name}, CPU: {(time.process_time() - used) * 1000:.0f} ms")
             if name == "again":

@@ -131,7 +131,7 @@ def klypix(items, connections=(), positions=None, extra=None):
         )
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in (entries | (extra or {})).items():
-            archive.writestr(name, json.dumps(content))
+            archive.writestr(name, "" if content is None else json.dumps(content))
     return packed.getvalue()
 
 
@@ -140,6 +140,22 @@ def supplied(request):
     return json.loads(
         re.search(r"(?s)\nSOURCE_EVIDENCE_JSON\n(.*)\nEND_SOURCE_EVIDENCE_JSON", request.text)[1]
     )
+
+
+def id_of(request, words):
+    """The id of the chunk with these words, in the evidence or in a tool's result."""
+    return re.findall(r'(?m)(?:"id": "|^\[)(e\d+)\b', request.text.rpartition(words)[0])[-1]
+
+
+def folder(work, files, name="docs"):
+    for file, text in files.items():
+        (path := work / name / file).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return {"sources": {"documents": name}}
+
+
+def contracts(count):
+    return {f"c{n:04}.md": f"Contract {n} is with supplier{n}.\n" for n in range(count)}
 
 
 def citing(request):

@@ -1,6 +1,6 @@
 import pytest
 
-from amos_tui.addons.workers.format.capsules import IMPORTS
+from amos_tui.addons.workers.format.screen import IMPORTS
 from amos_tui.addons.workers.tools import sandbox
 from amos_tui.schema.errors import ToolError
 from tests.support.model_server import Say
@@ -94,12 +94,38 @@ async def test_the_sandbox_limits_memory_and_output(sandboxed, body, said):
         await sandbox.run_sandboxed(f"def run(payload): {body}", {})
 
 
-async def test_the_sandbox_limits_time(sandboxed, monkeypatch):
-    monkeypatch.setattr(sandbox, "SECONDS", 0.3)
+async def test_the_sandbox_limits_time(sandboxed):
     with pytest.raises(ToolError, match="stopped after"):
-        await sandbox.run_sandboxed("def run(payload):\n    while True: pass", {})
+        await sandbox.run_sandboxed("def run(payload):\n    while True: pass", {}, 0.3)
 
 
 async def test_every_module_that_the_format_allows_imports_there(sandboxed):
     code = f"import {IMPORTS.replace(' ', ', ')}\n@dataclasses.dataclass\nclass A:\n    n: 'int'\n"
     assert await sandbox.run_sandboxed(f"{code}def run(payload): return A(payload).n", "ü😀") == "ü😀"
+
+
+async def test_code_runs_in_the_sandbox_without_asking(sandboxed, bench, server, work, user):
+    (work / "mine").write_text("x")
+    scripts = [
+        "import statistics\nif __name__ == '__main__':\n    print(statistics.mean([1, 2]))",
+        f"print('so far')\nopen({str(work / 'mine')!r})",
+        "print('x' * 10**6)",
+    ]
+    calls = [("code.execute", {"code": code}) for code in scripts]
+    server.say(Say(calls=[*calls[:2], ("code.execute", {"code": "while True: pass", "timeoutMs": 300})]))
+    assert (await run(bench, write(work, ["code.execute"]))).status == "done" and user.approvals == []
+    mean, refused, endless = results(server)
+    assert mean["stdout"] == "1.5\n" and "stopped after 0.3 s" in endless["error"]
+    assert (
+        refused["stdout"] == "so far\n"
+        and "line 2" in refused["error"]
+        and "FileNotFound" in refused["error"]
+    )
+    server.say(Say(calls=calls[2:]))
+    await run(bench, write(work, ["code.execute"]))
+    assert results(server)[0]["truncated"]
+
+
+async def test_without_a_sandbox_code_is_a_gap(bench, work, monkeypatch):
+    monkeypatch.setenv("PATH", str(work))
+    assert [gap.code for gap in (await plan(bench, write(work, ["code.execute"]))).gaps] == ["no_sandbox"]

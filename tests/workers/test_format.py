@@ -79,6 +79,13 @@ def test_a_broken_file_says_what_is_wrong(text, said):
         (with_capsule() | {"blueprint": {}}, "needs a verified skill"),
         (with_capsule("def run(payload):\n    return payload.replace('a', 'b')"), "no_filesystem"),
         (with_capsule("import json, os\ndef run(payload):\n    return payload"), "import of os"),
+        (with_capsule("def run(payload):\n    if payload: import \\\n os"), "import of os"),
+        (with_capsule("from . import json\ndef run(payload): return payload"), "import of ."),
+        (with_capsule("def run(payload):\n    return f'{eval(payload)}'"), "no_dynamic_code"),
+        (with_capsule("def run(payload):\n    return (open # a note\n)(payload)"), "no_filesystem"),
+        (with_capsule("def run(payload):\n    return 1  # payload"), "must use its payload"),
+        (with_capsule("# def run(payload):\npayload = 1"), "unannotated"),
+        (with_capsule("def run(payload):\nreturn payload"), "not Python"),
         (with_capsule("def run(payload: dict):\n    return payload"), "unannotated"),
     ],
     ids=lambda given: given if isinstance(given, str) else "",
@@ -87,6 +94,21 @@ def test_an_invalid_member_is_named_with_its_fix(members, said):
     with pytest.raises(InvalidWorkerError) as raised:
         parse(json.dumps(definition(**members)))
     assert said in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "# note: import duties are left out",
+        "'''Totals.\n\nimport os, as from sys import path would.\n'''",
+        "LABEL = 'Step 1: import orders; never open(them)'",
+        "# No requests, and no secret. See https://example.com/__init__",
+        "import re\nDIGITS = '\\d+'",
+    ],
+)
+def test_a_comment_or_a_string_in_a_capsule_is_not_code(line):
+    members = with_capsule(f"{line}\ndef run(payload):\n    return payload\n")
+    assert parse(json.dumps(definition(**members))).definition.capability_capsules
 
 
 def test_what_only_the_schema_forbids_still_opens():

@@ -112,7 +112,7 @@ async def test_the_panes_show_a_workers_chunks_in_its_requests_also_after_a_rest
     await run(bench := await open_bench(), path, sources={"notes": "a.txt", "more": "a.txt"})
     head = bench.spec().prefix(bench.session)
     await bench.__aexit__()
-    bench = await open_bench(resume=True)
+    bench = await open_bench(resume=True, worker="checker")
     record, again = (
         await bench.store.read(evidence.find, bench.session.id, 2),
         bench.spec().prefix(bench.session),

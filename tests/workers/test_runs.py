@@ -45,13 +45,13 @@ def notes(work):
     [
         ("Due [cite:e1], [cite:made-up].", "unknown-marker"),
         ("Due [cite:e2].", "unknown-marker"),
-        ("Due [e1].", "notes"),
+        ("Due.", "notes"),
     ],
 )
 async def test_an_invented_or_missing_citation_fails_the_run_whatever_the_policy(
     bench, server, work, notes, answer, failed
 ):
-    server.say(answer)
+    server.otherwise = answer
     result = await run(
         bench, write(work, sources=[source(cited=True)], evaluation=evaluation(PROSE, policy="warn")), **notes
     )
@@ -77,17 +77,15 @@ async def test_every_type_of_check_is_recorded_and_skipped_is_never_passed(bench
     assert "⊘ skipped kind" in await command(bench, "/agent receipt")
 
 
-@pytest.mark.parametrize(("checks", "answer"), [([PROSE], "Hello."), ([TOTAL], '```json\n{"total": 1}\n```')])
-async def test_a_skipped_or_failed_error_check_blocks(bench, server, work, user, checks, answer):
-    server.say(answer)
-    result = await run(bench, write(work, evaluation=evaluation(*checks)))
-    assert (result.status, user.questions) == ("failed", [])
+async def test_a_failed_error_check_blocks(bench, server, work, user):
+    server.otherwise = '{"sum": 1}'
+    result = await run(bench, write(work, evaluation=evaluation(TOTAL)))
+    assert (result.status, result.text, user.questions, len(server.requests)) == ("failed", "", [], 3)
 
 
 async def test_a_check_before_the_run_stops_it_with_a_receipt_and_no_call(bench, server, work):
-    result = await run(
-        bench, write(work, evaluation=evaluation(check("ready", "source-ready", "bind"), TOTAL))
-    )
+    contract = evaluation(check("ready", "source-ready", "bind"), TOTAL, policy="require-approval")
+    result = await run(bench, write(work, evaluation=contract))
     assert (result.status, server.requests, statuses(result)) == (
         "failed",
         [],
@@ -160,7 +158,7 @@ async def test_a_pause_survives_a_restart_with_the_other_results_of_its_turn(ope
     )
     await first.__aexit__()
     path.write_text("The file is gone, and the run is not.")
-    bench = await open_bench(resume=True)
+    bench = await open_bench(session=first.session.id)
     assert bench.feature(Workers).worker_state.question.text == "Which currency?"
     with pytest.raises(BlockedError, match="Still paused"):
         await send(bench, "yen")

@@ -15,7 +15,7 @@ async def test_a_siblings_question_waits_across_a_restart_and_nothing_is_repeate
     assert (paused.question.text, paused.receipt["actions"][0]["status"]) == ("Which currency?", "pending")
     await bench.__aexit__()
     server.say(call("invoke_agent", agent_id="other", input="They said dollars."), "In euros.", "All done.")
-    done = await send(await open_bench(mode="auto", resume=True), "Euros.")
+    done = await send(await open_bench(mode="auto", resume=True, worker="checker"), "Euros.")
     assert server.requests[-2].messages[-1]["content"] == "Euros."  # the user's words, not its caller's
     assert results(server)[-1]["output"] == "In euros." and done.text == "All done."
     assert [action["status"] for action in done.receipt["actions"]] == ["succeeded"]
@@ -35,6 +35,7 @@ async def test_a_sibling_never_gets_the_answer_to_another_question(open_bench, s
 
 async def test_a_caller_cannot_cite_what_only_its_sibling_saw(open_bench, server, work):
     write(work, ["query_csv"], file="other.agent", id="other", name="Other")
-    server.say(Say(calls=[INVOKE]), call("query_csv", csv="a\n1"), "One row.", "One [cite:e1].")
+    server.say(Say(calls=[INVOKE]), call("query_csv", csv="a\n1"), "One row.")
+    server.otherwise = "One [cite:e1]."
     path = write(work, ["invoke_agent"], sources=[source(required=False)])
     assert "never given" in (await run(await open_bench(mode="auto"), path)).reason

@@ -5,9 +5,11 @@ from hashlib import sha256
 import docx
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from amos_tui.addons.workers.gaps import NotReadyError
-from amos_tui.addons.workers.sources.reading import read_document
+from amos_tui.addons.workers.sources.reading import CHUNK_BYTES, read_document
 from amos_tui.addons.workers.sources.source import location_label
 from amos_tui.documents.limits import DocumentError
 from amos_tui.store import evidence
@@ -99,7 +101,7 @@ async def test_a_binding_serves_neither_a_copy_elsewhere_nor_a_version_with_new_
     ]
 
 
-async def test_a_folder_is_ranked_follows_changes_and_leaves_out_what_is_private(bench, server, work):
+async def test_a_folder_follows_changes_and_leaves_out_what_is_private(bench, server, work):
     (docs := work / "docs" / "node_modules").mkdir(parents=True)
     docs, files = docs.parent, {f"{n:02}.md": f"Filler {n}" for n in range(14)}
     files |= {
@@ -116,18 +118,18 @@ async def test_a_folder_is_ranked_follows_changes_and_leaves_out_what_is_private
     path = write(work, sources=[source(kind="folder")])
     await run(bench, path, 'Which invoice? "muller" AND (a-b', sources={"notes": "docs"})
     contents = [item["content"] for item in supplied(server.requests[0])]
-    assert contents == [files["z.md"], *(f"Filler {n}" for n in range(11))]
-    assert "Only part of the source notes is supplied: 12 of 15 chunks" in server.requests[0].text
+    assert contents == [*(f"Filler {n}" for n in range(14)), files["z.md"]]
     (docs / "z.md").unlink()
-    (docs / "05.md").write_text("A new invoice")
+    (docs / "00.md").write_text("A new invoice")
     await run(bench, path, "invoice", sources={"notes": "docs"})
-    assert [item["content"] for item in supplied(server.requests[1])][:2] == ["A new invoice", "Filler 0"]
+    contents = [item["content"] for item in supplied(server.requests[1])]
+    assert (contents[0], len(contents)) == ("A new invoice", 14)
 
 
 async def test_evidence_fits_a_small_window_and_each_required_source_has_a_place(open_bench, server, work):
     for name in "ab":
         (work / f"{name}.txt").write_text(f"{name} line of several words\n" * 9000)
-    bench = await open_bench(context_window=8000)
+    bench = await open_bench(context_window=3000)
     result = await run(
         bench, write(work, sources=[source("a"), source("b")]), sources={"a": "a.txt", "b": "b.txt"}
     )
@@ -144,7 +146,9 @@ async def test_unbinding_forgets_the_indexed_text_and_secrets_never_enter_it(ben
     write(work, sources=[source()])
 
     def indexed(db):
-        return db.execute("SELECT content FROM source_words WHERE source_words MATCH 'zebra'").fetchall()
+        return db.execute(
+            "SELECT content FROM source_chunks WHERE id IN (SELECT rowid FROM source_words('zebra'))"
+        ).fetchall()
 
     await command(bench, "/agent bind checker.agent notes a.txt")
     assert await bench.store.read(indexed) == [("zebra [masked:KEY]",)]
@@ -187,7 +191,7 @@ def test_a_workbook_with_a_title_and_margins_has_the_same_columns(tmp_path):
 
 def test_long_tables_repeat_their_header_and_word_has_sections(tmp_path):
     chunks = read_document((INVOICES + "A-3,1,2030-01-01\n" * 3000).encode(), "a.csv").chunks
-    assert len(chunks) == 3 and all(text.startswith("number,") for _, text in chunks)
+    assert len(chunks) > 1 and all(text.startswith("number,") for _, text in chunks)
     assert sum(text.count("A-3") for _, text in chunks) == 3000
     (word := docx.Document()).add_heading("Terms")
     word.save(tmp_path / "a.docx")
@@ -222,6 +226,8 @@ def test_a_snapshot_gives_only_the_cards_that_still_hold():
         (b"\0" * 6_000_000, "over 5 MiB"),
         (klypix({"a": "x"}, extra={"assets/thumbs/a.png": "0" * 1_000_000}), "expands too far"),
         (klypix({"a": "x"}, extra={"notes.txt": ""}), "has no place"),
+        (klypix({"a": "x"}, extra={"other/": None}), "has no place"),
+        (klypix({"a": "x"}, extra={"items/": "a folder with content"}), "expands too far"),
         (klypix({"a": "x"}, extra={"assets/thumbs/a.png": ""}), "counts are wrong"),
         (klypix({"a": {"type": "image"}}), "item type"),
         (klypix({"a": " "}), "no card is left"),
@@ -246,15 +252,44 @@ async def test_a_snapshot_grounds_a_run(bench, server, work):
     result = await run(
         bench, write(work, sources=[source(kind="klypix")]), "tea", sources={"notes": "a.klypix"}
     )
-    assert result.receipt["citations"][0]["locationLabel"] == "record klypix.cards/bb"
+    assert result.receipt["citations"][0]["locationLabel"] == "record klypix.cards/aa"
 
 
-def test_a_pdf_is_cited_by_page_and_a_long_one_still_fits():
-    assert [place for place, _ in read_document(pdf("One", "Two"), "a.pdf").chunks] == [
-        {"kind": "page", "page": n} for n in (1, 2)
+def test_a_pdf_is_cited_by_page_however_long():
+    chunks = read_document(pdf(*(f"Text {n}" for n in range(1, 21))), "a.pdf").chunks
+    assert [place for place, _ in chunks] == [{"kind": "page", "page": n} for n in range(1, 21)]
+
+
+@given(
+    st.lists(
+        st.sampled_from(["word ", "\n", "\n\n", "返金。", "é" * 900, "x" * 2000, "A line.\n" * 60]),
+        max_size=30,
+    )
+)
+def test_chunks_are_small_lose_nothing_and_know_their_lines(parts):
+    text = "start " + "".join(parts)
+    chunks, lines = read_document(text.encode(), "a.txt").chunks, text.splitlines(keepends=True)
+    assert "".join("".join(part for _, part in chunks).split()) == "".join(text.split())
+    for place, part in chunks:
+        assert len(part) <= CHUNK_BYTES and part in "".join(lines[place["lineStart"] - 1 : place["lineEnd"]])
+
+
+def test_a_snapshot_may_list_its_folders_and_its_deleted_cards_are_not_read():
+    folders = [
+        "items/",
+        "items/aa/",
+        "assets/",
+        "assets/images/",
+        "assets/images/ab/",
+        "graveyard/",
+        "graveyard/zz/",
     ]
-    [(place, text)] = read_document(pdf(*(f"Text {n}" for n in range(1, 21))), "a.pdf").chunks
-    assert location_label(place) == "pages 1-20" and text.endswith("[page 20]\nText 20")
+    deleted = {
+        "graveyard.json": {"entries": {}},
+        "graveyard/zz/txt_zz.json": {"type": "text", "content": "Gone"},
+    }
+    data = klypix({"txt_aa": "Kept"}, extra=dict.fromkeys(folders) | deleted)
+    assert [text for _, text in read_document(data, "a.klypix").chunks] == ["KLYPIX_CARD_ID: txt_aa\nKept"]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ async def test_an_unknown_tool_is_listed_not_offered_and_does_not_stop_the_run(b
     result = await run(bench, path)
     assert server.requests[0].tool_names == ["evidence_read", "query_csv", "memory__dot__save"]
     assert results(server) == [{"error": "Unknown tool: email.send"}, {"error": "Unknown tool: bash"}]
-    assert (result.status, result.text) == ("done", "The brief.\n\nIt was not sent.")
+    assert (result.status, result.text) == ("failed", "The brief.\n\nIt was not sent.")
     assert result.receipt["metadata"]["outcomeStatus"] == "failed"
 
 
@@ -332,8 +332,9 @@ def test_query_csv_compares_numbers_and_dates_and_refuses_to_guess():
         {"a": "1", "a (column 2)": "2", "b": "3"}
     ]
     assert query(Query(csv=saved, action="tail", n=1))["truncated"]
-    with pytest.raises(ToolError, match=r"Row 2 has '1\.234,5'"):
-        numbers("number;amount\nA;1.234,5", "amount", "gt", 5)
+    assert numbers("number;amount\nA;1.234,5\nB;4,5", "amount", "gt", 5) == ["A"]
+    with pytest.raises(ToolError, match="Row 2 has '1,234'"):
+        numbers("number;amount\nA;1,234", "amount", "gt", 5)
 
 
 async def test_reminders_join_one_valid_calendar(open_bench, server, work):
@@ -430,3 +431,76 @@ for line in sys.stdin:
         reply = {"result": answers[asked["method"]]()} if known else {"error": {"code": -32601, "message": "no"}}
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **reply}), flush=True)
 """
+
+
+@pytest.mark.parametrize(
+    ("tries", "status"),
+    [
+        ([(200, "a")], "done"),
+        ([(500, "a")], "failed"),
+        ([(500, "a"), (200, "a")], "done"),
+        ([(500, "a"), (200, "b")], "failed"),
+        ([(200, "a"), (500, "b")], "failed"),
+    ],
+)
+async def test_a_delivery_that_failed_fails_the_run_unless_it_was_made_good(
+    service, open_bench, server, work, tries, status
+):
+    replies = iter([(code, {}) for code, _ in tries])
+    service("/hook", lambda: next(replies))
+    server.say(*(call(HOOK, to=to) for _, to in tries), "Sent!")
+    assert (await run(await open_bench(mode="auto"), write(work, [webhook(service)]))).status == status
+
+
+def test_a_failed_delivery_exits_with_1_whatever_the_model_says(service, amos, server, work):
+    service("/hook", 500, {})
+    write(work, [webhook(service)])
+    server.say(call(HOOK, to="a"), "Sent!")
+    done = amos("agent", "run", "checker", *amos.endpoint, "--mode", "auto")
+    assert done.returncode == 1 and "not done" in done.stderr and "HTTP 500" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("reply", "mode", "status"),
+    [
+        (call("create_reminder", text="Pay"), "auto", "failed"),
+        (call("create_reminder", title="Pay"), "plan", "failed"),
+        (call("create_reminder", title="Pay"), "ask", "done"),  # the user said no, and knows it
+        (call("shell.execute", command="exit 1"), "auto", "done"),
+    ],
+)
+async def test_a_delivery_that_never_began_counts_too(open_bench, server, work, reply, mode, status):
+    server.say(reply, "Added!")
+    path = write(work, ["create_reminder", "shell.execute"])
+    assert (await run(await open_bench(mode=mode), path)).status == status
+
+
+async def test_research_and_browsing_go_through_our_web_tools(
+    service, open_bench, server, work, home, monkeypatch
+):
+    path = write(work, ["web.research", "web.browse", "fetch_url"])
+    assert [gap.subject for gap in (await plan(await open_bench(), path)).gaps] == ["tool:web.research"]
+    monkeypatch.setenv("SERPER_API_KEY", "serper-CANARY-12345")
+    (home / "config.toml").write_text(
+        f'[web]\nallow_private = ["127.0.0.1"]\nserper_url = "{service.base}/search"\n'
+    )
+    came = service("/search", 200, {"organic": [{"title": "Tea", "link": "https://tea.example"}]})
+    service("/app", 200, "<div id=root></div><script src=a.js></script>", {"Content-Type": "text/html"})
+    calls = [
+        ("web.research", {"query": "tea", "depth": "basic", "exclude_domains": ["a.example"]}),
+        ("web.browse", {"action": "navigate", "url": f"{service.base}/app"}),
+        ("web.browse", {"action": "click", "target": "Sign in"}),
+        ("fetch_url", {"url": f"{service.base}/app"}),
+    ]
+    server.say(Say(calls=calls), "Tea [cite:e1].")
+    assert (await run(await open_bench(mode="auto"), path)).status == "done"
+    found, page, clicked, fetched = results(server)
+    assert json.loads(came[0][2]) == {"q": "tea -site:a.example", "num": 5} and "tea.example" in found
+    assert "need JavaScript" in page and "need JavaScript" in fetched["note"] and "only reads" in clicked
+
+
+async def test_browsing_asks_for_each_host_like_any_fetch(service, open_bench, server, work, user):
+    came = service("/page", 200, {})
+    server.say(call("web.browse", url=f"{service.base}/page"))
+    await run(await open_bench(), write(work, ["web.browse"]))
+    assert (came, user.approvals[0].tool) == ([], "web.browse")

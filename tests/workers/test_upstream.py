@@ -53,7 +53,10 @@ def test_the_client_brief_runs_unchanged_and_only_on_its_source(sample, server, 
         lambda request: Say(citing(request), calls=[("email.send", {})]), "It was not sent.", "[cite:none]"
     )
     done = sample("client-brief.agent", "--source", "project_workbook=plan.csv")
-    assert (done.returncode, done.stdout) == (0, "It is due [cite:e1].\n\nIt was not sent.\n")
+    assert (done.returncode, done.stdout) == (
+        1,
+        "It is due [cite:e1].\n\nIt was not sent.\n\nSources:\n- plan.csv: [e1] sheet plan A2:C3\n",
+    )
     assert sample("client-brief.agent", "--source", "project_workbook=plan.csv").returncode == 1
 
 

@@ -1,9 +1,9 @@
 """The receipt's entries for external effects, and their overall outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from uuid import uuid4
 
-from amos_tui.addons.workers.effects import INVOKE, Role
+from amos_tui.addons.workers.effects import INVOKE, SHELL, Role
 from amos_tui.addons.workers.format.javascript import timestamp
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.values import Json
@@ -61,3 +61,30 @@ def outcome_status(run: str, actions: Iterable[Json]) -> str:
     if statuses == {"succeeded"}:
         return "succeeded" if run == "succeeded" else "partial"
     return "partial" if "succeeded" in statuses else "failed"
+
+
+def left_undone(receipt: Json, miscalled: Sequence[str]) -> str:
+    """What a run tried to do and did not, whatever its answer says. Empty if there is nothing.
+
+    A failed delivery is made good only by the same call succeeding, since another may be for someone else. Any other
+    tool may need a few tries, so only its last counts. A command's exit status is an answer, and so is the user's no.
+    """
+    actions = receipt["actions"]
+    declined = {entry["action"] for entry in receipt["approvals"] if entry["decision"] == "rejected"}
+    problems = [f"{name} was called with bad arguments" for name in miscalled]
+    for at, action in enumerate(actions):
+        name, facts = action["toolName"], action["metadata"]
+        exact = facts.get("delivers") and facts["began"]
+        made_good = any(
+            (later["toolName"], later["status"], later.get("target"))
+            == (name, "succeeded", action.get("target"))
+            and (not exact or later["metadata"].get("fingerprint") == facts["fingerprint"])
+            for later in actions[at + 1 :]
+        )
+        answered = (
+            (name == SHELL and not facts.get("delivers")) if facts["began"] else f"tool:{name}" in declined
+        )
+        if action["status"] in ("failed", "unknown") and not (made_good or answered):
+            problems.append(f"{name}: {action['message']}")
+    listed = "; ".join(dict.fromkeys(problems))
+    return listed and f"Whatever the answer says, this was not done, or not confirmed: {listed}."

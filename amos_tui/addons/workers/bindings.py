@@ -19,7 +19,7 @@ from amos_tui.schema.errors import AmosError, UsageError
 from amos_tui.schema.values import Json
 from amos_tui.store import source_index, workers
 
-_ABOUT_AGE = ("freshness_unknown", "source_stale")
+ABOUT_AGE = ("freshness_unknown", "source_stale")
 
 
 @dataclass
@@ -63,7 +63,7 @@ async def check_source(
 
     def gap(code: str, problem: str) -> Gap:
         message = f"The source {wanted.id} ({wanted.label}) {problem}"
-        lenient = code in _ABOUT_AGE and wanted.freshness and wanted.freshness.on_stale == "warn"
+        lenient = code in ABOUT_AGE and wanted.freshness and wanted.freshness.on_stale == "warn"
         return (
             warning(code, message, subject) if lenient else Gap(code=code, message=message, subject=subject)
         )

@@ -4,13 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from amos_tui.addons.workers.evidence import Item
-from amos_tui.addons.workers.format.contracts import Check, Evaluation
+from amos_tui.addons.workers.format.contracts import MINIMUM_SCORE, Check, Evaluation
 from amos_tui.addons.workers.format.file import read_json
 from amos_tui.addons.workers.format.schemas import output_problem
 from amos_tui.addons.workers.plan import Plan
 from amos_tui.schema.values import Json
-
-MINIMUM_SCORE = "contract:minimum-score"
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,7 @@ def verdict(check_id: str, passed: bool | None, message: str) -> Json:
 
 
 def evaluate(check: Check, facts: Facts) -> Json:
-    targets = check.source_ids or [
-        source.id for source in facts.plan.worker.definition.sources if source.required
-    ]
+    targets = check.targets(facts.plan.worker.definition.sources)
     result = verdict(check.id, *_judge(check, facts, targets))
     return result | ({"evidence": facts.evidence(targets)} if check.type == "citation" else {})
 
@@ -101,8 +97,7 @@ def _judge(check: Check, facts: Facts, targets: list[str]) -> tuple[bool | None,
     if check.type == "citation":
         lacking, quality = [name for name in targets if not facts.evidence([name])], "cited"
     else:
-        aged = {gap.subject for gap in plan.gaps if gap.code in ("source_stale", "freshness_unknown")}
-        stale = [name for name in targets if check.type == "freshness" and f"source:{name}" in aged]
+        stale = [name for name in targets if check.type == "freshness" and plan.is_stale(name)]
         lacking = [name for name in targets if name not in plan.bound or name in stale]
         quality = "fresh" if check.type == "freshness" else "ready"
     return (

@@ -88,12 +88,11 @@ def what_it_asks(plan: Plan, mode: str, *, form_follows: bool = False) -> Sectio
 def _tool(wire: Wire, mode: str) -> str:
     if wire.gap and wire.gap.code != "server_untrusted":
         return f"! {wire.name} → nothing: {wire.does}"
-    free = mode == "auto" or (mode == "edit" and wire.name == "create_reminder")
     grant = (
         "reads only, and asks you first"
         if mode == "plan"
         else "runs without asking"
-        if free
+        if wire.runs_unasked(mode)
         else "asks you first"
     )
     return f"· {wire.name}: {wire.does} → {grant if wire.asks else 'needs no approval'}"

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from amos_tui.addons.workers.format.shape import Definition
 from amos_tui.addons.workers.tools.wiring import Wire, wire_name
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.outcomes import BAD_CALL
 from amos_tui.schema.values import Value
 
 Kind = Literal["read", "effect", "both", "neither"]  # reads outside content, has a side effect
-INVOKE = "invoke_agent"
+INVOKE, SHELL = "invoke_agent", "shell.execute"
 _NAMES: dict[Kind, str] = {
-    "read": "fetch_url web.fetch_json query_csv web.research web.browse gmail.list_messages list_reminders "
-    "bluesky.search_posts",
+    "read": "fetch_url web.fetch_json query_csv web.research web.browse mcp:brave:web_search "
+    "gmail.list_messages list_reminders bluesky.search_posts",
     "effect": "twilio.send_sms twilio.send_whatsapp telegram.send_message discord.send_message slack.send_message "
     "email.send gmail.send calendar.create_event sheets.append_row github.create_issue bluesky.create_post "
     "create_agent update_agent",
@@ -31,6 +32,12 @@ class Role(Value):
     watched: bool  # AMOS knows which files a call writes
     target: str = ""
     credential: str = ""
+    promised: bool = False  # the file says that its result is delivered through this tool
+
+    def delivers(self, effect: str) -> bool:
+        """Whether a call is known to send or save something, so that the run has failed if it fails."""
+        known = _KINDS.get(self.name) == "effect" or self.name == "create_reminder"
+        return self.promised or known or (effect == "write" and self.name != SHELL)
 
     def kind(self, effect: str) -> Kind:
         posts = self.name == "web.fetch_json" and effect != "read"
@@ -45,7 +52,7 @@ class Role(Value):
         return self.kind(event.effect) in ("effect", "both") or self.name == "create_reminder"
 
 
-def roles_of(wires: Iterable[Wire]) -> dict[str, Role]:
+def roles_of(wires: Iterable[Wire], definition: Definition) -> dict[str, Role]:
     """Each tool's role, by the name that is sent to the model."""
     return {
         wire_name(wire.name): Role(
@@ -54,6 +61,7 @@ def roles_of(wires: Iterable[Wire]) -> dict[str, Role]:
             watched=wire.watched,
             target=wire.target,
             credential=" ".join(wire.variables),
+            promised=any(delivery.via == wire.name for delivery in definition.connectivity.delivers),
         )
         for wire in wires
     }

@@ -10,10 +10,13 @@ from amos_tui.addons.workers.format.shape import V1
 from amos_tui.addons.workers.models import is_portable
 from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.models import Target
+from amos_tui.schema.text import well_formed
+from amos_tui.schema.values import Json
 
 _PORTABLE = {  # our tools, as the format names them
     "bash": ["shell.execute"],
     "web_fetch": ["fetch_url"],
+    "web_search": ["web.research"],
     "ask_user": ["ask_user"],
     "store_set": ["memory.save", "memory.recall", "memory.forget"],
 }
@@ -39,26 +42,38 @@ def exported(
             text = text.replace(str(folder), short) if folder.name else text
         return secrets.mask(text)
 
-    worker = {
+    portable = is_portable(target)
+    blueprint = {
+        "primaryModel": target.model if portable else "",  # a private server's name for it may be a path
+        "modelPolicy": {"mode": "preferred" if portable else "host_choice"},
+        "systemPrompt": public(prompt),
+        "tools": [theirs for ours, names in _PORTABLE.items() if ours in tools for theirs in names],
+    }
+    return json.dumps(new_worker(name, public(description), blueprint), indent=2, ensure_ascii=False) + "\n"
+
+
+def new_worker(name: str, description: str, blueprint: Json) -> Json:
+    """The members that every worker has."""
+    return {
         "$schema": V1,
         "id": slug(name, 80),
         "name": name,
-        "description": public(description),
+        "description": description,
         "version": "1.0.0",
         "exportedAt": timestamp(),
-        "blueprint": {
-            "primaryModel": target.model
-            if is_portable(target)
-            else "",  # a private server's name for it may be a path
-            "modelPolicy": {"mode": "preferred" if is_portable(target) else "host_choice"},
-            "systemPrompt": public(prompt),
-            "tools": [portable for ours, names in _PORTABLE.items() if ours in tools for portable in names],
-        },
+        "blueprint": blueprint,
         "inputs": {"accepts": ["text", "image"]},
         "outputs": {"shape": "text"},
         "triggers": [{"type": "manual"}],
     }
-    return json.dumps(worker, indent=2, ensure_ascii=False) + "\n"
+
+
+def with_extension(path: Path) -> Path:
+    return path if path.name.lower().endswith(".agent") else path.parent / f"{path.name or 'worker'}.agent"
+
+
+def name_for(path: Path) -> str:
+    return well_formed(path.stem).replace("-", " ").replace("_", " ").strip().capitalize() or "Worker"
 
 
 def slug(name: str, most: int) -> str:

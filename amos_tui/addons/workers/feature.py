@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from amos_tui.schema.live import Announcement, Changed
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route
 from amos_tui.schema.ports import Question
+from amos_tui.store import sessions, workers
 from amos_tui.tools.tool import Tool
 from amos_tui.workbench.feature import Feature, Runner, RunRequest
 
@@ -39,8 +41,26 @@ class Workers(Feature):
     _asked: Question | None = None
     _selection: object = None  # the user's model when the session opened
 
+    async def first_session(self) -> str | None:
+        launch, folder = self.bench.launch, self.bench.launch.workspace.resolve()
+        if launch.session or not (launch.resume and launch.worker):
+            return None
+        worker = await self.find(launch.worker, folder)
+        latest = await self.bench.store.read(workers.latest_session, str(folder), worker.key)
+        return latest.id if latest else None
+
     async def start(self) -> None:
-        self.bench.channel.subscribe(self._follow)
+        bench, launch = self.bench, self.bench.launch
+        bench.channel.subscribe(self._follow)
+        if launch.resume and not (launch.session or launch.worker or launch.interactive):
+            for latest in await bench.store.read(sessions.recent, str(bench.workspace.root), 1):
+                worker = await bench.store.read(workers.worker_of, latest.id)
+                if worker:
+                    text = (
+                        "-c passed over this folder's latest session, which is a worker's. "
+                        f"To go on with that, give --session {latest.id}."
+                    )
+                    bench.channel.publish(Announcement(text=text))
 
     async def session_opened(self) -> None:
         await self.close()
@@ -84,11 +104,13 @@ class Workers(Feature):
         import_httpx()
         await asyncio.to_thread(import_module, "amos_tui.addons.workers.starting")
 
-    async def find(self, given: str) -> "Worker":
+    async def find(self, given: str, folder: Path | None = None) -> "Worker":
         await self.load_code()
         from amos_tui.addons.workers.library import find
 
-        return await asyncio.to_thread(find, given, self.bench.workspace.root, self.bench.folders.config)
+        return await asyncio.to_thread(
+            find, given, folder or self.bench.workspace.root, self.bench.folders.config
+        )
 
     def host(self) -> "Host":
         from amos_tui.addons.workers.host import Host, Listener

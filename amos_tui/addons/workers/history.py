@@ -1,6 +1,5 @@
 """The state of a session's worker, read back from its log."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -27,12 +26,12 @@ class WorkerSessionState(Value):
 
     async def worker(self, store: Store) -> "Worker":
         """The worker as it was when the session began, whatever has become of its file."""
-        from amos_tui.addons.workers.format.file import parse  # most launches never need the format
+        from amos_tui.addons.workers.format.file import parse, path_of  # most launches never need the format
 
         began = self.started
         if (text := await store.read(workers.version_text, began.worker, began.version)) is None:
             raise self._not_here()
-        return parse(text, Path(began.path) if began.path else None)
+        return parse(text, path_of(began.path) if began.path else None)
 
     async def run_inputs(self, store: Store) -> tuple[WorkerInputs, dict[str, str]]:
         """The inputs that the user gave the run, and the revision of each source at that time."""

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from amos_tui.addons.workers.sources.source import Chunk, Source
 from amos_tui.agent.spec import RunResult, RunSpec
 from amos_tui.config.connectors import ConnectorBook
+from amos_tui.config.sections.permissions import PermissionRules, ToolSettings
 from amos_tui.config.settings import Settings
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.messages import Prompt
@@ -76,6 +77,12 @@ class Host(Struct, kw_only=True):
     trusted_digests: Collection[str] = ()  # of capsules, beside those in the store
     listener: Listener = field(default_factory=Listener)
     depth: int = 0  # how many workers stand between it and the user
+
+    @property
+    def switched_off(self) -> set[str]:
+        """The tools that the user has blocked or disabled."""
+        rules = self.settings.get(PermissionRules).blocklist + self.settings.get(ToolSettings).disabled
+        return {rule.removeprefix("tool:") for rule in rules}
 
     def path(self, given: str) -> Path:
         return self.workspace.resolve(given)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from amos_tui.addons.workers.format.file import InvalidWorkerError, Worker, load
+from amos_tui.addons.workers.format.file import InvalidWorkerError, Worker, load, path_of
 from amos_tui.schema.discovery import shipped
 
 MOST_FILES = 500
@@ -38,6 +38,6 @@ def known_files(workspace: Path, config: Path) -> Iterator[Path]:
 
 def find(given: str, workspace: Path, config: Path) -> Worker:
     """Load a worker by its path, or by its file's name with or without the extension."""
-    path = workspace / os.path.expanduser(given)  # noqa: PTH111 (Path raises for an unknown user)
+    path = workspace / path_of(os.path.expanduser(given))  # noqa: PTH111 (Path raises for an unknown user)
     named = (known for known in known_files(workspace, config) if given in (known.stem, known.name))
     return load(path if path.is_file() else next(named, path))

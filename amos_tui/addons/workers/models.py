@@ -1,7 +1,7 @@
 """Choosing the model that runs a worker. Only the user can replace the one that the worker names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -53,7 +53,7 @@ def choose(
     for model in wanted[:1] or [""] if chosen or not wanted else wanted:
         try:
             target = given or (
-                _users(connectors, run_inputs, model) if chosen or not model else _routed(connectors, model)
+                _users(connectors, run_inputs, wanted) if chosen or not model else _routed(connectors, model)
             )
         except ConfigError as error:
             problems.append(str(error))
@@ -96,12 +96,11 @@ def _takes_budget(target: Target) -> bool:
     return target.api == "messages" and (efforts is None or "medium" in efforts)
 
 
-def _users(connectors: ConnectorBook, run_inputs: WorkerInputs, wanted: str) -> Target:
-    if run_inputs.connector:
-        fits = run_inputs.connector == LAUNCH or run_inputs.connector in _connectors_for(connectors, wanted)
-        return connectors.target(
-            run_inputs.connector, run_inputs.model or (re.sub(_OWN_SERVER, "", wanted) if fits else None)
-        )
+def _users(connectors: ConnectorBook, run_inputs: WorkerInputs, wanted: Sequence[str]) -> Target:
+    if name := run_inputs.connector:
+        served = (model for model in wanted if name == LAUNCH or name in _connectors_for(connectors, model))
+        model = run_inputs.model or _as_listed(connectors, name, next(served, ""))
+        return connectors.target(name, model or _usual_model(connectors, name))
     if not run_inputs.model:
         return connectors.active()
     # A user whose usual connector is a server of their own means that server, whatever the id looks like.
@@ -112,10 +111,19 @@ def _users(connectors: ConnectorBook, run_inputs: WorkerInputs, wanted: str) -> 
     return connectors.target(usual, run_inputs.model)
 
 
+def _usual_model(connectors: ConnectorBook, name: str) -> str | None:
+    """The model that the user's settings choose, if they choose it for this connector."""
+    chosen = connectors.selection()
+    return chosen.model if chosen.connector == name else None
+
+
+def _as_listed(connectors: ConnectorBook, name: str, model: str) -> str:
+    return model if model in connectors.find(name).models else re.sub(f"(?i)^{_OWN_SERVER}", "", model)
+
+
 def _routed(connectors: ConnectorBook, model: str) -> Target:
     if names := _connectors_for(connectors, model):
-        listed = model in connectors.find(names[0]).models
-        return connectors.target(names[0], model if listed else re.sub(f"(?i)^{_OWN_SERVER}", "", model))
+        return connectors.target(names[0], _as_listed(connectors, names[0], model))
     if re.match(_OWN_SERVER, model, re.IGNORECASE):
         raise ConfigError(f"The model {model} needs a server of your own. Add one with /connector add.")
     key = _key_for(model)

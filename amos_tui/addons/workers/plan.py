@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from amos_tui.addons.workers import parameters, trust
-from amos_tui.addons.workers.bindings import Bound, check_source
+from amos_tui.addons.workers.bindings import ABOUT_AGE, Bound, check_source
+from amos_tui.addons.workers.blockers import failing_checks
+from amos_tui.addons.workers.format.contracts import MINIMUM_SCORE
 from amos_tui.addons.workers.format.file import Worker
 from amos_tui.addons.workers.format.shape import Parameter
 from amos_tui.addons.workers.gaps import Gap, warning
 from amos_tui.addons.workers.host import Host
 from amos_tui.addons.workers.inputs import kind_of, read_input
 from amos_tui.addons.workers.models import choose
+from amos_tui.addons.workers.tools.code import RUN_CODE
 from amos_tui.addons.workers.tools.sandbox import sandbox_problem
 from amos_tui.addons.workers.tools.wiring import Wire, wires
 from amos_tui.addons.workers.unsupported import not_honoured
@@ -49,6 +52,9 @@ class Plan:
     @property
     def ready(self) -> bool:
         return all(gap.severity != "error" for gap in self.gaps)
+
+    def is_stale(self, source: str) -> bool:
+        return any(gap.code in ABOUT_AGE and gap.subject == f"source:{source}" for gap in self.gaps)
 
     def fail(self, code: str, message: str, subject: str = "") -> None:
         self.gaps.append(Gap(code=code, message=message, subject=subject))
@@ -108,16 +114,19 @@ async def make_plan(
     plan.agreed, plan.agreed_text = await trust.agreed_text(store, worker)
     mapping = await store.read(workers.state, worker.key, "mapping") | run_inputs.tools
     own = await host.own_tools() if host.own_tools and any(mapping.values()) else {}
-    plan.tools = wires(host, definition.blueprint.tools, mapping, own, host.starts_servers or plan.agreed)
+    references = definition.blueprint.tools
+    runs_code = definition.capability_capsules or any(tool.name == RUN_CODE for tool in references)
+    no_sandbox = await sandbox_problem() if runs_code else ""
+    plan.tools = wires(host, references, mapping, own, host.starts_servers or plan.agreed, no_sandbox)
     plan.gaps += [wire.gap for wire in plan.tools if wire.gap]
     plan.quarantined = await trust.quarantined(store, worker, host.trusted_digests)
-    if definition.capability_capsules and (problem := await sandbox_problem()):
-        plan.quarantined = dict.fromkeys(trust.digests(worker), problem) | plan.quarantined
+    if no_sandbox:
+        plan.quarantined = dict.fromkeys(trust.digests(worker), no_sandbox) | plan.quarantined
     plan.gaps += [
         warning("capsule_off", f"The capsule {n} stays off: {why}.") for n, why in plan.quarantined.items()
     ]
     plan.gaps += [warning(code, message) for code, message in not_honoured(definition)]
-    plan.gaps += _unwatched(plan)
+    plan.gaps += _unwatched(plan) + failing_checks(plan)
     return plan
 
 
@@ -133,7 +142,7 @@ def _check_names(plan: Plan) -> None:
         ),
         ("source", list(run_inputs.sources), sources),
         ("tool", list(run_inputs.tools), [tool.name for tool in definition.blueprint.tools]),
-        ("source or check", list(run_inputs.approved), [*sources, *checks, "contract:minimum-score"]),
+        ("source or check", list(run_inputs.approved), [*sources, *checks, MINIMUM_SCORE]),
     ):
         for name in (name for name in given if name not in known):
             plan.fail(

@@ -1,8 +1,7 @@
 """A worker's instructions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from amos_tui.addons.workers.evidence import Item, evidence_block
 from amos_tui.addons.workers.format.javascript import canonical
 from amos_tui.addons.workers.last_prefix import SOURCES
 from amos_tui.addons.workers.parameters import substitute
@@ -32,7 +31,7 @@ _COMPOSITION = {
 
 
 def instructions(
-    plan: Plan, items: Sequence[Item], started_at: str, memory: Mapping[str, Json], brain: Mapping[str, Json]
+    plan: Plan, evidence: str, started_at: str, memory: Mapping[str, Json], brain: Mapping[str, Json]
 ) -> list[Instruction]:
     definition, values = plan.worker.definition, plan.values
     own = f"{definition.blueprint.system_prompt.strip()}\n\nYou are {definition.name}. {definition.description}".strip()
@@ -42,7 +41,7 @@ def instructions(
         :MOST_REMEMBERED
     ]
     parts = {
-        SOURCES: evidence_block(plan.bound, items) if items else "",
+        SOURCES: evidence,
         "worker": substitute(own, values),
         "memory": "What you remember:\n" + "\n".join(remembered) if remembered else "",
         "instructions": "\n".join(

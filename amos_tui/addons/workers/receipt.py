@@ -18,7 +18,8 @@ from amos_tui.addons.workers.tools.wiring import wire_name
 from amos_tui.agent.spec import RunResult
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.calls import CallEnded
-from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.schema.events.tools import ToolFinished, ToolStarted
+from amos_tui.schema.outcomes import BAD_CALL
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
 from amos_tui.state.spend import Spend
@@ -41,7 +42,8 @@ class ReceiptBuilder:
     seq: int  # of the last event that it has followed
     attempt: Spend = field(default_factory=Spend)  # since this start or resume
     details: dict[str, Json] = field(default_factory=dict)  # what a tool adds to its action, by call id
-    supplied: list[Json] = field(default_factory=list)
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of the calls under way, by id
+    miscalled: list[str] = field(default_factory=list)  # the tools whose latest call was malformed
 
     @classmethod
     def open(cls, plan: Plan, session: Session, paused: Json | None) -> "ReceiptBuilder":
@@ -69,10 +71,10 @@ class ReceiptBuilder:
             "connector": target.connector,
         }
         checks = [check.id for check in definition.evaluation.checks] if definition.evaluation else []
-        return cls(plan.worker.key, receipt, roles_of(plan.tools), checks, session.state.seq)
+        return cls(plan.worker.key, receipt, roles_of(plan.tools, definition), checks, session.state.seq)
 
     def role(self, tool: str) -> Role | None:
-        """The role of a worker's tool. None for the tool that AMOS adds, which only reads evidence."""
+        """The role of a worker's tool. None for those that AMOS adds, which only read evidence and sources."""
         return self.roles.get(wire_name(tool))
 
     def follow(self, logged: Logged) -> Json | None:
@@ -80,9 +82,17 @@ class ReceiptBuilder:
         self.seq, event = logged.seq, logged.event
         if isinstance(event, CallEnded):
             self.attempt.add(event)
-        if not (isinstance(event, ToolFinished) and (role := self.role(event.tool)) and role.acted(event)):
+        if isinstance(event, ToolStarted):
+            self.fingerprints[event.call_id] = event.fingerprint
+        if not (isinstance(event, ToolFinished) and (role := self.role(event.tool))):
+            return None
+        bad_call, same = event.outcome.detail == BAD_CALL, self.fingerprints.pop(event.call_id, "")
+        self.miscalled = [name for name in self.miscalled if name != role.name]
+        self.miscalled += [role.name] * (bad_call and role.delivers(event.effect))
+        if not role.acted(event):
             return None
         action = action_entry(self.receipt, role, event, logged.at, self.details.pop(event.call_id, {}))
+        action["metadata"] |= {"fingerprint": same, "delivers": role.delivers(event.effect)}
         carried_on = ("pending", action.get("providerReference"))
         actions = self.receipt["actions"]
         actions[:] = [
@@ -92,12 +102,15 @@ class ReceiptBuilder:
         return action
 
     def note_reads(self, items: Sequence[Item]) -> None:
+        noted, now = (
+            {known["title"] for read in self.receipt["reads"] for known in read["evidence"]},
+            timestamp(),
+        )
         for item in items:
-            read, reference = self._read_of(item), item.reference
-            if not any(reference.items() <= known.items() for known in read["evidence"]):
-                read["evidence"].append(reference | {"title": item.id, "retrievedAt": timestamp()})
-                read["chunkCount"] += 1
-        self.supplied = [item.reference for item in items]
+            if item.id not in noted:
+                read = self._read_of(item)
+                read["evidence"].append(item.reference | {"title": item.id, "retrievedAt": now})
+                read["chunkCount"] += not item.is_result
 
     def note_approval(
         self, action: str, approved: bool, source: str | None = None, at: str | None = None
@@ -125,7 +138,8 @@ class ReceiptBuilder:
         if status == "succeeded":
             digest = sha256(result.text.encode()).hexdigest()
             receipt["citations"] = list(cited)
-            receipt["output"] = {"mediaType": "text/plain", "contentHash": digest, "evidence": self.supplied}
+            supplied = [known for read in receipt["reads"] for known in read["evidence"]]
+            receipt["output"] = {"mediaType": "text/plain", "contentHash": digest, "evidence": supplied}
         elif not paused:
             code = "aborted" if status == "cancelled" else "run_failed"
             receipt["error"] = {"code": code, "message": result.reason}

@@ -1,7 +1,8 @@
 """Formats a receipt as text."""
 
+from amos_tui.addons.workers.citations import by_file
 from amos_tui.addons.workers.summary import Sections, filled
-from amos_tui.schema.text import money, one_line, plural
+from amos_tui.schema.text import listed, money, one_line, plural
 from amos_tui.schema.values import Json
 
 _VERDICTS = {"passed": "✓ passed ", "failed": "✗ failed ", "skipped": "⊘ skipped"}
@@ -16,6 +17,8 @@ def closing(receipt: Json) -> str:
         for heading in ("Sources read", "Writes", "Checks", "Actions")
         for line in sections.get(heading, ())
     ]
+    cited = dict.fromkeys(filter(None, (entry.get("file") for entry in receipt.get("citations", ()))))
+    lines += [f"· cited {one_line(listed(list(cited)), 400)}"] * bool(cited)
     head = f"Receipt {receipt['runId'][:8]} · {status_of(receipt)} · {_cost(receipt)}"
     if receipt["status"] == "paused":
         return f"{head} · your next message is the answer"
@@ -64,10 +67,8 @@ def receipt_sections(receipt: Json) -> Sections:
             f"{_mark(a['decision'])} {a['decision']} {a['action']} {a.get('sourceId', '')}"
             for a in receipt["approvals"]
         ],
-        "Citations": [
-            f"· {c['chunkId']} {c['sourceRequirementId'] or ''} {c['locationLabel']}"
-            for c in receipt.get("citations", ())
-        ],
+        "Citations": [f"· {line}" for line in by_file(receipt.get("citations", ()))],
+        "Repairs": [f"! {one_line(problem, 400)}" for problem in facts.get("repairs", ())],
         "Output": [f"SHA-256 {receipt['output']['contentHash']}"] if "output" in receipt else [],
     }
     return filled(sections)
@@ -87,5 +88,5 @@ def _read(read: Json) -> str:
     )
     revision = f"revision {read['revision']['id'][:12]}" if "revision" in read else ""
     return f"· read {read['sourceId']}: " + " · ".join(
-        filter(None, [one_line(", ".join(names), 100), revision, share])
+        filter(None, [one_line(", ".join(filter(None, names)), 100), revision, share])
     )

@@ -1,14 +1,20 @@
 """One start or resume of a worker, on the one agent loop."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 
 from msgspec.structs import replace
 
-from amos_tui.addons.workers import drafts, evidence, receipt_text, summary
+from amos_tui.addons.workers import citations, drafts, receipt_text, retrieval, summary
 from amos_tui.addons.workers import last_prefix as last_prefix
+from amos_tui.addons.workers.actions import left_undone
 from amos_tui.addons.workers.answer_checks import AnswerChecks
 from amos_tui.addons.workers.audio import transcribed
+from amos_tui.addons.workers.evidence import GivenChunks, Item
+from amos_tui.addons.workers.evidence_block import evidence_block, partly_supplied
+from amos_tui.addons.workers.follow_up import look_back
 from amos_tui.addons.workers.gaps import NotReadyError
 from amos_tui.addons.workers.gate import Gate
 from amos_tui.addons.workers.history import WorkerSessionState
@@ -18,6 +24,7 @@ from amos_tui.addons.workers.prompt import instructions
 from amos_tui.addons.workers.receipt import ReceiptBuilder
 from amos_tui.addons.workers.tools import knowledge
 from amos_tui.addons.workers.tools.context import Invoke, WorkerToolContext
+from amos_tui.addons.workers.tools.sources import SourceTools
 from amos_tui.addons.workers.tools.wiring import open_toolbox
 from amos_tui.addons.workers.tracing import Spans
 from amos_tui.addons.workers.writes import Writes
@@ -52,7 +59,9 @@ class WorkerRun:
         self.receipt_builder = ReceiptBuilder.open(
             plan, host.session, worker_state.paused if worker_state else None
         )
-        self.answer_checks = AnswerChecks(host, plan, self.receipt_builder)
+        self._held_to_schema = False
+        self.given = GivenChunks(host.session, plan.bound)
+        self.answer_checks = AnswerChecks(host, plan, self.receipt_builder, self.given)
         self.worker_context = WorkerToolContext(
             host, plan.worker, self.receipt_builder.details, self.answer_checks.take_question, invoke
         )
@@ -63,7 +72,8 @@ class WorkerRun:
         async with AsyncExitStack() as held:
             held.callback(session.channel.subscribe(self._follow))
             held.enter_context(Spans(host, self.receipt_builder.receipt))
-            await self.answer_checks.approve_reads()
+            for name in plan.bound:
+                await self.answer_checks.approve_read(name)
             spec = await host.base(prompt, plan.route)
             plan.route = spec.route  # its server may have told us its window by now
             # A missing key stops the run here, before anything is stored.
@@ -75,10 +85,17 @@ class WorkerRun:
                 if plan.run_inputs.input in prompt.text
                 else f"{plan.run_inputs.input}\n{prompt.text}"
             )
-            self.answer_checks.items = await evidence.gather(host, plan, query)
-            spec.toolbox = await open_toolbox(self.worker_context, plan.tools, held)
-            started = await self._record_start(prompt)
-            await self._configure(spec, has_evidence=bool(started.chunks or prompt.attachments))
+            await self.given.load()
+            earlier = await look_back(session, self.given)
+            items = await retrieval.gather(host, plan, query, earlier)
+            approve = partial(self.answer_checks.approve_read, by_tool=True)
+            source_tools = SourceTools(
+                plan.bound, self.given, approve, self.receipt_builder.note_reads
+            ).offered()
+            spec.toolbox = await open_toolbox(self.worker_context, source_tools, plan.tools, held)
+            started = await self._record_start(prompt, items)
+            block = evidence_block(plan.bound, items, earlier.outdated) if items or source_tools else ""
+            await self._configure(spec, block, armed=bool(block or self.given.numbers or prompt.attachments))
             await last_prefix.keep(
                 session,
                 started,
@@ -103,31 +120,25 @@ class WorkerRun:
             elif isinstance(event, ToolFinished):
                 self.host.listener.on_tool(event, self.session.clean(action)[0] if action else None)
 
-    async def _record_start(self, prompt: Prompt) -> WorkerStarted:
-        plan, session, worker_state, items = (
-            self.plan,
-            self.session,
-            self.worker_state,
-            self.answer_checks.items,
-        )
+    async def _record_start(self, prompt: Prompt, items: Sequence[Item]) -> WorkerStarted:
+        plan, session, worker_state = self.plan, self.session, self.worker_state
         worker, store = plan.worker, session.store
-        known, captures = await evidence.record(
-            session, items, worker_state.started.chunks if worker_state else {}
-        )
+        chunks, captures = self.given.record(items)
         self.receipt_builder.note_reads(items)
         started = WorkerStarted(
             run_id=self.receipt_builder.receipt["runId"],
             worker=worker.key,
-            path=str(worker.path) if worker.path else None,
+            path=worker.place or None,
             version=worker_state.started.version
             if worker_state
             else await store.write(workers.record_version, worker.key, worker.text, "as opened"),
             input=plan.run_inputs.input,
-            chunks=known,
+            chunks=chunks,
             summary=summary.opening(plan, items, resumed=bool(worker_state and worker_state.question)),
         )
-        notes = [gap.message for gap in plan.gaps if not worker_state or gap.subject.startswith("source:")]
-        notes += evidence.partly_supplied(plan.bound, items)
+        gaps = [gap for gap in plan.gaps if gap.code != "trigger_off"]  # a trigger may be what started it
+        notes = [gap.message for gap in gaps if not worker_state or gap.subject.startswith("source:")]
+        notes += partly_supplied(plan.bound, items).values()
         pins = {name: bound.state.revision for name, bound in plan.bound.items()}
         kept = {"order": session.clean(replace(plan.run_inputs, input=""))[0], "pins": pins}
         await store.write(workers.put, worker.key, "order", started.run_id, kept)
@@ -139,7 +150,7 @@ class WorkerRun:
             await session.update_info(title=one_line(f"{worker.definition.name}: {prompt.text}", 60))
         return started
 
-    async def _configure(self, spec: RunSpec, has_evidence: bool) -> None:
+    async def _configure(self, spec: RunSpec, evidence: str, armed: bool) -> None:
         """Add the worker's instructions, hooks and limits to `spec`.
 
         It is changed in place, since the user's hooks hold a reference to it.
@@ -147,11 +158,10 @@ class WorkerRun:
         host, plan, store, receipt = self.host, self.plan, self.session.store, self.receipt_builder.receipt
         remembered = await knowledge.facts(store, plan.worker), await knowledge.pages(store, plan.worker)
         gate = Gate(host, spec, plan.worker.definition.blueprint.gate, self.receipt_builder)
-        await gate.arm(has_evidence)
-        self.answer_checks.last_only |= bool(spec.instructions)  # the user has asked for a result schema
-        spec.instructions[:0] = instructions(
-            plan, self.answer_checks.items, receipt["startedAt"], *remembered
-        )
+        await gate.arm(armed)
+        self._held_to_schema = bool(spec.instructions)  # by the user, with --schema
+        self.answer_checks.last_only |= self._held_to_schema
+        spec.instructions[:0] = instructions(plan, evidence, receipt["startedAt"], *remembered)
         spec.interaction, spec.runner = gate, "worker"
         spec.max_steps = host.max_steps or host.settings.get(WorkerSettings).max_steps
         spec.hooks += [Writes(plan, receipt), gate, self.answer_checks]
@@ -165,11 +175,7 @@ class WorkerRun:
         question = answer_checks.question if answer_checks.paused else None
         result = replace(
             ran,
-            text=""
-            if answer_checks.rejected
-            else ran.text
-            if answer_checks.last_only
-            else answer_checks.output,
+            text="" if answer_checks.rejected else ran.text if self._held_to_schema else answer_checks.output,
         )
         receipt = self.receipt_builder.close(result, answer_checks.cited, paused=bool(question))
         receipt |= session.clean(receipt)[0]
@@ -185,8 +191,16 @@ class WorkerRun:
             )
         except StoreError as error:
             self._unsaved(receipt, error)
+        if result.status == "done" and (undone := left_undone(receipt, self.receipt_builder.miscalled)):
+            result = replace(result, status="failed", reason=undone)
+        cited = [] if answer_checks.last_only else citations.by_file(receipt.get("citations", ()))
         ended = WorkerResult(
-            status=result.status, text=result.text, reason=result.reason, receipt=receipt, question=question
+            status=result.status,
+            text=result.text,
+            reason=result.reason,
+            footnotes="\n- ".join(["Sources:", *cited]) if cited else "",
+            receipt=receipt,
+            question=question,
         )
         self.host.listener.on_end(ended)
         return ended

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 
+from amos_tui.addons.workers.format.screen import broken_rule
 from amos_tui.addons.workers.format.shape import Definition
 
 
 def not_honoured(definition: Definition) -> Iterator[tuple[str, str]]:
-    blueprint, links, evaluation = definition.blueprint, definition.connectivity, definition.evaluation
+    blueprint, links = definition.blueprint, definition.connectivity
     for member, given in (("version", definition.version), ("exportedAt", definition.exported_at)):
         if not given:
             yield "member_missing", f"The file has no {member}. It runs here, but other hosts may refuse it."
     for trigger in definition.triggers:
-        if trigger.type != "manual":
-            when = f" ({trigger.cron or trigger.path})" if trigger.cron or trigger.path else ""
+        if trigger.type == "schedule":
+            yield (
+                "trigger_off",
+                f"Its schedule trigger ({trigger.cron}) fires only if amos agent schedule installs it.",
+            )
+        elif trigger.type != "manual":
+            when = f" ({trigger.path})" if trigger.path else ""
             yield "trigger_off", f"Its {trigger.type} trigger{when} is off: it runs only when you start it."
     names = [tool.name for tool in blueprint.tools]
     accounts = [identity.channel for identity in links.identities]
@@ -42,9 +48,9 @@ def not_honoured(definition: Definition) -> Iterator[tuple[str, str]]:
             "other_target",
             f"It was made for the {definition.execution.target}. {definition.execution.reason}",
         )
-    for check in evaluation.checks if evaluation and evaluation.failure_policy != "warn" else ():
-        if check.type in ("invariant", "custom") and check.severity == "error":
+    for capsule in definition.capability_capsules:
+        if problem := broken_rule(capsule.artifact.source):
             yield (
-                "check_is_prose",
-                f"The check {check.id} is prose, so it is skipped and fails the run unless approved.",
+                "not_portable",
+                f"A comment or string in the capsule {capsule.name} has {problem}. Other hosts may refuse the file.",
             )

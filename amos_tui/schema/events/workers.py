@@ -1,10 +1,14 @@
 """Runs of portable workers."""
 
+import re
+
 from msgspec import field
 
 from amos_tui.schema.events.base import Event
 from amos_tui.schema.ports import Question
 from amos_tui.schema.values import Json, Value
+
+SHIPPED = "amos:"  # in place of the folder of a worker that ships with AMOS, which moves with each install
 
 
 class WorkerInputs(Value):
@@ -28,16 +32,36 @@ class WorkerStarted(Event):
     """
 
     KIND = "worker_started"
+    VERSION = 2
     run_id: str
     worker: str
     path: str | None
     version: int
     input: str
-    chunks: dict[str, int]  # the lasting id of every chunk that this session was given, to its evidence
+    chunks: dict[str, int]  # the lasting id of each chunk that the run is given, to its evidence
     summary: str
+
+    @classmethod
+    def upgrade(cls, payload: Json, version: int) -> Json:
+        """Version 1 named a shipped worker by its whole path."""
+        shipped = r'\["amos-(ask-documents|meeting-actions)", ".*/data/workers/\1\.agent"\]'
+        if not (found := re.fullmatch(shipped, payload["worker"])):
+            return payload
+        path = f"{SHIPPED}{found[1]}.agent"
+        return payload | {"worker": f'["amos-{found[1]}", "{path}"]', "path": path}
 
     def headline(self) -> str:
         return self.summary
+
+
+class SourceRead(Event):
+    """A worker's tool has fetched chunks of a source. This is committed with their records."""
+
+    KIND = "source_read"
+    chunks: dict[str, int]  # as in WorkerStarted
+
+    def shown(self) -> bool:
+        return False
 
 
 class WorkerEnded(Event):

@@ -1,1 +1,1 @@
-"""`amos agent`: checking, running and serving workers without a screen."""
+"""`amos agent`: writing, checking, running, scheduling and serving workers without a screen."""

@@ -135,11 +135,11 @@ async def _call(bench: Workbench, worker: Worker, arguments: Json) -> types.Call
     result = await (feature.answer(run_inputs) if paused else feature.run(worker, run_inputs))
     if not isinstance(result, WorkerResult):
         raise AmosError(result.reason)
-    receipt, text = result.receipt, "\n\n".join(filter(None, [result.text, result.reason]))
+    receipt, text = result.receipt, "\n\n".join(filter(None, [result.text, result.footnotes, result.reason]))
     if result.question:
         text += f'\nCall again with {RESUME}="{bench.session.id}" and the answer as message.'
     data = {"runId": receipt["runId"], "status": receipt["status"], "output": result.text, "receipt": receipt}
-    failed = receipt["status"] not in ("succeeded", "paused")
+    failed = result.status != "done" and not result.question
     return types.CallToolResult(
         content=[types.TextContent(text=text)], structured_content=data, is_error=failed
     )

@@ -1,6 +1,7 @@
 """/agent: making and changing a worker's file. Every change is shown first, and can be reverted."""
 
 import asyncio
+from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING
 
@@ -29,15 +30,24 @@ async def _saved(call: Invocation, worker: "Worker", text: str, summary: str) ->
     return Several(parts=[Text(text=difference(worker.text, text), syntax="diff"), Text(text=said)])
 
 
+@command("agent new", "Write a starter worker, to edit", "[FILE]")
+async def new(call: Invocation) -> Result:
+    from amos_tui.addons.workers.starter import DEFAULT_NAME, write_starter
+
+    given = call.bench.workspace.resolve("".join(call.words(0, 1)) or DEFAULT_NAME)
+    shown = quote(call.bench.workspace.show(await asyncio.to_thread(write_starter, given)))
+    return Text(text=f"Wrote {shown}. Edit its systemPrompt, and then try it: /agent run {shown}")
+
+
 @command("agent save", "Save the current model, prompt and tools as a worker", "FILE [DESCRIPTION]")
 async def save(call: Invocation) -> Result:
-    from amos_tui.addons.workers.export import exported
+    from amos_tui.addons.workers.export import exported, name_for, with_extension
 
     bench = call.bench
     given, *description = call.split_yes()[0].words(1, -1)
-    path = bench.workspace.resolve(given if given.lower().endswith(".agent") else f"{given}.agent")
+    path = bench.workspace.resolve(str(with_extension(Path(given))))
     prompt = load_prompt(bench.folders.config, bench.settings.get(General).prompt or "default")
-    name = path.stem.replace("-", " ").replace("_", " ").strip().capitalize() or "Worker"
+    name = name_for(path)
     tools = bench.all_tools().keys() - set(bench.settings.get(ToolSettings).disabled)
     target = await asyncio.to_thread(bench.connectors.active)
     text = exported(

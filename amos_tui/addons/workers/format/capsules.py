@@ -1,49 +1,16 @@
 """Skills, and the executable capsules of version 2."""
 
-import re
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from amos_tui.addons.workers.format.member import Closed, Count, Filled, Member, at_most, need
+from amos_tui.addons.workers.format.screen import screened
 from amos_tui.schema.values import Json
 
 Digest = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")]
 Name = Annotated[Filled, at_most(128)]
-IMPORTS = (
-    "calendar collections copy csv dataclasses datetime decimal enum fractions functools itertools json math "
-    "operator re statistics string typing unicodedata"
-)
-# The format's filter. It is no sandbox, and nothing relies on it for safety.
-_FORBIDDEN = {
-    "no_network": r"\b(requests|urllib|httpx|aiohttp|socket|ftplib|smtplib|telnetlib)\b|https?://",
-    "no_process": r"\b(subprocess|os\.system|os\.popen)\b|\b(pty|commands)\.",
-    "no_dunder_escape": r"\b__\w+__\b",
-    "no_dynamic_code": r"\b(eval|exec|compile|__import__|globals|locals|vars|breakpoint|[gs]etattr|delattr"
-    r"|attrgetter|methodcaller)\s*\(",
-    "no_secrets": r"\b(os\.environ|getenv|password|secret|api[_-]?key|access[_-]?token)\b",
-    "no_runtime_introspection": r"\b(_?sys|bltns|builtins|importlib|pkgutil|inspect|(gi|cr|ag|tb)_frame"
-    r"|f_globals|f_locals)\b",
-    "no_filesystem": r"\b(pathlib|shutil|tempfile)\b|\b(open|(write|read)_(text|bytes)|listdir|scandir|l?stat"
-    r"|walk|chdir|mkdir|makedirs|rename|replace|unlink|remove|rmdir|rmtree|chmod|chown|(sym)?link|truncate)\s*\(",
-}
-_IMPORT = re.compile(r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import\b|import[ \t]+([^#;\n]+))")
-
-
-def _screened(source: str) -> str:
-    for rule, pattern in _FORBIDDEN.items():
-        if found := re.search(pattern, source, re.IGNORECASE):
-            raise ValueError(f"remove {found[0]!r}, which breaks the rule {rule}")
-    for package, listed in _IMPORT.findall(source):
-        for name in re.findall(r"(?:^|,)\s*(\.|\w+)", package or listed):
-            need(
-                name in IMPORTS.split(),
-                f"remove the import of {name}, which breaks the rule imports_allowlist",
-            )
-    need(re.search(r"\bdef\s+run\s*\(\s*payload\s*\)\s*:", source), "define `def run(payload):`, unannotated")
-    need(len(re.findall(r"\bpayload\b", source)) >= 2, "the code must use its payload")
-    return source
 
 
 def _date(text: str) -> str:
@@ -110,7 +77,7 @@ class Code(Closed):
     language: Literal["python"]
     entrypoint: Literal["run"]
     policy: Literal["deterministic-transform-v1"]
-    source: Annotated[Filled, at_most(12_000), AfterValidator(_screened)]
+    source: Annotated[Filled, at_most(12_000), AfterValidator(screened)]
     digest: Digest
     contract: Contract
     permissions: NoPermissions

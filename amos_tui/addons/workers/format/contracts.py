@@ -1,5 +1,6 @@
 """What a worker asks of its sources, and the checks that judge its runs."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -13,6 +14,7 @@ Capability = Literal[
 SourceKind = Literal["file", "folder", "workspace", "klypix", "provider"]
 Consent = Literal["not-required", "on-bind", "every-run", "every-action"]
 Phase = Literal["bind", "pre-run", "post-run"]
+MINIMUM_SCORE = "contract:minimum-score"  # the id of the check that `minimumScore` amounts to
 WRITING = {"write", "append", "create", "delete"}
 
 
@@ -123,6 +125,9 @@ class Check(Member):
     source_ids: list[str] = Field([], max_length=30)
     assertion: Annotated[str, at_most(10_000)] = ""
     config: Annotated[Json, at_most(32_000)] = Field(default={})
+
+    def targets(self, sources: Iterable[Requirement]) -> list[str]:
+        return self.source_ids or [source.id for source in sources if source.required]
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

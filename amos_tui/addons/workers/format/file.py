@@ -11,7 +11,9 @@ from pydantic_core import ErrorDetails
 
 from amos_tui.addons.workers.format.shape import SCHEMAS, V1, Definition
 from amos_tui.config.files import MAX_DEPTH, nests_deeper
+from amos_tui.schema.discovery import shipped
 from amos_tui.schema.errors import UsageError
+from amos_tui.schema.events.workers import SHIPPED
 from amos_tui.schema.text import one_line, short_size, well_formed
 from amos_tui.schema.values import Json
 from amos_tui.store.codec import map_strings
@@ -40,7 +42,14 @@ class Worker:
 
         The path is included so that a file elsewhere cannot get that state by claiming the same id.
         """
-        return json.dumps([self.definition.id, str(self.path or "")])
+        return json.dumps([self.definition.id, self.place])
+
+    @property
+    def place(self) -> str:
+        """Its path as it is stored. That of a shipped worker stays the same when AMOS is installed elsewhere."""
+        if self.path and self.path.parent == shipped("data", "workers").resolve():
+            return SHIPPED + self.path.name
+        return str(self.path or "")
 
     @property
     def title(self) -> str:
@@ -51,6 +60,13 @@ class Worker:
         """A digest of where its sources' content can go. A new prompt, skill or page leaves it alone."""
         parts = [self.raw["blueprint"]["tools"], self.raw.get("sources"), self.raw.get("connectivity")]
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def path_of(place: str) -> Path:
+    """The file that a `Worker.place` stands for."""
+    if place.startswith(SHIPPED):
+        return shipped("data", "workers").resolve() / place.removeprefix(SHIPPED)
+    return Path(place)
 
 
 def load(path: Path | str) -> Worker:

@@ -152,6 +152,9 @@ class Trigger(Member):
     type: Filled
     cron: str | None = None
     path: str | None = None
+    prompt: Prose = ""
+    timezone: Prose = ""
+    label: Prose = ""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

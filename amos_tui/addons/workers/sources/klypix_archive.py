@@ -20,6 +20,9 @@ _ENTRY_LIMITS = {
     r"canvas\.json": 2 * MIB,
     _ITEM: 64 * KIB,
     r"assets/((files|images)/[a-z0-9_.:-]{2}/[^/\\A-Z]+|thumbs/[^/\\A-Z]+\.png)": 8 * MIB,
+    r"graveyard\.json|graveyard/[a-z0-9_.:-]{2}/[^/\\]+\.json": 8
+    * MIB,  # deleted cards, which are never read
+    r"(items|graveyard|assets/files|assets/images)/([a-z0-9_.:-]{2}/)?|assets/(thumbs/)?": 0,  # folders
 }
 _LOCAL_HEADER, _CENTRAL_HEADER, _END_RECORD = 30, 46, 22
 
@@ -63,26 +66,27 @@ def unpack(data: bytes) -> tuple[Canvas, dict[str, Item]]:
             need(found[1] == shard, f"{name} belongs in items/{shard}")
             items[found[2]] = Item.model_validate_json(content)
     need(sorted(canvas.order) == sorted(items), "the canvas must list every item once")
-    counts = (len(items), len(entries) - len(items) - 2)
+    counts = (len(items), sum(name.startswith("assets/") for name in entries))
     need((stats.item_count, stats.asset_count) == counts, "the manifest's counts are wrong")
     return canvas, {name: items[name] for name in canvas.order}
 
 
 def _entries(data: bytes) -> dict[str, bytes]:
-    """The archive's files by name. Every limit is checked against the directory before unpacking."""
+    """The archive's files by name, without its deleted cards. Every limit is checked before unpacking."""
     need(len(data) <= MAX_BYTES, "it is over 5 MiB")
     need(data[-_END_RECORD:-18] == b"PK\5\6", "it is no ZIP file, or has a comment or trailing bytes")
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
         entries = sorted(archive.infolist(), key=lambda entry: entry.header_offset)
-        need(len(entries) <= MAX_ENTRIES, f"it has over {MAX_ENTRIES:,} entries")
+        kept = [e for e in entries if not (e.is_dir() or e.filename.startswith("graveyard"))]
+        need(len(kept) <= MAX_ENTRIES, f"it has over {MAX_ENTRIES:,} entries")
         need(sum(entry.file_size for entry in entries) <= MAX_EXPANDED, "it expands to over 32 MiB")
         need(len(set(archive.namelist())) == len(entries), "an entry's name is repeated")
         at = 0
         for entry in entries:
             name = entry.filename
             limit = next((size for form, size in _ENTRY_LIMITS.items() if re.fullmatch(form, name)), None)
-            need(limit and ".." not in name.split("/"), f"{name} has no place in a snapshot")
+            need(limit is not None and ".." not in name.split("/"), f"{name} has no place in a snapshot")
             need(
                 entry.file_size <= min(limit or 0, MAX_RATIO * entry.compress_size), f"{name} expands too far"
             )
@@ -95,6 +99,6 @@ def _entries(data: bytes) -> dict[str, bytes]:
             at += _LOCAL_HEADER + len(name) + entry.compress_size
         directory = sum(_CENTRAL_HEADER + len(entry.filename) for entry in entries)
         need(at + directory + _END_RECORD == len(data), "it has stray bytes, or uses ZIP64")
-        return {entry.filename: archive.open(entry).read(entry.file_size + 1) for entry in entries}
+        return {entry.filename: archive.open(entry).read(entry.file_size + 1) for entry in kept}
     except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, NotImplementedError) as error:
         raise ValueError(str(error)) from error

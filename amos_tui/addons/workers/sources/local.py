@@ -5,8 +5,9 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
+from heapq import nlargest
 from itertools import islice
 from pathlib import Path
 
@@ -14,17 +15,25 @@ from msgspec.structs import replace
 
 from amos_tui.addons.workers.format.contracts import Requirement, SourceKind
 from amos_tui.addons.workers.format.file import read_json
-from amos_tui.addons.workers.sources.reading import media_type, read_document, type_fits
+from amos_tui.addons.workers.sources.reading import (
+    is_table,
+    last_number,
+    media_type,
+    read_document,
+    titles_of,
+    type_fits,
+)
 from amos_tui.addons.workers.sources.source import Chunk, SourceState
-from amos_tui.documents.extract import plain_text
+from amos_tui.addons.workers.sources.tables import Table, as_table, csv_line
+from amos_tui.documents.extract import plain_text, sheets
 from amos_tui.documents.limits import DocumentError, check_size
 from amos_tui.masking.secret_files import is_secret_file_name
 from amos_tui.masking.secrets import Secrets
 from amos_tui.schema.text import plural, short_size, well_formed
 from amos_tui.schema.values import Json
-from amos_tui.store import source_index
-from amos_tui.store.database import Store
-from amos_tui.store.source_index import IndexedFile
+from amos_tui.store import source_index, source_search
+from amos_tui.store.database import Db, Store
+from amos_tui.store.source_index import Entry, IndexedFile, Passage
 from amos_tui.tools.workspace import Workspace
 
 MAX_ENTRIES = 50_000
@@ -34,7 +43,7 @@ BATCH_BYTES = 4_000_000  # each is one write, so the journal never waits for lon
 SKIPPED = {"build", "coverage", "dist", "node_modules", "__pycache__"}
 CAPABILITIES = ("read", "search", "cite", "sync", "version")
 Listing = dict[str, tuple[str, os.stat_result]]  # by relative name: the full path, and its status
-Read = tuple[IndexedFile, list[tuple[Json, str]]]
+Read = tuple[IndexedFile, list[Entry]]
 
 
 class LocalSource:
@@ -47,6 +56,8 @@ class LocalSource:
         self._store, self._secrets, self._workspace = store, secrets, workspace
         self._accepted = requirement.accepts.file_types
         self._root = 0
+        self._listing: Listing = {}
+        self._files: dict[str, IndexedFile] = {}  # by name, in that order
 
     async def describe(self) -> SourceState:
         """Update the index, and return the source's state. In a folder, only changed files are read."""
@@ -62,6 +73,7 @@ class LocalSource:
         files = sorted(
             (await self._index(listing, reread=not is_folder)).values(), key=lambda file: file.name
         )
+        self._listing, self._files = listing, {file.name: file for file in files}
         problems = [file.problem for file in files if file.problem]
         if not (files := [file for file in files if not file.problem]):
             raise DocumentError(
@@ -78,21 +90,98 @@ class LocalSource:
             current_at=time.time() if verified else modified,
             modified_at=modified,
             chunks=sum(file.chunks for file in files),
+            files=len(files) if is_folder else None,
             warnings=tuple(
                 f"{plural(len(problems), 'file')} gave no text. {first}" for first in problems[:1]
             ),
         )
 
     async def read(self, query: str, limit: int) -> Sequence[Chunk]:
-        chunks = []
-        for found in await self._store.read(source_index.ranked, self._root, well_formed(query), limit):
-            card = found.location.get("key")
-            parts = (self._requirement.id, *([card] if card else [found.name, str(found.place)]), found.hash)
-            chunk = Chunk(
-                content=found.content, name=found.name, location=found.location, revision=found.hash
+        return await self.search(query, limit)
+
+    async def search(self, query: str, limit: int, under: str = "") -> list[Chunk]:
+        """The chunks that best match `query`, of the files whose names start with `under`."""
+
+        def best(db: Db) -> list[Passage]:
+            scores = source_search.scores(db, self._root, well_formed(query), under)
+            return source_index.passages(db, nlargest(limit, sorted(scores), key=scores.__getitem__))
+
+        return self._chunks(await self._store.read(best))
+
+    async def beginning(self, limit: int) -> list[Chunk]:
+        return self._chunks(await self._store.read(source_index.in_order, self._root, limit))
+
+    async def chunks_of(self, name: str, start: int, limit: int) -> list[Chunk]:
+        return self._chunks(await self._store.read(source_index.of_file, self._root, name, start, limit))
+
+    async def chunk_named(self, name: str, chunk_id: str) -> Chunk | None:
+        """The chunk of a file that has this id, if it still has one."""
+        for place, location in enumerate(await self._store.read(source_index.locations, self._root, name)):
+            if self._id(name, place, location, self.revision_of(name)) == chunk_id:
+                return next(iter(await self.chunks_of(name, place, 1)), None)
+        return None
+
+    async def place_of(self, name: str, number: int) -> int:
+        """The place of a file's first chunk that reaches the line, row or page `number`."""
+        locations = await self._store.read(source_index.locations, self._root, name)
+        reaching = (at for at, where in enumerate(locations) if (last_number(where) or at + 1) >= number)
+        return next(reaching, len(locations))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._files)
+
+    def revision_of(self, name: str) -> str:
+        return self._files[name].hash if name in self._files else ""
+
+    def chunks_in(self, name: str) -> int:
+        return self._files[name].chunks
+
+    def about(self, name: str) -> str:
+        """A file's line in a listing."""
+        file = self._files[name]
+        return "gave no text" if file.problem else plural(file.chunks, "chunk")
+
+    def require_text(self, name: str) -> None:
+        if self._files[name].problem:
+            raise DocumentError(self._files[name].problem.replace(f"{self.path}{os.sep}", ""))
+
+    def table(self, name: str, sheet: str) -> tuple[str, Table]:
+        """A sheet's name and its whole table, masked as the index is. It blocks, and raises DocumentError."""
+        if not is_table(name):
+            raise DocumentError(f"{name} is no CSV or Excel file.")
+        data = read_bytes(Path(self._listing[name][0]))
+        if sha256(data).hexdigest() != self.revision_of(name):
+            raise DocumentError(f"{name} has changed since this run began. Tell the user to run it again.")
+        filled = {title: rows for title, rows in sheets(data, name).items() if any(map(any, rows))}
+        named = [title for title in filled if sheet.strip().casefold() in ("", title.casefold())]
+        if len(named := list(filled) if len(filled) == 1 else named) != 1:
+            raise DocumentError(f"Give the sheet, one of: {', '.join(filled)}.")
+        rows = filled[named[0]]
+        if (
+            self._secrets.mask(whole := "\n".join(map(csv_line, rows))) != whole
+        ):  # or a filter could spell one out
+            rows = [list(map(self._secrets.mask, row)) for row in rows]
+        if not (table := as_table(rows)):
+            raise DocumentError(f"The sheet {named[0]} is empty.")
+        return named[0], table
+
+    def _chunks(self, passages: Iterable[Passage]) -> list[Chunk]:
+        return [
+            Chunk(
+                content=found.content,
+                name=found.name,
+                location=found.location,
+                revision=found.hash,
+                id=self._id(found.name, found.place, found.location, found.hash),
+                place=found.place,
             )
-            chunks.append(replace(chunk, id=sha256("\0".join(parts).encode()).hexdigest()))
-        return chunks
+            for found in passages
+        ]
+
+    def _id(self, name: str, place: int, location: Json, revision: str) -> str:
+        parts = [card] if (card := location.get("key")) else [name, str(place)]
+        return sha256("\0".join([self._requirement.id, *parts, revision]).encode()).hexdigest()
 
     @property
     def _wants_folder(self) -> bool:
@@ -191,7 +280,10 @@ class LocalSource:
             document = read_document(data, name)
         except DocumentError as error:
             return [(replace(file, problem=well_formed(str(error))), [])]
-        chunks = [(location, self._secrets.mask(well_formed(text))) for location, text in document.chunks]
+        texts = [self._secrets.mask(well_formed(text)) for _, text in document.chunks]
+        chunks = list(
+            map(Entry.of, (location for location, _ in document.chunks), texts, titles_of(name, texts))
+        )
         lines = (" ".join(self._secrets.mask(well_formed(line)).split()) for line in document.structure)
         return [(replace(file, structure="\n".join(lines), chunks=len(chunks)), chunks)]
 

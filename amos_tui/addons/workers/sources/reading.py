@@ -13,10 +13,10 @@ from amos_tui.documents.extract import WORKBOOKS, extract_text, sheets
 from amos_tui.documents.limits import DocumentError
 from amos_tui.schema.values import Json, Value
 
-CHUNK_CHARACTERS = 20_000
-CHUNKS_PER_SOURCE = 12
+CHUNK_BYTES = 1500  # of UTF-8, which follow tokens more closely across scripts than characters do
 MOST_HEADINGS = 200
 TABLES = (".csv", ".tsv", *WORKBOOKS)
+_HEADING = re.compile(r"(?m)^#{1,6}[ \t]+(.{1,200})|^(\S.{0,200})\n[-=~^*]{3,}$")
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _MEDIA_TYPES = mimetypes.types_map | {  # not this machine's table, which may call a CSV file a workbook
     ".docx": f"{_OFFICE}wordprocessingml.document",
@@ -42,6 +42,10 @@ def media_type(name: str) -> str:
     return _MEDIA_TYPES.get(PurePath(name).suffix.lower(), "")
 
 
+def is_table(name: str) -> bool:
+    return name.lower().endswith(TABLES)
+
+
 def type_fits(name: str, kind: str, accepted: Iterable[str]) -> bool:
     """Whether a file's name or media type is accepted. Each entry is `.ext`, `type/*` or a media type."""
     name, kind = name.lower(), kind.lower()
@@ -60,7 +64,7 @@ def read_document(data: bytes, name: str, *, whole: bool = False) -> Document:
 
     It blocks, and raises DocumentError, also for an empty file. `whole` cuts only between sheets and pages.
     """
-    suffix, size = PurePath(name).suffix.lower(), sys.maxsize if whole else CHUNK_CHARACTERS
+    suffix, size = PurePath(name).suffix.lower(), sys.maxsize if whole else CHUNK_BYTES
     if suffix == ".klypix":
         from amos_tui.addons.workers.sources.klypix import read_snapshot
 
@@ -88,7 +92,7 @@ def _tables(data: bytes, name: str, suffix: str, size: int) -> Document:
         titles = (f"Sheet: {title}\n" if suffix in WORKBOOKS else "") + titles
         edges = column_letters(table.left + 1), column_letters(table.left + len(table.columns))
         lines = [(number, csv_line(row)) for number, row in table.rows.items()] or [(1, "")]
-        for first, last, text in _packed(lines, size):
+        for first, last, text in _packed(lines, max(size, 4 * len(header))):
             where = {"kind": "sheet", "sheet": title, "range": f"{edges[0]}{first}:{edges[1]}{last}"}
             document.chunks.append((where, titles + header + text))
             titles = ""
@@ -97,17 +101,15 @@ def _tables(data: bytes, name: str, suffix: str, size: int) -> Document:
 
 def _prose(text: str, name: str, suffix: str, size: int) -> Document:
     if suffix == ".pdf":
-        pages = list(enumerate(re.split(r"(?<=\n\n)(?=\[page \d+\]\n)", text), 1))
-        groups = [[page] for page in pages] if len(pages) <= CHUNKS_PER_SOURCE else [pages]
         chunks: list[tuple[Json, str]] = [
-            ({"kind": "page", "page": a} if a == b else {"kind": "custom", "value": f"pages {a}-{b}"}, part)
-            for group in groups
-            for a, b, part in _packed(group, size)
+            ({"kind": "page", "page": number}, part)
+            for number, page in enumerate(re.split(r"(?<=\n\n)(?=\[page \d+\]\n)", text), 1)
+            for _, _, part in _packed(_lines(page), max(size, 2 * CHUNK_BYTES))  # most pages stay whole
         ]
     else:
         chunks = [
             ({"kind": "path", "path": name, "lineStart": a, "lineEnd": b}, part)
-            for a, b, part in _packed(enumerate(re.findall(r".*\n|.+", text), 1), size)
+            for a, b, part in _packed(_lines(text), size)
         ]
     return Document(
         structure=_structure(text, suffix), chunks=[chunk for chunk in chunks if chunk[1].strip()]
@@ -126,21 +128,56 @@ def _structure(text: str, suffix: str) -> list[str]:
     return []
 
 
-def _packed(lines: Iterable[tuple[int, str]], most: int) -> Iterator[tuple[int, int, str]]:
-    """Pack numbered lines into chunks, and yield each chunk's first number, last number and text.
+def titles_of(name: str, texts: Iterable[str]) -> Iterator[str]:
+    """For each chunk of a file, what it is about and may not say: its file's name, first heading and own section."""
+    first = latest = ""
+    for text in texts:
+        headings = [marked or underlined for marked, underlined in _HEADING.findall(text)]
+        first = first or next(iter(headings), "")
+        yield f"{name} {first} {'' if latest == first or _HEADING.match(text) else latest}"
+        latest = headings[-1] if headings else latest
 
-    Only a line that no chunk can hold is split.
+
+def last_number(location: Json) -> int | None:
+    """The last line, row or page of a chunk."""
+    row = re.search(r"\d+$", location.get("range", ""))
+    return int(row[0]) if row else location.get("lineEnd", location.get("page"))
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    return enumerate(re.findall(r".*\n|.+", text), 1)
+
+
+def _packed(lines: Iterable[tuple[int, str]], most: int) -> Iterator[tuple[int, int, str]]:
+    """Pack numbered lines into chunks of `most` bytes, and yield each chunk's first number, last number and text.
+
+    A chunk ends with a paragraph if it can. Only a line that no chunk can hold is split.
     """
-    held: list[str] = []
-    first = last = size = 0
+    held: list[tuple[int, str]] = []
+    size = paragraph_end = size_there = 0
     for number, line in lines:
-        for start in range(0, len(line) or 1, most):
-            part = line[start : start + most]
-            if size + len(part) > most:
-                yield first, last, "".join(held)
-                held, size = [], 0
-            first, last = first if held else number, number
-            held.append(part)
-            size += len(part)
+        for part in _pieces(line, most):
+            length = len(part.encode(errors="replace"))
+            while held and size + length > most:
+                if size_there < most // 3:
+                    paragraph_end, size_there = len(held), size
+                done, held = held[:paragraph_end], held[paragraph_end:]
+                yield done[0][0], done[-1][0], "".join(text for _, text in done)
+                size, size_there = size - size_there, 0
+            held.append((number, part))
+            size += length
+            if part.isspace():
+                paragraph_end, size_there = len(held), size
     if held:
-        yield first, last, "".join(held)
+        yield held[0][0], held[-1][0], "".join(text for _, text in held)
+
+
+def _pieces(line: str, most: int) -> Iterator[str]:
+    """A line in parts of about `most` bytes, each ending with a sentence or a word if it can."""
+    start, width = 0, most if line.isascii() else most * len(line) // len(line.encode(errors="replace"))
+    while len(line) - start > width:
+        ends = (line.rfind(mark, start + width // 2, start + width) + len(mark) for mark in (". ", "。", " "))
+        end = next((end for end in ends if end > start + 1), start + width)
+        yield line[start:end]
+        start = end
+    yield line[start:]

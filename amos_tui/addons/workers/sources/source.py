@@ -8,6 +8,12 @@ from msgspec import field
 from amos_tui.addons.workers.format.contracts import SourceKind
 from amos_tui.schema.values import Json, Value
 
+SOURCE_TOOLS = {  # each with the capability that a source must declare for it
+    "source_list": "list",
+    "source_search": "search",
+    "source_read": "read",
+    "source_query": "read",
+}
 _LOCATION_LABELS = {
     "page": "page {page}",
     "sheet": "sheet {sheet} {range}",
@@ -36,6 +42,7 @@ class SourceState(Value):
     modified_at: float | None = None  # for the receipt, like `etag`
     etag: str = ""
     chunks: int | None = None  # how many it has in all
+    files: int | None = None
     warnings: tuple[str, ...] = ()
 
 
@@ -48,6 +55,7 @@ class Chunk(Value):
     revision: str = ""  # its own, if that is not the source's
     id: str = ""  # lasts for as long as its content does
     trust: Literal["raw", "derived", "curated"] = "raw"
+    place: int | None = None  # among the chunks of its file
 
 
 class Source(Protocol):
@@ -74,3 +82,12 @@ def location_label(location: Json) -> str:
     for gap in ("\0/", " \0", ":\0", "-\0", "\0"):
         label = label.replace(gap, "")
     return label
+
+
+def place_label(name: str, location: Json) -> str:
+    """A file and a place in it, such as "a.pdf page 2". With no name, the place alone."""
+    label = location_label(location)
+    if location.get("kind") == "path" and (not name or name == location.get("path")):
+        first, last = location.get("lineStart"), location.get("lineEnd")
+        label = "" if not first else f"line {first}" if last in (None, first) else f"lines {first}-{last}"
+    return f"{name} {label}".strip()

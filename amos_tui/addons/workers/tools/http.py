@@ -16,13 +16,13 @@ from amos_tui.addons.workers.format.shape import ToolReference
 from amos_tui.addons.workers.host import Host
 from amos_tui.addons.workers.tools.context import WorkerToolContext, as_result, builtin
 from amos_tui.config.sections.web import WebSettings
-from amos_tui.documents.extract import html_to_markdown
 from amos_tui.schema.errors import AmosError, ToolError
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.values import Json, Value
 from amos_tui.tools.mcp.definitions import portable, schema_problem
 from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult
 from amos_tui.tools.web.fetching import Page, UnansweredError, fetch, host_of
+from amos_tui.tools.web.reading import javascript_notice, page_text
 
 SECONDS = 10
 BODY_CHARACTERS = 65_536
@@ -126,14 +126,12 @@ class FetchUrl(Arguments):
     max_chars: int = Field(50_000, gt=0)
 
 
-@builtin("fetch_url", "Fetch a web page as text.", FetchUrl)
+@builtin("fetch_url", "Fetch a web page or document as text.", FetchUrl)
 async def fetch_url(given: FetchUrl, worker_context: WorkerToolContext, context: ToolContext) -> Action:
     def read(page: Page) -> ToolResult:
-        text, most = (
-            html_to_markdown(page.text) if "html" in page.media_type else page.text,
-            min(given.max_chars, 50_000),
-        )
+        text, most = page_text(page), min(given.max_chars, 50_000)
         answer = {"status": page.status, "contentType": page.media_type, "finalUrl": page.url}
+        answer |= {"note": notice} if (notice := javascript_notice(page, text)) else {}
         return as_result(answer | {"truncated": len(text) > most, "body": text[:most]}, http_outcome(page))
 
     return send(worker_context, Request(method="GET", url=given.url), read, page=True)

@@ -1,4 +1,4 @@
-"""Running a capsule under bubblewrap: no network, no environment, nothing of the user's to read, nothing to write."""
+"""Running Python under bubblewrap: no network, no environment, nothing of the user's to read, nothing to write."""
 
 import asyncio
 import json
@@ -24,7 +24,7 @@ _LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache")
 _RUNNER = f"""
 import json, resource, sys
 job, out = json.load(sys.stdin), sys.stdout
-for limit, most in (("AS", {MEMORY_BYTES}), ("CPU", {SECONDS}), ("FSIZE", 0), ("NPROC", 0), ("CORE", 0)):
+for limit, most in (("AS", {MEMORY_BYTES}), ("CPU", job["seconds"]), ("FSIZE", 0), ("NPROC", 0), ("CORE", 0)):
     resource.setrlimit(getattr(resource, "RLIMIT_" + limit), (most, most))
 sys.stdout = sys.stderr = type("Sink", (), {{"write": len, "flush": int}})
 try:
@@ -40,7 +40,7 @@ sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
 
 
 async def sandbox_problem() -> str:
-    """Why no capsule can run here, or "" if they can. Only our own code runs to find out."""
+    """Why nothing can run in the sandbox here, or "" if it can. Only our own code runs to find out."""
     try:
         await run_sandboxed("def run(payload): return payload", {})
     except ToolError as error:
@@ -48,7 +48,7 @@ async def sandbox_problem() -> str:
     return ""
 
 
-async def run_sandboxed(source: str, payload: object) -> object:
+async def run_sandboxed(source: str, payload: object, seconds: float = SECONDS) -> object:
     """Call the `run(payload)` of `source` in the sandbox, and return its result.
 
     Raises ToolError. There is never a fallback that runs without the sandbox.
@@ -56,8 +56,10 @@ async def run_sandboxed(source: str, payload: object) -> object:
     process = await asyncio.create_subprocess_exec(*_command(), stdin=PIPE, stdout=PIPE, stderr=PIPE, env={})
     assert process.stdin and process.stdout and process.stderr
     try:
-        async with asyncio.timeout(SECONDS):
-            process.stdin.write(json.dumps({"source": source, "payload": payload}).encode())
+        async with asyncio.timeout(seconds):
+            process.stdin.write(
+                json.dumps({"source": source, "payload": payload, "seconds": int(seconds) + 1}).encode()
+            )
             process.stdin.close()
             try:
                 await process.stdout.readexactly(MOST_CHARACTERS * _ESCAPED_BYTES)
@@ -66,7 +68,7 @@ async def run_sandboxed(source: str, payload: object) -> object:
                 written = ended.partial
             complaint = await process.stderr.read(2000)
     except TimeoutError:
-        raise ToolError(f"it was stopped after {SECONDS} s.") from None
+        raise ToolError(f"it was stopped after {seconds:g} s.") from None
     finally:
         if process.returncode is None:
             process.kill()

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from amos_tui.addons.workers.format.shape import ToolReference
 from amos_tui.addons.workers.gaps import Gap, warning
 from amos_tui.addons.workers.host import Host
-from amos_tui.addons.workers.tools import http, messaging, servers
+from amos_tui.addons.workers.sources.source import SOURCE_TOOLS
+from amos_tui.addons.workers.tools import code, http, messaging, servers, web
 from amos_tui.addons.workers.tools.context import BUILTIN, Maker, WorkerToolContext
-from amos_tui.config.sections.permissions import PermissionRules, ToolSettings
 from amos_tui.schema.discovery import modules_of
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.messages import ToolCall
@@ -29,12 +29,18 @@ from amos_tui.tools.web.fetching import host_of
 
 MAX_NAME = 64
 # Blocking our tool blocks the worker's.
-_OURS = {"shell.execute": "bash", "fetch_url": "web_fetch", "web.fetch_json": "web_fetch"}
+_OURS = {
+    "shell.execute": "bash",
+    **dict.fromkeys(("fetch_url", "web.fetch_json", web.BROWSE), "web_fetch"),
+    **dict.fromkeys(web.SEARCHES, "web_search"),
+}
 _UNWATCHED = ("shell.execute", "invoke_agent")
 _ASKING = {  # the built-in tools that reach beyond the worker, besides those that send messages
     "shell.execute": "runs shell commands as you",
     "fetch_url": "fetches any public page",
     "web.fetch_json": "calls any public API",
+    web.BROWSE: "reads any public page",
+    **dict.fromkeys(web.SEARCHES, "searches the web, through Serper"),
     "create_reminder": "adds to your calendar file",
     "invoke_agent": "runs the other workers in its folder",
 }
@@ -56,6 +62,10 @@ class Wire:
     @property
     def name(self) -> str:
         return self.reference.name
+
+    def runs_unasked(self, mode: str) -> bool:
+        """Whether the mode alone allows a tool that `asks`."""
+        return mode == "auto" or (mode == "edit" and self.name == "create_reminder")
 
 
 class WorkerToolbox(Toolbox):
@@ -93,14 +103,24 @@ def wires(
     mapping: Mapping[str, str],
     own: Mapping[str, Tool],
     trusted: bool,
+    no_sandbox: str,
 ) -> list[Wire]:
     modules_of("amos_tui.addons.workers.tools")
-    named = {reference.name: reference for reference in references}
-    return [_wire(host, reference, mapping.get(name), own, trusted) for name, reference in named.items()]
+    # The source tools come with the sources, so a file need not name them, and may.
+    named = {r.name: r for r in references if not (r.kind == "builtin" and r.name in SOURCE_TOOLS)}
+    return [
+        _wire(host, reference, mapping.get(name), own, trusted, no_sandbox)
+        for name, reference in named.items()
+    ]
 
 
 def _wire(
-    host: Host, reference: ToolReference, mapped: str | None, own_tools: Mapping[str, Tool], trusted: bool
+    host: Host,
+    reference: ToolReference,
+    mapped: str | None,
+    own_tools: Mapping[str, Tool],
+    trusted: bool,
+    no_sandbox: str,
 ) -> Wire:
     name, subject = reference.name, f"tool:{reference.name}"
 
@@ -118,8 +138,7 @@ def _wire(
             f"mapped to {mapped}, which is missing",
             gap=Gap(code="tool_unmapped", message=message, subject=subject),
         )
-    rules = host.settings.get(PermissionRules).blocklist + host.settings.get(ToolSettings).disabled
-    if {name, mapped, _OURS.get(name)} & {rule.removeprefix("tool:") for rule in rules}:
+    if {name, mapped, _OURS.get(name)} & host.switched_off:
         return missing("tool_disabled", "is one that you have blocked or disabled")
     if own := own_tools[mapped] if mapped else host.provided.get(name):
         return Wire(reference, f"your tool {own.name}", lambda worker_context: own, watched=False)
@@ -127,6 +146,10 @@ def _wire(
         return missing(
             "tool_unknown", "is not one that AMOS has", f"--tool {name}=TOOL maps it to one of yours."
         )
+    if reference.kind == "builtin" and name in web.SEARCHES and "web_search" not in web.web_tools(host):
+        return missing("credential_missing", "needs SERPER_API_KEY, or a key saved with /external")
+    if reference.kind == "builtin" and name == code.RUN_CODE and no_sandbox:
+        return missing("no_sandbox", f"cannot run, as {no_sandbox}")
     variables = messaging.variables(name) if reference.kind == "builtin" else http.token_variables(reference)
     if unset := [variable for variable in variables if not os.environ.get(variable, "").strip()]:
         return missing("credential_missing", f"needs {', '.join(unset)} in the environment")
@@ -135,7 +158,7 @@ def _wire(
         does = f"sends messages{using}" if variables else _ASKING.get(name, "")
         return Wire(
             reference,
-            does or "built in",
+            does or ("runs Python in the sandbox" if name == code.RUN_CODE else "built in"),
             BUILTIN[name],
             asks=bool(does),
             watched=name not in _UNWATCHED,
@@ -167,7 +190,10 @@ def _wire(
 
 
 async def open_toolbox(
-    worker_context: WorkerToolContext, wired: Sequence[Wire], held: AsyncExitStack
+    worker_context: WorkerToolContext,
+    source_tools: Sequence[Tool],
+    wired: Sequence[Wire],
+    held: AsyncExitStack,
 ) -> Toolbox:
     """Build a run's toolbox, starting its MCP servers.
 
@@ -181,11 +207,12 @@ async def open_toolbox(
     ]
     if (
         tools
+        or source_tools
         or worker_context.worker.definition.parameters
         or worker_context.worker.definition.inputs.accepts != ["text"]
     ):
         tools.insert(0, replace(evidence_read, prepare=_read_own_evidence))  # a long result is only previewed
-    return WorkerToolbox(tools)
+    return WorkerToolbox([*source_tools, *tools])
 
 
 def _named(tool: Tool, reference: ToolReference) -> Tool:

@@ -1,0 +1,56 @@
+"""The words by which a source's chunks are found, and the terms of a question, in any script."""
+
+import re
+import unicodedata
+
+from amos_tui.store.words import EVERYTHING, index_words
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f\w]")
+# Hebrew and Arabic join "the", "and" and "for" to the next word, so their words are compared three letters at a time.
+_JOINED = re.compile("[\u05d0-\u05ea\u0620-\u06d3]{4,}")
+_SPELLINGS = str.maketrans("أإآىةیکёı", "ااايهيكеi", "\u0640\u00ad\u200c\u200d")
+_WORD = re.compile(r"[^\W_]+")
+_SHORTEST_STEM = 4
+# A question is full of these and a manual is not, so their rarity would pass for importance.
+_FILLER = """a about am an and any anything are as at be been being but by can could d did didn do does doesn don for
+from get give had has have how i if in into is isn it its just ll m me mine my of on or our please re s should so some
+something t tell than that the their them then there these they this those to us ve was way we were what when where
+which who why will with would you your"""
+
+
+def searchable(text: str) -> str:
+    """The words of `text`, without the differences of case, width and vowel marks that a question may not repeat."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_SPELLINGS)
+        text = _JOINED.sub(_triples, _NOT_ASCII.sub(_unless_mark, text))
+    return index_words(text).removeprefix(EVERYTHING).casefold()
+
+
+def terms_of(question: str) -> list[str]:
+    """An FTS5 term for each word of a question. Only quoted words reach FTS5, so none is read as syntax."""
+    words, filler = dict.fromkeys(_WORD.findall(searchable(question))), _FILLER.split()
+    lone = set(_WORD.findall(unicodedata.normalize("NFKC", question)))
+    # A run of unspaced script ends in half a pair, which says nothing more unless it is the whole word.
+    kept = [word for word in words if not _is_half_a_pair(word) or word in lone]
+    return [term for word in [w for w in kept if w not in filler] or kept for term in _terms(word)]
+
+
+def _terms(word: str) -> list[str]:
+    if _is_half_a_pair(word):
+        return [f'"{word}"*']
+    # FTS5 stems only English. In other languages a word's start finds its other endings.
+    if word.isascii() or len(word) <= _SHORTEST_STEM:
+        return [f'"{word}"']
+    return [f'"{word}"', f'"{word[: max(_SHORTEST_STEM, len(word) - 3)]}"*']
+
+
+def _is_half_a_pair(word: str) -> bool:
+    return len(word) == 1 and unicodedata.category(word) == "Lo"
+
+
+def _unless_mark(found: re.Match[str]) -> str:
+    return "" if unicodedata.category(found[0])[0] == "M" else found[0]
+
+
+def _triples(found: re.Match[str]) -> str:
+    return " ".join(found[0][at : at + 3] for at in range(len(found[0]) - 2))
