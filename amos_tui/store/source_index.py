@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -108,19 +108,20 @@ def put_files(db: Db, root: int, read: Sequence[tuple[IndexedFile, Sequence[Entr
     db.execute(query, (last,))
 
 
-def passages(db: Db, ids: Iterable[int]) -> list[Passage]:
-    return [found for chunk in ids for found in _select(db, "chunk.id = ?", chunk)]
+def passages(db: Db, ids: Iterable[int], characters: int) -> list[Passage]:
+    """The first of these chunks, until they hold that many characters."""
+    return _first(characters, (found for chunk in ids for found in _select(db, "chunk.id = ?", chunk)))
 
 
-def in_order(db: Db, root: int, limit: int) -> list[Passage]:
+def in_order(db: Db, root: int, characters: int) -> list[Passage]:
     """The first chunks of a source, file by file."""
-    return _select(db, "root = ? ORDER BY name, place LIMIT ?", root, limit)
+    return _first(characters, _select(db, "root = ? ORDER BY name, place", root))
 
 
-def of_file(db: Db, root: int, name: str, start: int, limit: int) -> list[Passage]:
+def of_file(db: Db, root: int, name: str, start: int, characters: int) -> list[Passage]:
     """A file's chunks, from the one whose place is `start`."""
-    return _select(
-        db, "root = ? AND name = ? AND place >= ? ORDER BY place LIMIT ?", root, name, start, limit
+    return _first(
+        characters, _select(db, "root = ? AND name = ? AND place >= ? ORDER BY place", root, name, start)
     )
 
 
@@ -129,9 +130,16 @@ def locations(db: Db, root: int, name: str) -> list[Json]:
     return [from_json(location) for (location,) in db.execute(query, (root, name))]
 
 
-def _select(db: Db, where: str, *values: object) -> list[Passage]:
-    rows = db.execute(f"SELECT name, hash, place, location, content FROM {_FROM} WHERE {where}", values)
-    return [
-        Passage(name=name, hash=digest, place=place, location=from_json(location), content=content)
-        for name, digest, place, location, content in rows
-    ]
+def _select(db: Db, where: str, *values: object) -> Iterator[Passage]:
+    query = f"SELECT name, hash, place, location, content FROM {_FROM} WHERE {where}"
+    for name, digest, place, location, content in db.execute(query, values):
+        yield Passage(name=name, hash=digest, place=place, location=from_json(location), content=content)
+
+
+def _first(characters: int, found: Iterable[Passage]) -> list[Passage]:
+    kept = []
+    for passage in found:
+        kept.append(passage)
+        if (characters := characters - len(passage.content)) <= 0:
+            break
+    return kept

@@ -13,7 +13,7 @@ from amos_tui.store.source_words import terms_of
 MOST_TERMS = 100  # of a longer question, the rarest are kept
 _COMMON = 200  # chunks: counting further would not change which terms are the rarest
 _MOST_HITS = 5000  # of one term. One that has more says little
-_NEARBY = {-2: 0.3, -1: 0.5, 0: 1, 1: 0.5, 2: 0.3}  # a word's weight, by how many chunks away it is
+_NEARBY = ((0, 1), (-1, 0.5), (1, 0.5), (-2, 0.3), (2, 0.3))  # a word's weight, by how many chunks away it is
 _FILE_WEIGHT = 0.3
 _SATURATION = 1.2  # BM25's k1
 _MATCHING = (
@@ -34,24 +34,28 @@ def scores(db: Db, root: int, question: str, under: str = "") -> dict[int, float
         "SELECT chunk.id, place, file.id, chunks, -bm25(source_words, 2, 1) AS score"
         f" {_MATCHING} ORDER BY score DESC LIMIT {_MOST_HITS}"
     )
-    of_chunk, of_file = defaultdict[tuple[int, int], float](float), defaultdict[int, float](float)
+    of_chunk, of_file, file_of = (
+        defaultdict[int, float](float),
+        defaultdict[int, float](float),
+        dict[int, int](),
+    )
     for term in _rarest(db, root, terms_of(question), under):
-        hits = db.execute(query, (term, root, under)).fetchall()
-        nearest = defaultdict[tuple[int, int], float](float)
+        hits, nearest = db.execute(query, (term, root, under)).fetchall(), dict[int, float]()
         for chunk, place, file, size, score in hits:
-            for away, weight in _NEARBY.items():
-                if 0 <= place + away < size:  # a file's chunks have consecutive ids
-                    nearest[chunk + away, file] = max(nearest[chunk + away, file], score * weight)
-        for key, score in nearest.items():
-            of_chunk[key] += score
+            for away, weight in _NEARBY:
+                # A file's chunks have consecutive ids.
+                if 0 <= place + away < size and score * weight > nearest.get(chunk + away, 0):
+                    nearest[chunk + away], file_of[chunk + away] = score * weight, file
+        for chunk, score in nearest.items():
+            of_chunk[chunk] += score
         counts = Counter((file, size) for _, _, file, size, _ in hits)
         rarity = math.log(1 + (files - len(counts) + 0.5) / (len(counts) + 0.5))
         for (file, size), count in counts.items():
             of_file[file] += rarity * count / (count + _SATURATION * size / usual_size)
     best_chunk, best_file = max(of_chunk.values(), default=1), max(of_file.values(), default=1)
     return {
-        chunk: score / best_chunk + _FILE_WEIGHT * of_file[file] / best_file
-        for (chunk, file), score in of_chunk.items()
+        chunk: score / best_chunk + _FILE_WEIGHT * of_file[file_of[chunk]] / best_file
+        for chunk, score in of_chunk.items()
     }
 
 

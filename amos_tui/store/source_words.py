@@ -5,10 +5,10 @@ import unicodedata
 
 from amos_tui.store.words import EVERYTHING, index_words
 
-_NOT_ASCII = re.compile(r"[^\x00-\x7f\w]")
 # Hebrew and Arabic join "the", "and" and "for" to the next word, so their words are compared three letters at a time.
 _JOINED = re.compile("[\u05d0-\u05ea\u0620-\u06d3]{4,}")
-_SPELLINGS = str.maketrans("أإآىةیکёı", "ااايهيكеi", "\u0640\u00ad\u200c\u200d")
+_SPELLINGS = dict(zip("أإآىةیکёı", "ااايهيكеi", strict=True)) | dict.fromkeys("\u0640\u00ad\u200c\u200d", "")
+_VARIANT = re.compile(rf"[^\x00-\x7f](?:(?<=\W)|(?<=[{''.join(_SPELLINGS)}]))")
 _WORD = re.compile(r"[^\W_]+")
 _SHORTEST_STEM = 4
 # A question is full of these and a manual is not, so their rarity would pass for importance.
@@ -21,8 +21,7 @@ which who why will with would you your"""
 def searchable(text: str) -> str:
     """The words of `text`, without the differences of case, width and vowel marks that a question may not repeat."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_SPELLINGS)
-        text = _JOINED.sub(_triples, _NOT_ASCII.sub(_unless_mark, text))
+        text = _JOINED.sub(_triples, _VARIANT.sub(_usual_form, unicodedata.normalize("NFKC", text)))
     return index_words(text).removeprefix(EVERYTHING).casefold()
 
 
@@ -48,8 +47,8 @@ def _is_half_a_pair(word: str) -> bool:
     return len(word) == 1 and unicodedata.category(word) == "Lo"
 
 
-def _unless_mark(found: re.Match[str]) -> str:
-    return "" if unicodedata.category(found[0])[0] == "M" else found[0]
+def _usual_form(found: re.Match[str]) -> str:
+    return "" if unicodedata.category(found[0])[0] == "M" else _SPELLINGS.get(found[0], found[0])
 
 
 def _triples(found: re.Match[str]) -> str:

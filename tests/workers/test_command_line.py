@@ -1,6 +1,8 @@
 """`amos agent`: starter files, checks that foresee a block, which session -c means, and where AMOS is installed."""
 
 import json
+import re
+import shlex
 import shutil
 import sqlite3
 
@@ -15,7 +17,8 @@ from amos_tui.store import workers
 from amos_tui.store.codec import decode_event
 from amos_tui.store.database import Store
 from amos_tui.store.migrate import MIGRATIONS
-from tests.support.driving import send
+from tests.support.driving import ROOT, send
+from tests.support.model_server import call
 from tests.workers.making import check, citing, command, evaluation, folder, plan, run, source, write
 
 PROSE = check("kind", "invariant", assertion="It is kind.")
@@ -191,3 +194,20 @@ async def test_what_was_stored_under_the_install_path_is_found_again(tmp_path):
     }
     started = decode_event(WorkerStarted.KIND, 1, json.dumps(payload).encode())
     assert (started.worker, file.path_of(started.path).is_file()) == (new, True)
+
+
+def test_the_manuals_worker_runs_with_each_of_its_additions(amos, server, work):
+    page = (ROOT / "docs/workers.md").read_text()
+    worker, services, checked = map(json.loads, re.findall(r"(?ms)^```json\n(.*?)^```", page))
+    words = shlex.split(re.search(r"(?m)^amos (agent run renewals .*)", page)[1])
+    folder(work, {"acme.md": "It ends on 3 March."}, "contracts")
+    (work / "renewals.agent").write_text(json.dumps(worker))
+    server.say(call("create_reminder", title="Acme"), citing, '{"ending": ["Acme [cite:e1]"]}')
+    assert (
+        "- acme.md: [e1] line 1" in amos(*words, *amos.endpoint).stdout and (work / "reminders.ics").exists()
+    )
+    worker["blueprint"]["tools"] = services[:1]
+    (work / "renewals.agent").write_text(json.dumps(worker | checked))
+    assert json.loads(amos(*words, *amos.endpoint).stdout) == {"ending": ["Acme [cite:e1]"]}
+    worker["blueprint"]["tools"] = services
+    assert file.parse(json.dumps(worker)).definition.blueprint.tools[1].kind == "mcp"

@@ -62,7 +62,8 @@ def test_the_client_brief_runs_unchanged_and_only_on_its_source(sample, server, 
 
 async def test_what_we_write_fits_their_schemas_and_their_example_opens(bench, work):
     await command(bench, "/agent save mine")
-    for path in (work / "mine.agent", *shipped("data", "workers").iterdir()):
+    await command(bench, "/agent new starter")
+    for path in (work / "mine.agent", work / "starter.agent", *shipped("data", "workers").iterdir()):
         schema = validate(json.loads(path.read_text()))
     skill = {"skill": {"name": "a", "trigger": "b", "recipe": "c"}}
     for text in ((FOLDER / "client-brief.agent").read_text(), json.dumps(definition(**with_capsule()))):

@@ -12,6 +12,7 @@ from amos_tui.addons.workers.sources.source import Chunk, place_label
 from amos_tui.evidence.capture import capture
 from amos_tui.schema.events.workers import SourceRead, WorkerStarted
 from amos_tui.schema.evidence import Capture
+from amos_tui.schema.tokens import estimate_text
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
 from amos_tui.store import events
@@ -19,6 +20,7 @@ from amos_tui.store import evidence as records
 from amos_tui.store.database import Db
 
 RETRIEVED = "_host"  # no source can have this id
+FRAMING_TOKENS = 18  # around a chunk in the prompt, besides its label
 
 
 @dataclass
@@ -50,6 +52,13 @@ class Item:
     @property
     def label(self) -> str:
         return f"{self.source}: {place_label(self.chunk.name, self.chunk.location)}".rstrip(": ")
+
+    @cached_property
+    def size(self) -> int:
+        """The tokens that it takes in a request."""
+        return (
+            estimate_text(json.dumps([self.label, self.chunk.content], ensure_ascii=False)) + FRAMING_TOKENS
+        )
 
     @cached_property
     def reference(self) -> Json:

@@ -1,13 +1,12 @@
 """Choosing the chunks that open a run: whole sources if they fit, and otherwise what best matches the message."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
 from msgspec.structs import replace
 
 from amos_tui.addons.workers.bindings import Bound
-from amos_tui.addons.workers.evidence import Item
+from amos_tui.addons.workers.evidence import FRAMING_TOKENS, Item
 from amos_tui.addons.workers.follow_up import Earlier
 from amos_tui.addons.workers.gaps import Gap, NotReadyError, warning
 from amos_tui.addons.workers.host import Host
@@ -22,7 +21,7 @@ from amos_tui.schema.tokens import estimate_text
 
 WINDOW_SHARE = 0.5  # of the room for input; the rest is for the conversation
 HOST_CHUNKS = 200  # the most that a host program's source or retriever is asked for
-_FRAMING_TOKENS = 18  # around a chunk in the prompt, besides its label
+MOST_CHARACTERS_PER_TOKEN = 12  # so that enough is read to fill a room, even of padded text
 _LEAST_TOKENS = 100  # of a chunk that is cut short
 
 
@@ -50,24 +49,20 @@ async def gather(host: Host, plan: Plan, query: str, earlier: Earlier) -> list[I
     carried = fitted(_distinct(earlier.cited), room // 2)
     taken = {item.key for item in carried}
     found = [[item for item in items if item.key not in taken] for items in found]
-    sizes = [[size_of(item) for item in items] for items in found]
-    shares = shared_out(room - sum(map(size_of, carried)), list(map(sum, sizes)))
+    shares = shared_out(
+        room - sum(item.size for item in carried), [sum(item.size for item in items) for items in found]
+    )
     return _arranged([*carried, *chain(*map(fitted, found, shares))])
-
-
-def size_of(item: Item) -> int:
-    """The tokens that an item takes in a request."""
-    return estimate_text(json.dumps([item.label, item.chunk.content], ensure_ascii=False)) + _FRAMING_TOKENS
 
 
 def fitted(items: Iterable[Item], room: int) -> list[Item]:
     """The first of `items` that fit `room` tokens. The very first is cut short, if it must be."""
     kept: list[Item] = []
     for item in items:
-        if (size := size_of(item)) > room:
+        if (size := item.size) > room:
             if kept:
                 break
-            share = estimate_text(item.chunk.content) * room // size - _FRAMING_TOKENS
+            share = estimate_text(item.chunk.content) * room // size - FRAMING_TOKENS
             text = leading(item.chunk.content, max(share, _LEAST_TOKENS))
             return [Item(item.bound, replace(item.chunk, content=text), truncated=text != item.chunk.content)]
         kept.append(item)
@@ -97,17 +92,19 @@ async def _ranked(bound: Bound, query: str, earlier: str, room: int) -> Iterable
     source = bound.source
     if not isinstance(source, LocalSource):
         return (await source.read(query, HOST_CHUNKS))[:HOST_CHUNKS]
-    limit = room // _FRAMING_TOKENS + 1
+    limit, characters = room // FRAMING_TOKENS + 1, room * MOST_CHARACTERS_PER_TOKEN
     # A follow-up may name nothing, so every third chunk goes to the messages before it.
-    now, before = [await source.search(text, limit) if text else [] for text in (query, earlier)]
+    now, before = [
+        await source.search(text, limit, characters=characters) if text else [] for text in (query, earlier)
+    ]
     mixed = chain(*zip_longest(now[::2], now[1::2], before))
-    return chain(filter(None, mixed), await source.beginning(limit))
+    return chain(filter(None, mixed), await source.beginning(characters))
 
 
 def _within(room: int, items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
         yield item
-        if (room := room - size_of(item)) < 0:
+        if (room := room - item.size) < 0:
             return
 
 

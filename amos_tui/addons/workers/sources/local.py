@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -99,20 +100,24 @@ class LocalSource:
     async def read(self, query: str, limit: int) -> Sequence[Chunk]:
         return await self.search(query, limit)
 
-    async def search(self, query: str, limit: int, under: str = "") -> list[Chunk]:
+    async def search(
+        self, query: str, limit: int, under: str = "", characters: int = sys.maxsize
+    ) -> list[Chunk]:
         """The chunks that best match `query`, of the files whose names start with `under`."""
 
         def best(db: Db) -> list[Passage]:
             scores = source_search.scores(db, self._root, well_formed(query), under)
-            return source_index.passages(db, nlargest(limit, sorted(scores), key=scores.__getitem__))
+            return source_index.passages(
+                db, nlargest(limit, sorted(scores), key=scores.__getitem__), characters
+            )
 
         return self._chunks(await self._store.read(best))
 
-    async def beginning(self, limit: int) -> list[Chunk]:
-        return self._chunks(await self._store.read(source_index.in_order, self._root, limit))
+    async def beginning(self, characters: int) -> list[Chunk]:
+        return self._chunks(await self._store.read(source_index.in_order, self._root, characters))
 
-    async def chunks_of(self, name: str, start: int, limit: int) -> list[Chunk]:
-        return self._chunks(await self._store.read(source_index.of_file, self._root, name, start, limit))
+    async def chunks_of(self, name: str, start: int, characters: int) -> list[Chunk]:
+        return self._chunks(await self._store.read(source_index.of_file, self._root, name, start, characters))
 
     async def chunk_named(self, name: str, chunk_id: str) -> Chunk | None:
         """The chunk of a file that has this id, if it still has one."""

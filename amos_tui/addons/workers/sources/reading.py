@@ -156,7 +156,7 @@ def _packed(lines: Iterable[tuple[int, str]], most: int) -> Iterator[tuple[int, 
     held: list[tuple[int, str]] = []
     size = paragraph_end = size_there = 0
     for number, line in lines:
-        for part in _pieces(line, most):
+        for part in (line,) if len(line) * 4 < most else _pieces(line, most):
             length = len(part.encode(errors="replace"))
             while held and size + length > most:
                 if size_there < most // 3:

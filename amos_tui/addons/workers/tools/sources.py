@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from amos_tui.addons.workers.bindings import Bound
 from amos_tui.addons.workers.evidence import GivenChunks, Item
-from amos_tui.addons.workers.retrieval import fitted
+from amos_tui.addons.workers.retrieval import MOST_CHARACTERS_PER_TOKEN, fitted
 from amos_tui.addons.workers.sources.local import LocalSource
 from amos_tui.addons.workers.sources.reading import is_table
 from amos_tui.addons.workers.sources.source import SOURCE_TOOLS, Chunk
@@ -30,7 +30,6 @@ from amos_tui.tools.outside import call_summary
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
 
 MOST_MATCHES = 20  # in one result
-_MOST_CHUNKS = 100
 _FRAMING_TOKENS = 80
 
 
@@ -177,7 +176,13 @@ async def _read(given: Read, bound: Bound, room: int) -> Found:
     total = source.chunks_in(name)
     if start >= total:
         raise ToolError(f"{name} ends before that. It has {plural(total, 'chunk')}.")
-    items = fitted((Item(bound, chunk) for chunk in await source.chunks_of(name, start, _MOST_CHUNKS)), room)
+    items = fitted(
+        (
+            Item(bound, chunk)
+            for chunk in await source.chunks_of(name, start, room * MOST_CHARACTERS_PER_TOKEN)
+        ),
+        room,
+    )
     end = start + len(items)
     last = f"[It has {total} chunks. Next: chunk={end + 1}]" if end < total else "[End of the file]"
     return items, last, f"{len(items)} of {plural(total, 'chunk')}"
