@@ -12,7 +12,7 @@ from amos_tui.store.source_words import terms_of
 
 MOST_TERMS = 100  # of a longer question, the rarest are kept
 _COMMON = 200  # chunks: counting further would not change which terms are the rarest
-_MOST_HITS = 5000  # of one term. One that has more says little
+_MOST_HITS = 3000  # of one term. One that has more says little
 _NEARBY = ((0, 1), (-1, 0.5), (1, 0.5), (-2, 0.3), (2, 0.3))  # a word's weight, by how many chunks away it is
 _FILE_WEIGHT = 0.3
 _SATURATION = 1.2  # BM25's k1
@@ -27,9 +27,10 @@ def scores(db: Db, root: int, question: str, under: str = "") -> dict[int, float
 
     Only the files whose names start with `under` count.
     """
-    files, usual_size = db.execute(
-        "SELECT count(*), avg(chunks) FROM source_files WHERE root = ? AND chunks", (root,)
+    files, chunks = db.execute(
+        "SELECT count(*), total(chunks) FROM source_files WHERE root = ? AND chunks", (root,)
     ).fetchone()
+    (all_chunks,) = db.execute("SELECT total(chunks) FROM source_files").fetchone()
     query = (
         "SELECT chunk.id, place, file.id, chunks, -bm25(source_words, 2, 1) AS score"
         f" {_MATCHING} ORDER BY score DESC LIMIT {_MOST_HITS}"
@@ -46,17 +47,26 @@ def scores(db: Db, root: int, question: str, under: str = "") -> dict[int, float
                 # A file's chunks have consecutive ids.
                 if 0 <= place + away < size and score * weight > nearest.get(chunk + away, 0):
                     nearest[chunk + away], file_of[chunk + away] = score * weight, file
+        # FTS5 weighs a term by its rarity in every indexed source, and only this one should count.
+        (everywhere,) = db.execute("SELECT count(*) FROM source_words(?)", (term,)).fetchone()
+        here = len(hits) if len(hits) < _MOST_HITS else min(everywhere, chunks)
+        scale = _idf(here, chunks) / _idf(everywhere, all_chunks)
         for chunk, score in nearest.items():
-            of_chunk[chunk] += score
+            of_chunk[chunk] += score * scale
         counts = Counter((file, size) for _, _, file, size, _ in hits)
         rarity = math.log(1 + (files - len(counts) + 0.5) / (len(counts) + 0.5))
         for (file, size), count in counts.items():
-            of_file[file] += rarity * count / (count + _SATURATION * size / usual_size)
+            of_file[file] += rarity * count / (count + _SATURATION * size * files / chunks)
     best_chunk, best_file = max(of_chunk.values(), default=1), max(of_file.values(), default=1)
     return {
         chunk: score / best_chunk + _FILE_WEIGHT * of_file[file_of[chunk]] / best_file
         for chunk, score in of_chunk.items()
     }
+
+
+def _idf(hits: float, chunks: float) -> float:
+    """A term's weight, as FTS5 works it out."""
+    return max(math.log((chunks - hits + 0.5) / (hits + 0.5)), 1e-6)
 
 
 def _rarest(db: Db, root: int, terms: list[str], under: str) -> list[str]:

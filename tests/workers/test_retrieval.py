@@ -125,3 +125,10 @@ async def test_a_fork_carries_the_cited_chunk_too(small, server, work):
     await command(small, "/fork")
     server.say(first.text)
     assert (await send(small, "In French")).status == "done" and WARRANTY in contents(server)
+
+
+async def test_another_indexed_source_does_not_change_the_ranking(small, server, work):
+    await run(small, "ask-documents", **folder(work, {f"{n}.md": "zebra" for n in range(400)}, "zoo"))
+    files = {f"{n}.md": f"A {'contract' if n % 4 == 0 else 'note'}, number {n}" for n in range(300)}
+    await run(small, "ask-documents", "zebra contract", **folder(work, files | {"z.md": "A zebra"}))
+    assert contents(server)[0] == "A zebra"

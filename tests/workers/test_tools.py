@@ -504,3 +504,9 @@ async def test_browsing_asks_for_each_host_like_any_fetch(service, open_bench, s
     server.say(call("web.browse", url=f"{service.base}/page"))
     await run(await open_bench(), write(work, ["web.browse"]))
     assert (came, user.approvals[0].tool) == ([], "web.browse")
+
+
+async def test_a_promised_delivery_without_its_tool_fails_the_run(bench, work):
+    promise = {"delivers": [{"channel": "slack", "via": "slack.send_message"}]}
+    result = await run(bench, write(work, ["slack.send_message"], connectivity=promise))
+    assert (result.status, result.text) == ("failed", "Done.") and "not available" in result.reason

@@ -63,7 +63,7 @@ def outcome_status(run: str, actions: Iterable[Json]) -> str:
     return "partial" if "succeeded" in statuses else "failed"
 
 
-def left_undone(receipt: Json, miscalled: Sequence[str]) -> str:
+def left_undone(receipt: Json, undelivered: Sequence[str]) -> str:
     """What a run tried to do and did not, whatever its answer says. Empty if there is nothing.
 
     A failed delivery is made good only by the same call succeeding, since another may be for someone else. Any other
@@ -71,7 +71,7 @@ def left_undone(receipt: Json, miscalled: Sequence[str]) -> str:
     """
     actions = receipt["actions"]
     declined = {entry["action"] for entry in receipt["approvals"] if entry["decision"] == "rejected"}
-    problems = [f"{name} was called with bad arguments" for name in miscalled]
+    problems = list(undelivered)
     for at, action in enumerate(actions):
         name, facts = action["toolName"], action["metadata"]
         exact = facts.get("delivers") and facts["began"]

@@ -32,6 +32,7 @@ class Role(Value):
     watched: bool  # AMOS knows which files a call writes
     target: str = ""
     credential: str = ""
+    missing: bool = False
     promised: bool = False  # the file says that its result is delivered through this tool
 
     def delivers(self, effect: str) -> bool:
@@ -61,6 +62,7 @@ def roles_of(wires: Iterable[Wire], definition: Definition) -> dict[str, Role]:
             watched=wire.watched,
             target=wire.target,
             credential=" ".join(wire.variables),
+            missing=bool(wire.gap),
             promised=any(delivery.via == wire.name for delivery in definition.connectivity.delivers),
         )
         for wire in wires

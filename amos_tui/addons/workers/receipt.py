@@ -73,6 +73,15 @@ class ReceiptBuilder:
         checks = [check.id for check in definition.evaluation.checks] if definition.evaluation else []
         return cls(plan.worker.key, receipt, roles_of(plan.tools, definition), checks, session.state.seq)
 
+    @property
+    def undelivered(self) -> list[str]:
+        """The deliveries that came to nothing without being an action, each with why."""
+        return [f"{name} was called with bad arguments" for name in self.miscalled] + [
+            f"{role.name} is not available here"
+            for role in self.roles.values()
+            if role.promised and role.missing
+        ]
+
     def role(self, tool: str) -> Role | None:
         """The role of a worker's tool. None for those that AMOS adds, which only read evidence and sources."""
         return self.roles.get(wire_name(tool))

@@ -191,7 +191,7 @@ class WorkerRun:
             )
         except StoreError as error:
             self._unsaved(receipt, error)
-        if result.status == "done" and (undone := left_undone(receipt, self.receipt_builder.miscalled)):
+        if result.status == "done" and (undone := left_undone(receipt, self.receipt_builder.undelivered)):
             result = replace(result, status="failed", reason=undone)
         cited = [] if answer_checks.last_only else citations.by_file(receipt.get("citations", ()))
         ended = WorkerResult(
