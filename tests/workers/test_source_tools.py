@@ -238,7 +238,10 @@ def test_rows_are_filtered_grouped_totalled_and_sorted_exactly():
         (["$1,200", "-$0.50"], "1199.50 $"),
         (["1 200,5 €", "2 €"], "1202.5 €"),
         (["1e3", "-.5"], "999.5"),
+        (["(7.10)", "−1", "2-", "１２"], "1.90"),
         (["1,200", "3"], None),
+        (["1.200", "950"], None),
+        (["1.200", "0.5"], "1.700"),
         (["1,5", "1.5"], "3.0"),
         (["$1", "€1"], None),
         (["1", "n/a"], None),
@@ -259,3 +262,11 @@ def test_the_decimal_mark_settles_what_a_column_leaves_open():
         [["1200"]],
         [["1.200"]],
     ]
+
+
+def test_a_date_is_read_only_if_its_column_shows_which_number_is_the_day():
+    february = {"where": [{"column": "day", "op": "gte", "value": "2030-02-01"}], "columns": ["n"]}
+    assert queried("n,day\na,01/02/2030\nb,25/01/2030", **february) == [["2", "a"]]
+    assert queried("n,day\na,01/02/2030\nb,2/25/2030", **february) == [["3", "b"]]
+    with pytest.raises(ToolError, match="Row 2 has '01/02/2030'"):
+        queried("n,day\na,01/02/2030\nb,03/01/2030", **february)

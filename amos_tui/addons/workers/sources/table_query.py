@@ -1,10 +1,7 @@
 """Filtering, grouping, totalling and sorting a table's rows. A cell with two meanings is refused, never guessed at."""
 
 import operator
-import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from datetime import datetime
 from decimal import Decimal
 from functools import cache
 from typing import Any, Literal
@@ -12,20 +9,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from amos_tui.addons.workers.format.javascript import as_text
+from amos_tui.addons.workers.sources.cells import PLAIN_NUMBER, Mark, Ordered, folded, notation_of
 from amos_tui.addons.workers.sources.tables import Table
 from amos_tui.schema.errors import ToolError
 from amos_tui.tools.tool import Arguments
 
-Mark = Literal[".", ","]
 Rows = dict[int, list[str]]  # by their numbers in the sheet
-Ordered = tuple[str, Any]  # what kind of value it is, and the value. Only those of one kind compare
 _ORDERS = {"gt": operator.gt, "lt": operator.lt, "gte": operator.ge, "lte": operator.le}
-_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
-_AMOUNT = re.compile(r"([-+]?)\s*([$€£¥₹]?)\s*(-?)(\d[\d.,' \u00a0\u202f]*?)\s*([$€£¥₹%]?)")
-_GROUPED = {
-    mark: re.compile(rf"(\d+|[1-9]\d{{0,2}}(?:[{other}' \u00a0\u202f]\d{{3}})+)(?:[{mark}](\d+))?")
-    for mark, other in (".,", ",.")
-}
 
 
 class Filter(Arguments):
@@ -53,36 +43,33 @@ class Columns:
     """A table's columns by name, and how each writes its numbers."""
 
     def __init__(self, table: Table, mark: Mark | None = None) -> None:
-        self._table, self._given = table, mark
-        self._mark = cache(self._find_mark)
+        self._table = table
+        self._notation = cache(lambda column: notation_of({row[column] for row in table.rows.values()}, mark))
+        self.value = cache(self._value)
 
     def index(self, name: str) -> int:
-        names, wanted = [each.casefold() for each in self._table.columns], name.strip().casefold()
+        names, wanted = [folded(each) for each in self._table.columns], folded(name.strip())
         if wanted not in names:
             raise ToolError(f"There is no column {name}. Give one of: {', '.join(self._table.columns)}.")
         if names.count(wanted) > 1:
             raise ToolError(f"Several columns are called {name}. Rename one, and try again.")
         return names.index(wanted)
 
-    def value(self, column: int, cell: str) -> Ordered | None:
-        return _ordered(cell, self._mark(column))
+    def _value(self, column: int, cell: str) -> Ordered | None:
+        return self._notation(column).read(cell)
 
     def matching(self, rows: Rows, wanted: Filter) -> Rows:
         column, text = self.index(wanted.column), as_text(wanted.value).strip()
-        right = _ordered(text, None) or self.value(column, text)
+        right = ("number", Decimal(text)) if PLAIN_NUMBER.fullmatch(text) else self.value(column, text)
 
         def matches(number: int, cell: str) -> bool:
             if wanted.op == "contains":
-                return text.casefold() in cell.casefold()
+                return folded(text) in folded(cell)
             left = self.value(column, cell)
             # A plain number stands for that many of the column's unit.
             comparable = left and right and right[0] in (left[0], left[0].split()[0])
             if wanted.op in ("eq", "ne"):
-                same = (
-                    left[1] == right[1]
-                    if left and right and comparable
-                    else cell.casefold() == text.casefold()
-                )
+                same = left[1] == right[1] if left and right and comparable else folded(cell) == folded(text)
                 return same == (wanted.op == "eq")
             if cell and not comparable:  # 01/02/2024 and 1,234 have more than one meaning
                 raise _unusable(number, cell, f"compared with {text!r}")
@@ -103,15 +90,6 @@ class Columns:
                 found[number] = value
         return found
 
-    def _find_mark(self, column: int) -> Mark | None:
-        """A column's decimal mark: the one that reads cells which the other cannot."""
-        if self._given:
-            return self._given
-        cells = {row[column] for row in self._table.rows.values()}
-        readable = {mark: {cell for cell in cells if _amount(cell, mark)} for mark in _GROUPED}
-        point, comma = readable["."], readable[","]
-        return "." if point > comma else "," if comma > point else None
-
 
 def run_query(table: Table, query: TableQuery) -> tuple[int, list[str], list[list[str]]]:
     """How many rows match, and the header and rows of the result."""
@@ -120,7 +98,9 @@ def run_query(table: Table, query: TableQuery) -> tuple[int, list[str], list[lis
         rows = columns.matching(rows, wanted)
     if query.group_by or query.totals:
         result = _totalled(table, columns, rows, query)
-        ordered = _sorted(Columns(result), result.rows, query)
+        ordered = _sorted(
+            Columns(result, "." if query.sort.endswith(")") else query.decimal_mark), result.rows, query
+        )
         return len(rows), result.columns, list(ordered.values())
     widest = max([len(table.columns), *map(len, rows.values())])
     picked = [columns.index(name) for name in query.columns] or range(widest)
@@ -136,7 +116,7 @@ def _totalled(table: Table, columns: Columns, rows: Rows, query: TableQuery) -> 
     by, totals = list(map(columns.index, query.group_by)), query.totals or [Total(op="count")]
     groups: dict[tuple[str, ...], Rows] = {} if by else {(): {}}
     for number, row in rows.items():  # letter case does not part a group, as it does not fail a filter
-        groups.setdefault(tuple(row[at].casefold() for at in by), {})[number] = row
+        groups.setdefault(tuple(folded(row[at]) for at in by), {})[number] = row
     lines = [
         [*(next(iter(group.values()))[at] for at in by), *(_total(columns, group, total) for total in totals)]
         for group in groups.values()
@@ -175,7 +155,7 @@ def _sorted(columns: Columns, rows: Rows, query: TableQuery) -> Rows:
     if not query.sort:
         return rows
     column = columns.index(query.sort)
-    keys: dict[int, Any] = {number: row[column].casefold() for number, row in rows.items() if row[column]}
+    keys: dict[int, Any] = {number: folded(row[column]) for number, row in rows.items() if row[column]}
     if any(_has_figures_only(cell) or columns.value(column, cell) for cell in keys.values()):
         keys = columns.values(rows, column, "sorted")
     order: Iterable[int] = sorted(keys, key=keys.__getitem__, reverse=query.descending)
@@ -188,26 +168,6 @@ def _has_figures_only(cell: str) -> bool:
 
 def _unusable(row: int, cell: str, use: str) -> ToolError:
     return ToolError(
-        f"Row {row} has {cell!r}, which cannot be {use}. That takes numbers of one unit, or ISO dates. "
-        "Filter such rows out, or give the decimal mark if that is what is unclear."
+        f"Row {row} has {cell!r}, which cannot be {use}. That takes numbers of one unit, or dates with one meaning. "
+        "Filter such rows out, or give decimal_mark if that is what is unclear."
     )
-
-
-def _ordered(text: str, mark: Mark | None) -> Ordered | None:
-    if mark != "," and _PLAIN.fullmatch(text):
-        return "number", Decimal(text)
-    readings = {found for each in mark or _GROUPED if (found := _amount(text, each))}
-    if len(readings) == 1:
-        return readings.pop()
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return "moment" if moment.tzinfo else "local-time", moment
-    return None
-
-
-def _amount(text: str, mark: str) -> Ordered | None:
-    """A number such as $1,200.50 or 1.200,50 €, read with this decimal mark."""
-    if not ((parts := _AMOUNT.fullmatch(text)) and (digits := _GROUPED[mark].fullmatch(parts[4]))):
-        return None
-    sign, whole = "-" * ("-" in (parts[1], parts[3])), re.sub(r"\D", "", digits[1])
-    return f"number {parts[2]}{parts[5]}".strip(), Decimal(f"{sign}{whole}.{digits[2] or ''}")

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from amos_tui.addons.workers.sources.cells import Mark
 from amos_tui.addons.workers.sources.table_query import Columns, Filter
 from amos_tui.addons.workers.sources.tables import as_table
 from amos_tui.addons.workers.tools.context import WorkerToolContext, private
@@ -22,6 +23,7 @@ class Query(Arguments):
     action: Literal["summary", "head", "tail", "filter"] = "summary"
     n: int = Field(10, gt=0)
     filter: Filter | None = None
+    decimal_mark: Mark | None = None
 
 
 @private("query_csv", "Count, page through or filter the rows of CSV text.", Query)
@@ -38,7 +40,7 @@ def query(given: Query) -> Json:
     if given.action == "filter":
         if not given.filter:
             raise ToolError(f"Give a filter whose column is one of: {', '.join(table.columns)}.")
-        rows = list(Columns(table).matching(table.rows, given.filter).values())
+        rows = list(Columns(table, given.decimal_mark).matching(table.rows, given.filter).values())
         answer["matchCount"] = len(rows)
     if given.action != "summary":
         shown = rows[-most:] if given.action == "tail" else rows[:most]
