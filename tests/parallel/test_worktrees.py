@@ -134,6 +134,7 @@ async def test_a_failing_commit_hook_stops_the_merge(apart, project):
 
 async def test_discarding_asks_and_says_how_to_get_the_work_back(apart, project, user):
     put(apart.workspace.root, {"c.txt": "work"})
+    git(project, "config", "--remove-section", "user")
     assert (
         await said(apart, "/worktree discard") == "Nothing changed." and "c.txt" in user.questions[0].detail
     )

@@ -58,13 +58,15 @@ async def merge(tree: Worktree, message: str) -> str:
     for place in (project, tree.top):
         if operations := under_way(place):
             raise UsageError(f"In {place}, {operations[0]} is under way. Finish it first.")
-    await _commit(tree, message, hooks=True)
+    await _commit(tree, message, as_user=True)
     ours, theirs = await commit_of(project, "HEAD"), await commit_of(tree.top, "HEAD")
     result = theirs
     if (await git(project, "merge-base", ours, theirs)).strip() not in (ours, theirs):
         merged = await _merged_tree(tree, ours, theirs, branch)
         title = f"Merge branch '{tree.branch}'"
-        result = (await git(project, "commit-tree", merged, "-p", ours, "-p", theirs, "-m", title)).strip()
+        result = (
+            await git(project, "commit-tree", merged, "-p", ours, "-p", theirs, "-m", title, as_user=True)
+        ).strip()
     try:
         await to_completion(
             git(project, "merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--quiet", result)
@@ -76,7 +78,7 @@ async def merge(tree: Worktree, message: str) -> str:
 
 async def remove(tree: Worktree) -> str:
     """Delete the worktree and its branch. Returns a commit with all its work, which git keeps for some weeks."""
-    await _commit(tree, f"Work discarded with the worktree {tree.name}", hooks=False)
+    await _commit(tree, f"Work discarded with the worktree {tree.name}", as_user=False)
     last = await commit_of(tree.top, "HEAD")
     on_its_branch = branch_of(tree.top) == tree.branch
     await git(tree.project, "worktree", "remove", "--force", str(tree.top))
@@ -87,7 +89,7 @@ async def remove(tree: Worktree) -> str:
     return last
 
 
-async def _commit(tree: Worktree, message: str, *, hooks: bool) -> None:
+async def _commit(tree: Worktree, message: str, *, as_user: bool) -> None:
     """Commit everything but the files that were copied in, which may hold secrets."""
     if not (await unmerged(tree)).uncommitted:
         return
@@ -101,7 +103,7 @@ async def _commit(tree: Worktree, message: str, *, hooks: bool) -> None:
         "--pathspec-file-nul",
         given="\0".join([".", *spared]),
     )
-    await git(tree.top, "commit", "--quiet", "--message", message, hooks=hooks)
+    await git(tree.top, "commit", "--quiet", "--message", message, as_user=as_user)
 
 
 async def _merged_tree(tree: Worktree, ours: str, theirs: str, branch: str) -> str:

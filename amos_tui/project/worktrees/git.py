@@ -13,6 +13,7 @@ from amos_tui.schema.errors import UsageError
 from amos_tui.tools.git import GUARDED_GIT
 
 MOST_SAID = 2000  # characters
+_AS_AMOS = {f"GIT_{who}_{part}": "amos" for who in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
 
 class GitError(UsageError):
@@ -23,10 +24,10 @@ class GitError(UsageError):
         self.code, self.output = code, output
 
 
-async def git(folder: Path, *words: str, given: str = "", hooks: bool = False) -> str:
+async def git(folder: Path, *words: str, given: str = "", as_user: bool = False) -> str:
     """Run git and return its output. It has no time limit, and a cancellation ends it.
 
-    With `hooks`, the repository's hooks run as they would for the user.
+    With `as_user`, the repository's hooks run, and a commit is the user's.
     """
     if not (program := find_program("git", folder)):
         raise UsageError("Worktrees need git, which is not installed.")
@@ -34,7 +35,7 @@ async def git(folder: Path, *words: str, given: str = "", hooks: bool = False) -
         program,
         *words,
         cwd=folder,
-        env=os.environ | ({} if hooks else GUARDED_GIT),
+        env=os.environ | ({} if as_user else GUARDED_GIT | _AS_AMOS),
         stdin=PIPE if given else DEVNULL,
         stdout=PIPE,
         stderr=PIPE,
