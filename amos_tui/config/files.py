@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from amos_tui.config.looks import look_at
 from amos_tui.schema.errors import ConfigError, UsageError
 from amos_tui.schema.text import short_size
 from amos_tui.schema.values import Json
@@ -23,6 +24,7 @@ _DEEP_KEY = re.compile(
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Read a file of at most `limit` bytes: UTF-8, with or without a byte-order mark, any line ending."""
+    look_at(path)
     try:
         if path.stat().st_size > limit or not path.is_file():
             raise ConfigError(f"{path} must be a file of at most {short_size(limit)}.")

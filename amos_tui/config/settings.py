@@ -53,7 +53,7 @@ class Settings:
 
         To save a list, build on this and not on the merged value, which includes a project's.
         """
-        return _dig(parse_toml(self._texts[self.path], self.path), key)
+        return deepcopy(_dig(self._own, key))
 
     def overlay(self, path: Path, text: str) -> None:
         """Lay a project's file over the user's. Only for text that the user has trusted."""
@@ -73,6 +73,7 @@ class Settings:
     def _adopt(self, texts: dict[Path, str]) -> None:
         reading = _Reading(texts)
         self._texts, self._sections, self._written = texts, reading.sections, reading.written
+        self._own = parse_toml(texts[self.path], self.path)
         self.warnings = [
             f"{reading.locate(key)}: {'.'.join(key)} is not a setting and is ignored.{_suggestion(key)}"
             for key in reading.unknown

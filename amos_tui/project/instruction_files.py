@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from amos_tui.config.files import read_text
+from amos_tui.config.looks import is_there, look_at
 from amos_tui.config.other_agents import claude_home, codex_home, shown
 from amos_tui.config.prompts import split_markdown
 from amos_tui.project.places import checked, markdown_below, repository_root, up_the_tree
@@ -54,7 +55,7 @@ class Instructions:
     def add_folder(self, folder: Path, within: Path | None, whose: str = "") -> None:
         """Add a folder's own files. `within` is where their links and imports must stay."""
         for group in _GROUPS:
-            for path in filter(os.path.lexists, (folder / each for each in group)):
+            for path in filter(is_there, (folder / each for each in group)):
                 if text := self._read(path, within):
                     self._add(path, text, within, (), whose and f"{whose} {path.name}")
                     break
@@ -94,6 +95,7 @@ class Instructions:
         chain = (*importers, real := Path(os.path.realpath(path)))
         for given in dict.fromkeys(_IMPORT.findall(_CODE.sub(" ", text))) if "@" in text else ():
             wanted = os.path.expanduser(given.replace("\\ ", " "))  # noqa: PTH111
+            look_at(real.parent / wanted)
             target = Path(os.path.realpath(real.parent / wanted))
             if not os.path.isfile(target):  # noqa: PTH113 (any text)
                 problem = (

@@ -4,6 +4,7 @@ import os
 import stat
 from pathlib import Path
 
+from amos_tui.config.looks import is_there, look_at
 from amos_tui.schema.errors import ConfigError
 from amos_tui.tools.workspace import Workspace
 
@@ -23,7 +24,7 @@ def repository_root(folder: Path) -> Path | None:
         about = place.stat()
         if place != folder and (place == home or about.st_mode & stat.S_ISVTX or about.st_uid != owner):
             break
-        if os.path.lexists(place / ".git"):
+        if is_there(place / ".git"):
             return place
     return None
 
@@ -43,6 +44,7 @@ def up_the_tree(folder: Path) -> list[Path]:
 
 def checked(path: Path, workspace: Workspace, within: Path | None) -> Path:
     """`path`, if links do not lead it to a secret or out of `within`. Raises ConfigError."""
+    look_at(path)
     real = Path(os.path.realpath(path))
     if within and not real.is_relative_to(within):
         raise ConfigError(f"{path} is a link to a file outside {within}, so it is not read.")
@@ -77,6 +79,7 @@ def entries(folder: Path) -> list[Path]:
 
 def names_in(folder: Path | str) -> list[str]:
     """The names in a folder, sorted, without hidden ones. A missing folder has none."""
+    look_at(folder)
     try:
         return sorted(name for name in os.listdir(folder) if name[0] != ".")  # noqa: PTH208
     except (FileNotFoundError, NotADirectoryError):

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from amos_tui.config.files import parse_toml, read_text
+from amos_tui.config.looks import is_there
 from amos_tui.config.other_agents import claude_home
 from amos_tui.config.sections.mcp import McpServers, ServerSettings
 from amos_tui.project.claude_settings import FILES as CLAUDE_FILES
@@ -73,9 +74,9 @@ def project_root(workspace: Workspace) -> Path:
     here = workspace.root
     folders = up_the_tree(here) if repository_root(here) else []
     for folder in reversed(folders):
-        if os.path.lexists(folder / FOLDER) or os.path.lexists(folder / MCP_JSON):
+        if is_there(folder / FOLDER) or is_there(folder / MCP_JSON):
             return folder
-    with_rules = (f for f in reversed(folders) if any(os.path.lexists(f / name) for name in CLAUDE_FILES))
+    with_rules = (f for f in reversed(folders) if any(is_there(f / name) for name in CLAUDE_FILES))
     return next(with_rules, here)
 
 
@@ -107,7 +108,7 @@ def take_snapshot(workspace: Workspace) -> Snapshot:
     if len(paths) > MAX_FILES:
         too_many = f"{root / FOLDER} holds over {MAX_FILES} Python files, so none is read."
         snapshot.unreadable[FOLDER], snapshot.digests[FOLDER], paths = too_many, "unreadable", paths[:2]
-    for path in filter(os.path.lexists, paths):
+    for path in filter(is_there, paths):
         add(path, _text_and_digest)
     for path in sorted(_named_scripts(snapshot) - {*paths}):
         snapshot.scripts.append(well_formed(str(path.relative_to(root))))
@@ -115,7 +116,7 @@ def take_snapshot(workspace: Workspace) -> Snapshot:
     for path in (root / name for name in CLAUDE_FILES):
         with suppress(ConfigError):  # it then grants nothing, and is reported with the rules
             if (
-                os.path.lexists(path)
+                is_there(path)
                 and path != claude_home() / "settings.json"
                 and (allowed := read_settings(path).allow)
             ):

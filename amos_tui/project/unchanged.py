@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from amos_tui.config.looks import look_at
+
 T = TypeVar("T")
 
 
@@ -16,11 +18,8 @@ class WhileUnchanged(Generic[T]):
 
     def get(self, path: str, read: Callable[[Path], T]) -> T | None:
         """`read(path)`, or what that gave before, or None if there is no such file. An error is not kept."""
-        try:
-            about = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
-        except OSError:
+        if not (stamp := look_at(path)):
             return read(Path(path)) if os.path.lexists(path) else None  # which says what is wrong with it
-        stamp = about.st_dev, about.st_ino, about.st_ctime_ns, about.st_size
         if (kept := self._kept.get(path)) is None or kept[0] != stamp:
             kept = self._kept[path] = stamp, read(Path(path))
         return kept[1]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from amos_tui.config.files import read_text
+from amos_tui.config.looks import Looks
 from amos_tui.project.places import files_in
 from amos_tui.schema.errors import ConfigError
 from amos_tui.schema.live import Announcement, Changed
@@ -25,7 +26,7 @@ class Extension(Feature):
         super().__init__(bench)
         self._trust = trust
         self.problems: list[str] = []
-        self._loading = asyncio.Lock()
+        self._loading, self._looks = asyncio.Lock(), Looks()
         self._background: set[asyncio.Task[None]] = set()
         self._unsubscribe: Callable[[], None] = lambda: None
 
@@ -38,13 +39,25 @@ class Extension(Feature):
         async with self._loading:
             known = self.problems
             try:
-                self.problems = list(await self.load())
+                with self._looks.noting(self._given):
+                    self.problems = list(await self.load())
             except ConfigError as error:
                 self.problems = [str(error)]
         for problem in self.problems:
             if problem not in known:
                 self.announce(problem, "warning")
         self.bench.channel.publish(Changed(topic="extensions"))
+
+    async def refresh_if_changed(self) -> None:
+        """Before a run, where each millisecond is felt."""
+        if self._loading.locked() or not self._looks.unchanged(self._given):
+            await self.refresh()
+
+    @property
+    def _given(self) -> object:
+        """What `load` may depend on, besides the files that it looks at."""
+        approved = self._trust.approved
+        return approved and approved.digests, self.bench.permissions.blocklist
 
     async def start(self) -> None:
         if self.bench.launch.interactive:
@@ -53,7 +66,7 @@ class Extension(Feature):
             await self.refresh()
 
     async def before_run(self, request: RunRequest) -> None:
-        await self.refresh()
+        await self.refresh_if_changed()
 
     async def close(self) -> None:
         self._unsubscribe()

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from amos_tui.config.looks import is_there
 from amos_tui.config.other_agents import claude_home, shown
 from amos_tui.project.claude_settings import FILES, read_settings, translated
 from amos_tui.project.places import repository_root, up_the_tree
@@ -40,7 +41,7 @@ class ClaudeRules(Extension):
         self.unused: list[str] = []
 
     async def safeguard(self) -> None:
-        await self.refresh()
+        await self.refresh_if_changed()
 
     async def before_run(self, request: RunRequest) -> None:
         """Nothing: `safeguard` has just read them, as it does for every kind of run."""
@@ -65,9 +66,9 @@ class ClaudeRules(Extension):
         }
         rules, counts, problems = ImportedRules(), dict[str, int](), []
         places = dict.fromkeys(f / name for f in (*folders, Path.home().resolve()) for name in _UNREAD)
-        unused = [shown(path, root) for path in places if os.path.lexists(path)]
+        unused = [shown(path, root) for path in places if is_there(path)]
         for path, project in files.items():
-            if not os.path.lexists(path):
+            if not is_there(path):
                 continue
             name = shown(path, root)
             try:

@@ -63,7 +63,10 @@ class Connections(Feature):
 
     async def before_run(self, request: RunRequest) -> None:
         await self.settled()
-        await self.learn_window(self.bench.spec(request).route.target, load=True)
+        # A spec takes a while to build, and only a route can lead to another model than the chosen one.
+        routed = request.route or self.bench.settings.get(RoutingSettings).routes
+        target = self.bench.spec(request).route.target if routed else self.bench.connectors.active()
+        await self.learn_window(target, load=True)
 
     async def close(self) -> None:
         if self._first_look:

@@ -37,7 +37,7 @@ class CustomCommands(Extension):
 
     async def after_turn(self, result: RunResult) -> None:
         if self.bench.launch.interactive:
-            await self.refresh()
+            await self.refresh_if_changed()
 
     async def load(self) -> Iterable[str]:
         before = self.commands

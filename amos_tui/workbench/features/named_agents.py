@@ -45,7 +45,7 @@ class NamedAgents(Extension):
 
     async def after_turn(self, result: RunResult) -> None:
         if self.bench.launch.interactive:
-            await self.refresh()
+            await self.refresh_if_changed()
 
     async def load(self) -> Iterable[str]:
         before = self.own

@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import Literal
 
+from amos_tui.config.looks import Looks
 from amos_tui.config.sections.connectors import Connectors
 from amos_tui.project.consent import TRUST, change, trust_question
 from amos_tui.project.snapshot import CONFIG, Snapshot, scripts_that_differ, take_snapshot
@@ -54,6 +55,7 @@ class Trust(Feature):
     async def workspace_found(self, root: Path) -> None:
         bench = self.bench
         self._workspace = Workspace(root, (bench.folders.config, bench.folders.data))
+        self._looks = Looks()
         self._own_scripts: dict[str, str] = {}
         self._accepted: dict[str, str] = {}
         self._reviewing = asyncio.Lock()
@@ -110,7 +112,10 @@ class Trust(Feature):
             found = take_snapshot(Workspace(here.project, here.private))
             return found, scripts_that_differ(found, here)
 
-        self.found, self._own_scripts = await asyncio.to_thread(read)
+        if self._looks.unchanged() and not self.found.digests:  # whatever can run is always read whole
+            return
+        with self._looks.noting():
+            self.found, self._own_scripts = await asyncio.to_thread(read)
         for server in self.found.servers()[0].values():  # trusted or not, the model may read the file
             learn_secrets(server, self.bench.secrets)
 
