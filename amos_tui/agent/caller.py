@@ -98,6 +98,7 @@ class Caller:
             async with sink.attempt():
                 reply = await send()
             ended = replace(ended, status="completed")
+            await self.models.load_prices(sent.target)
             return reply
         except ProviderError as error:
             ended = replace(ended, status="failed" if error.billable else "rejected", error=str(error))

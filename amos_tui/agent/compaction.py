@@ -31,7 +31,7 @@ async def make_room(session: Session, spec: RunSpec, trigger: Trigger | None = N
     """
     budget = spec.budget(session)
     trigger = trigger or fold_trigger(
-        session.state, budget, spec.route.target, spec.cache_prices, time.time(), spec.folding
+        session.state, budget, spec.route.target, spec.cache_prices(), time.time(), spec.folding
     )
     if trigger:
         for hooks in spec.hooks:

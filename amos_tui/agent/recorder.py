@@ -63,20 +63,19 @@ class ActionRecorder:
         if tracker and not (planned or under_way):
             await tracker.catch_up()
 
-        def step_seq(own: int) -> int:
-            return root.state.seq if self.session.parent else own
-
         def keep_files(db: Db, seq: int) -> None:
             file_changes.insert(
                 db,
                 root.id,
-                (StepChange(seq=step_seq(seq), change=each) for each in planned),
+                (StepChange(seq=self.session.step_in_root(seq), change=each) for each in planned),
                 root.secrets.are_in,
             )
 
         if action.guard:
             self.intent = replace(self.intent, confined=True, opens_git=action.guard.opens_git)
         seq = await self.session.append(self.intent, also=keep_files, durable=may_change)
+        if action.sub_run:
+            root.sub_run_steps[action.sub_run] = seq
         if tracker and planned:
             tracker.expect(action.writes)
         elif tracker:
@@ -84,7 +83,7 @@ class ActionRecorder:
             tracker.open(
                 Step(
                     call=call,
-                    seq=step_seq(seq),
+                    seq=self.session.step_in_root(seq),
                     was_idle=action.was_idle,
                     guard=action.guard,
                     names=action.changes,

@@ -86,7 +86,7 @@ class RunSpec(Struct, kw_only=True):
     caller: Caller
     compactor: Compactor
     max_steps: int
-    cache_prices: CachePrices = field(default_factory=CachePrices)
+    cache_prices: Callable[[], CachePrices] = CachePrices
     folding: Folding = "eager"
     token_ratios: dict[str, float] = field(default_factory=dict)  # by model, from earlier sessions
     hooks: list[Hooks] = field(default_factory=list)
@@ -139,7 +139,7 @@ class RunSpec(Struct, kw_only=True):
     def forecast(self, session: Session, pending: dict[str, int] | None = None) -> Budget:
         """The budget, with the size at which the next fold is expected."""
         budget, target = self.budget(session, pending), self.route.target
-        expected = next_fold(session.state, budget, target, self.cache_prices, time.time(), self.folding)
+        expected = next_fold(session.state, budget, target, self.cache_prices(), time.time(), self.folding)
         return replace(budget, next_fold=expected)
 
     def budget(self, session: Session, pending: dict[str, int] | None = None) -> Budget:

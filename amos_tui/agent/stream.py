@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import StoreError
-from amos_tui.schema.live import Activity, Channel, ReasoningDelta, TextDelta
+from amos_tui.schema.live import Activity, Channel, ReasoningDelta, StreamEnded, TextDelta
 from amos_tui.schema.models import Usage
 from amos_tui.schema.text import one_line, well_formed
 from amos_tui.session.journal import Session
@@ -89,6 +89,9 @@ class ReplyStream:
             raise
         finally:
             saver.cancel()
+        if self._session:
+            self._show(self._session.channel)
+            self._session.channel.publish(StreamEnded())
 
     async def _keep_saving(self) -> None:
         while True:

@@ -54,6 +54,9 @@ class ClientModels:
     async def provider(self, target: Target) -> Provider:
         return self
 
+    async def load_prices(self, target: Target) -> None:
+        """Nothing: the host's model reports its own cost."""
+
     def price(self, target: Target, usage: Usage) -> float | None:
         return usage.cost
 

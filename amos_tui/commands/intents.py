@@ -92,6 +92,7 @@ class OpenBeside(Intent):
 
     session: str | None = None
     worktree: str | None = None  # its latest session, if it has had one
+    in_project: bool = False  # rather than in the worktree that it is opened from
     prompt: str = ""
 
 

@@ -28,6 +28,7 @@ class ProviderPool:
     def __init__(self, connectors: ConnectorBook) -> None:
         self._connectors = connectors
         self._providers: dict[tuple[str, str, str], AnyProvider] = {}
+        self._priced: set[str] = set()
         self._retired: list[AnyProvider] = []
         self._keys: dict[tuple[str, str], str | None] = {}
         self._building, self._fetching = asyncio.Lock(), asyncio.Lock()
@@ -64,6 +65,15 @@ class ProviderPool:
                 self._keys[place] = await asyncio.to_thread(self._connectors.key, connector)
             return self._keys[place]
 
+    async def load_prices(self, target: Target) -> None:
+        if not self.has_prices(target):
+            await asyncio.to_thread(catalogue.rates, target.vendor, target.model)
+            self._priced.add(target.vendor)
+
+    def has_prices(self, target: Target) -> bool:
+        """Whether pricing is quick by now. The price list takes as long to load as an SDK."""
+        return target.vendor in self._priced or not vendor_or_custom(target.vendor).price_id
+
     def price(self, target: Target, usage: Usage) -> float | None:
         return catalogue.price(target, usage, self._connectors.given_rates(target))
 
@@ -85,7 +95,6 @@ class ProviderPool:
 
     def _connect(self, target: Target, key: str | None) -> Transport:
         connectors, name = self._connectors, target.connector
-        catalogue.rates(target.vendor, target.model)  # loads the prices here, off the event loop
 
         def renew() -> str | None:
             connectors.require_current(target)

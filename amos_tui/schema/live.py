@@ -44,6 +44,10 @@ class ReasoningDelta(Value):
     text: str
 
 
+class StreamEnded(Value):
+    """The last piece of the model's reply has been published."""
+
+
 class ToolOutput(Value):
     """The latest lines of a running tool. Each replaces the one before."""
 

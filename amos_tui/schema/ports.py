@@ -86,5 +86,8 @@ class Models(Protocol):
 
     async def provider(self, target: Target) -> Provider: ...
 
+    async def load_prices(self, target: Target) -> None:
+        """Do the slow part of `price` off the event loop, if that is still to do."""
+
     def price(self, target: Target, usage: Usage) -> float | None:
         """The cost of a call in USD, or None if unknown."""

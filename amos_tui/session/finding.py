@@ -1,5 +1,7 @@
 """Finding a stored session from an id prefix or the launch options."""
 
+from pathlib import Path
+
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.launch import Launch
 from amos_tui.session.journal import Session
@@ -8,7 +10,7 @@ from amos_tui.store import sessions, workers
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
 
-MOST_OPEN = 10  # of a folder's latest sessions, that are looked at
+MOST_OPEN = 40  # of the latest sessions, that are looked at
 
 
 async def find_info(store: Store, prefix: str) -> SessionInfo:
@@ -23,10 +25,12 @@ async def is_stored(store: Store, session_id: str) -> bool:
     return bool(await store.read(sessions.starting_with, session_id))
 
 
-async def open_in(session: Session) -> list[SessionInfo]:
-    """The other stored sessions of this one's folder that some AMOS has open."""
-    latest = await session.store.read(sessions.recent, session.info.workspace, MOST_OPEN)
-    others = (info for info in latest if info.id != session.id)
+async def open_in(session: Session, folder: Path) -> list[SessionInfo]:
+    """The other stored sessions in a folder, or below it, that some AMOS has open."""
+    latest = await session.store.read(sessions.recent, None, MOST_OPEN)
+    others = (
+        info for info in latest if info.id != session.id and Path(info.workspace).is_relative_to(folder)
+    )
     return [info for info in others if WriterLock(session.store.path, info.id).is_held_elsewhere()]
 
 

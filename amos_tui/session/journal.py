@@ -63,6 +63,7 @@ class Session:
         self.read_only = False
         self.last_evidence = 0
         self.users_calls: set[str] = set()  # running now, beside any run, so no run settles them
+        self.sub_run_steps: dict[str, int] = {}  # for each delegate, the seq of the call that started it
         self.live_jobs: set[int] = set()  # those that this process watches; any other in the state was lost
         self.in_instructions: set[int] = set()  # the records that a worker's requests hold outside the window
         self._task = TaskState()
@@ -160,6 +161,10 @@ class Session:
             self.info = info
         self.channel.publish(Changed(topic="title"))
 
+    def step_in_root(self, seq: int) -> int:
+        """Where in the root's log something at `seq` belongs: for a delegate, at the call that started it."""
+        return self.root.sub_run_steps.get(self.id, self.root.state.seq) if self.parent else seq
+
     def next_evidence_number(self) -> int:
         self.root.last_evidence += 1
         return self.root.last_evidence
@@ -220,7 +225,7 @@ class Session:
                     sessions.clear_partial_reply(db, self.id)
             seq = self.state.seq + len(batch)
             for capture in captures:
-                evidence.insert(db, capture, self.root.state.seq if self.parent else seq)
+                evidence.insert(db, capture, self.step_in_root(seq))
             if unsaved := self.secrets.learnt[self._credentials_saved :]:
                 learnt_credentials.insert(db, self.root.id, unsaved)
             if also:

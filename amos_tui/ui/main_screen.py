@@ -1,9 +1,7 @@
 """The main screen: it lays the parts out, and joins them to the workbench."""
 
-import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import ClassVar
 
 from textual import events
@@ -108,8 +106,6 @@ class MainScreen(MainHost, inherit_bindings=False):
         from amos_tui.ui.panes.base import side_panes
 
         bench = self.amos.bench
-        with suppress(ConfigError):
-            await asyncio.to_thread(bench.connectors.active)  # the first look-up loads the price list
         self.gauge = Gauge(bench, self.amos.in_front.is_set)
         await self.transcript.attach()
         followers = (self.gauge.follow, self.status.follow, self.transcript.follow, self._follow)

@@ -117,6 +117,9 @@ async def test_a_worktree_from_start_to_merge(launch, model, project):
         await screen.enter("add two")
         await screen.see("Done.")
         assert "(amos/try)" in screen.text
+        assert (await beside(screen)).bench.workspace.worktree.name == "try"
+        await screen.enter("/close")
+        await until(lambda: len(screen.app.front.bench.shared.open) == 1)
         await screen.press("f7")
         await screen.see("+ two")
         await screen.press("escape")
@@ -156,7 +159,8 @@ def test_three_sessions_in_a_real_terminal(project, model, server, amos):
         terminal.enter("fix a", "Allow edit_file?")
         terminal.answer()
         terminal.see("Fixed it.", "fix: fix a ✓ done")
-        terminal.enter("/beside remove b", "Allow bash?")
+        terminal.enter("/worktree leave", "Another session is open", "(main)")
+        terminal.enter("remove b", "Allow bash?")
         terminal.type("\x1b1")
         terminal.see(
             "The docs so far.", "1  write docs ● working", "3 remove b ◆ waiting", without=["Allow bash?"]

@@ -7,6 +7,8 @@ from amos_tui.commands.registry import execute
 from amos_tui.schema.events.calls import CallEnded
 from amos_tui.schema.events.conversation import RunEnded
 from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.workbench.changes.blame import origin_of
+from amos_tui.workbench.changes.comparing import compare
 from amos_tui.workbench.features.named_agents import NamedAgents
 from tests.parallel.scripts import delegating, when
 from tests.support.driving import logged, send, until
@@ -62,6 +64,11 @@ async def test_edits_of_one_file_at_once_are_all_kept(open_bench, model, work):
     await send(bench)
     assert (work / "list.txt").read_text() == "".join(f"done {n}\n" for n in range(6))
     assert sorted((work / "log").read_text().split()) == list("012345")
+    finished = await logged(bench, ToolFinished)
+    assert all(event.changed == ("list.txt", "log") for event in finished)
+    (changed,) = [file for file in await compare(bench, "session") if file.name == "list.txt"]
+    for n, task in enumerate(tasks):
+        assert (await origin_of(bench.session, changed, [(n, n + 1)])).step == f"delegate {task}"
     await execute(bench, "/rewind 1 both --yes")
     assert "done" not in (work / "list.txt").read_text() and not (work / "log").exists()
 

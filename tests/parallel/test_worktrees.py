@@ -113,12 +113,15 @@ async def test_a_conflict_leaves_both_sides_whole(apart, project, committed):
     assert (tree(project), tree(apart.workspace.root), git(project, "rev-parse", "HEAD")) == sides
 
 
-@pytest.mark.parametrize("left", [".env", "build/result.bin"])
-async def test_a_merge_does_not_delete_what_git_does_not_keep(apart, left):
+@pytest.mark.parametrize(
+    "left", [".env", "build/result.bin", ".env.production", "keys/id_rsa", "CLAUDE.local.md"]
+)
+async def test_a_merge_does_not_delete_what_git_does_not_keep(apart, project, left):
     put(apart.workspace.root, {"a.txt": "two\n", left: "hours of work"})
     assert "The worktree stays" in await said(apart, "/worktree merge --yes")
     assert await said(apart, "/worktree discard") == "Nothing changed."
     assert (apart.workspace.root / left).read_text() == "hours of work"
+    assert left not in git(project, "ls-files").split() and (project / "a.txt").read_text() == "two\n"
 
 
 async def test_a_failing_commit_hook_stops_the_merge(apart, project):
@@ -142,6 +145,14 @@ async def test_discarding_asks_and_says_how_to_get_the_work_back(apart, project,
     assert not apart.workspace.root.exists()
     git(project, *text.partition(": git ")[2].split())
     assert git(project, "show", "amos/try:c.txt") == "work"
+
+
+async def test_a_kept_one_is_discarded_by_name_from_the_project(apart, open_bench):
+    await send(apart)
+    with pytest.raises(UsageError, match="Another session is open"):
+        await execute(home := await open_bench(), "/worktree discard try")
+    await apart.__aexit__()
+    assert "Deleted" in await said(home, "/worktree discard try") and not apart.workspace.root.exists()
 
 
 async def test_nothing_is_removed_under_another_session(apart, open_bench):

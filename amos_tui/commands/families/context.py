@@ -103,7 +103,8 @@ async def cache(call: Invocation) -> Result:
     ]
     known = [r.usage for r in done if r.usage.input and r.usage.cache_read is not None]
     read, sent = sum(usage.cache_read or 0 for usage in known), sum(usage.input or 0 for usage in known)
-    life, prices = spec.route.target.cache_seconds, spec.cache_prices
+    await call.bench.providers.load_prices(spec.route.target)
+    life, prices = spec.route.target.cache_seconds, spec.cache_prices()
     share = f"{read / sent:.0%} of {short_count(sent)} tokens" if sent else "unknown"
     rows = [
         ("last request", done[-1].cached if done else "none yet"),

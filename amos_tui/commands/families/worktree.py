@@ -9,7 +9,7 @@ from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Choice, Option, Result, Table, Text
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.ports import Question
-from amos_tui.schema.text import listed, plural
+from amos_tui.schema.text import listed, one_line, plural
 from amos_tui.session.finding import open_in
 from amos_tui.tools.repository import branch_of
 from amos_tui.tools.worktree import Worktree
@@ -64,7 +64,7 @@ async def list_worktrees(call: Invocation) -> Result:
 async def merge(call: Invocation) -> Result:
     from amos_tui.project.worktrees import ending
 
-    bench, tree, (bare, sure) = call.bench, await _at_rest(call, "merge"), call.split_yes()
+    bench, tree, (bare, sure) = call.bench, await _at_rest(call, _own(call), "merge"), call.split_yes()
     left, into = await ending.unmerged(tree), branch_of(tree.project)
     if not left.has_work:
         return Text(text=f"{into} has all of this work already. /worktree discard removes the worktree.")
@@ -73,10 +73,8 @@ async def merge(call: Invocation) -> Result:
     detail = [f"Not committed yet: {listed(left.uncommitted)}. {commits}"] * bool(left.uncommitted)
     question = Question(
         text=f"Merge {_work(left)} into {into}?",
-        detail="\n\n".join([*detail, *_outside_git(left)]),
-        options=(_AND_STAY, _AND_REMOVE, "Cancel")
-        if left.outside_git
-        else (_AND_REMOVE, _AND_STAY, "Cancel"),
+        detail="\n\n".join([*detail, *(going := _would_go(call, tree, left))]),
+        options=(_AND_STAY, _AND_REMOVE, "Cancel") if going else (_AND_REMOVE, _AND_STAY, "Cancel"),
         free_text=False,
         headless_hint="Add --yes.",
     )
@@ -96,6 +94,12 @@ async def merge(call: Invocation) -> Result:
     return await _operate(call, "a merge", work)
 
 
+@command("worktree leave", "Open a session in the project's own folder, beside this one")
+async def leave(call: Invocation) -> Result:
+    _own(call)
+    return OpenBeside(in_project=True)
+
+
 @command("worktree keep", "Close this session, and leave its worktree for later")
 async def keep(call: Invocation) -> Result:
     tree = _own(call)
@@ -103,16 +107,26 @@ async def keep(call: Invocation) -> Result:
     return _closing(f"Kept {tree.top}, on the branch {tree.branch}. /worktree {tree.name} goes back to it.")
 
 
-@command("worktree discard", "Delete this worktree and its branch", "[--yes]", aliases="remove rm")
+@command(
+    "worktree discard",
+    "Delete this worktree, or a named one, and its branch",
+    "[NAME] [--yes]",
+    aliases="remove rm",
+)
 async def discard(call: Invocation) -> Result:
-    from amos_tui.project.worktrees import ending
+    from amos_tui.project.worktrees import ending, making
 
-    call.split_yes()[0].words(0)
-    tree = await _at_rest(call, "discard")
+    bench, name = call.bench, "".join(call.split_yes()[0].words(0, 1))
+    trees = await making.worktrees_of(making.project_top(bench.workspace.root)) if name else {}
+    if name and name not in trees:
+        raise UsageError(f"There is no worktree called {name}. /worktree list shows them.")
+    tree = await _at_rest(call, trees.get(name) or _own(call), "discard")
     left = await ending.unmerged(tree)
-    detail = [f"Not committed: {listed(left.uncommitted)}."] * bool(left.uncommitted) + _outside_git(left)
+    detail = [f"Not committed: {listed(left.uncommitted)}."] * bool(left.uncommitted) + _would_go(
+        call, tree, left
+    )
     losing = f", with {_work(left)} not merged" * left.has_work
-    if (left.has_work or left.outside_git) and not await call.confirm(
+    if (left.has_work or detail) and not await call.confirm(
         f"Delete the worktree {tree.name}{losing}?", "\n\n".join(detail)
     ):
         return Text(text="Nothing changed.")
@@ -120,7 +134,8 @@ async def discard(call: Invocation) -> Result:
     async def work() -> Result:
         last = await _remove(call, tree)
         way_back = f" For now, this brings its work back: git branch {tree.branch} {last[:12]}"
-        return _closing(f"Deleted the worktree {tree.name}.{way_back * left.has_work}")
+        text = f"Deleted the worktree {tree.name}.{way_back * left.has_work}"
+        return _closing(text) if tree == bench.workspace.worktree else Text(text=text)
 
     return await _operate(call, "a worktree's removal", work)
 
@@ -133,13 +148,13 @@ def _own(call: Invocation) -> Worktree:
     return tree
 
 
-async def _at_rest(call: Invocation, to: str) -> Worktree:
-    """The session's worktree, if nothing else can be writing to it."""
-    bench, tree = call.bench, _own(call)
+async def _at_rest(call: Invocation, tree: Worktree, to: str) -> Worktree:
+    """The worktree, if nothing else can be writing to it."""
+    bench = call.bench
     bench.runs.require_idle(f"{to} the worktree")
     beside = any(other.workspace.worktree == tree for other in bench.neighbours)
-    if beside or bench.session.read_only or await open_in(bench.session):
-        raise UsageError(f"Another session is open in this worktree. Close it before you {to} the worktree.")
+    if beside or bench.session.read_only or await open_in(bench.session, tree.top):
+        raise UsageError(f"Another session is open in that worktree. Close it before you {to} the worktree.")
     return tree
 
 
@@ -150,9 +165,8 @@ async def _operate(call: Invocation, name: str, work: Callable[[], Awaitable[Res
 async def _remove(call: Invocation, tree: Worktree) -> str:
     from amos_tui.project.worktrees import ending
 
-    await call.bench.feature(Shell).jobs.end_those_of(
-        call.bench.session, "stopped as its worktree was removed"
-    )
+    if tree == (bench := call.bench).workspace.worktree:
+        await bench.feature(Shell).jobs.end_those_of(bench.session, "stopped as its worktree was removed")
     return await ending.remove(tree)
 
 
@@ -165,6 +179,11 @@ def _work(left: "Unmerged") -> str:
     return " and ".join(plural(count, what) for what, count in counts.items() if count) or "nothing"
 
 
-def _outside_git(left: "Unmerged") -> list[str]:
-    text = f"Git does not keep these, so they would go with the worktree: {listed(left.outside_git)}."
-    return [text] * bool(left.outside_git)
+def _would_go(call: Invocation, tree: Worktree, left: "Unmerged") -> list[str]:
+    """Sentences on what removing the worktree would end, besides its work in git."""
+    jobs = call.bench.feature(Shell).jobs.running if tree == call.bench.workspace.worktree else []
+    private = "These are ignored or private, so they are not committed, and would go with the worktree"
+    return [
+        *[f"{private}: {listed(left.outside_git)}."] * bool(left.outside_git),
+        *(f"This job would be stopped: {one_line(job.process.command)}" for job in jobs),
+    ]

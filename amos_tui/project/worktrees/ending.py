@@ -7,6 +7,7 @@ crash leaves no half-merged files on either side.
 import filecmp
 from contextlib import suppress
 
+from amos_tui.masking.secret_files import is_secret_path
 from amos_tui.project.worktrees.carried import carried_files
 from amos_tui.project.worktrees.git import GitError, commit_of, git, names
 from amos_tui.schema.cancellation import to_completion
@@ -17,6 +18,7 @@ from amos_tui.tools.repository import branch_of, under_way
 from amos_tui.tools.worktree import Worktree
 
 _NO_SUCH_OPTION = 129
+_PERSONAL = ("CLAUDE.local.md", "settings.local.json", "AGENTS.override.md")
 
 
 class Unmerged(Value):
@@ -24,7 +26,7 @@ class Unmerged(Value):
 
     commits: int
     uncommitted: tuple[str, ...]
-    outside_git: tuple[str, ...]  # ignored files and folders, which no merge takes along
+    outside_git: tuple[str, ...]  # ignored or private files and folders, which no merge takes along
 
     @property
     def has_work(self) -> bool:
@@ -35,7 +37,7 @@ async def unmerged(tree: Worktree) -> Unmerged:
     carried, head = set(await carried_files(tree.project)), await commit_of(tree.project, "HEAD")
     status = await names(tree.top, "status", "--porcelain", "--no-renames", "--untracked-files=all")
     ignored = await names(tree.top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-    apart = [entry[3:] for entry in status if entry.startswith("??") and entry[3:] in carried]
+    apart = [entry[3:] for entry in status if entry.startswith("??") and _stays_out(entry[3:], carried)]
     for folder in [
         name for name in ignored if name.endswith("/") and any(c.startswith(name) for c in carried)
     ]:
@@ -90,11 +92,12 @@ async def remove(tree: Worktree) -> str:
 
 
 async def _commit(tree: Worktree, message: str, *, as_user: bool) -> None:
-    """Commit everything but the files that were copied in, which may hold secrets."""
+    """Commit everything but the untracked files that stay out of git."""
     if not (await unmerged(tree)).uncommitted:
         return
-    untracked = set(await names(tree.top, "ls-files", "--others", "--exclude-standard"))
-    spared = (f":(exclude,literal){name}" for name in await carried_files(tree.project) if name in untracked)
+    carried = set(await carried_files(tree.project))
+    untracked = await names(tree.top, "ls-files", "--others", "--exclude-standard")
+    spared = (f":(exclude,literal){name}" for name in untracked if _stays_out(name, carried))
     await git(
         tree.top,
         "add",
@@ -122,6 +125,11 @@ async def _merged_tree(tree: Worktree, ours: str, theirs: str, branch: str) -> s
             f"Nothing was merged, since both sides changed the same lines of {listed(conflicts)}. Both are as they "
             f"were. Ask the model to merge {branch} into this worktree and resolve that, then merge again."
         ) from None
+
+
+def _stays_out(untracked: str, carried: set[str]) -> bool:
+    """Whether only the user's own `git add` may commit this file: it was copied in, or is secret or personal."""
+    return untracked in carried or is_secret_path(f"/{untracked}") or untracked.endswith(_PERSONAL)
 
 
 def _is_as_copied(tree: Worktree, name: str) -> bool:

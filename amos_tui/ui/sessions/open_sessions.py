@@ -90,7 +90,7 @@ class OpenSessions:
             if await host.bench.interaction.ask(asked) != "Yes":
                 return
         if len(self.hosts) == 1:
-            await self._open(host, OpenBeside())
+            await self._open(host, OpenBeside(in_project=True))
         self._app.run_worker(
             self._remove(host, farewell or f"Closed “{name_of(host)}”. /resume finds it again.")
         )
@@ -114,7 +114,7 @@ class OpenSessions:
         # It keeps the launch's endpoint, mode and limits. What the user has trusted since is in force already.
         launch = replace(
             opener.launch,
-            workspace=opener.bench.workspace.project,
+            workspace=opener.bench.workspace.project if wanted.in_project else opener.bench.workspace.root,
             session=wanted.session,
             worktree=wanted.worktree,
             resume=bool(wanted.worktree),

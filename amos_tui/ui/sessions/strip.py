@@ -12,6 +12,12 @@ from amos_tui.ui.host import AppHost, SessionHost
 from amos_tui.ui.sessions.standing import WAITING, WORKING, name_of
 
 LONGEST_NAME, SHORTEST_NAME = 28, 6
+_FORMS = (
+    14,
+    10,
+    8,
+    SHORTEST_NAME,
+)  # the room for a name that each needs: words, short words, marks, and no cost
 _ENDINGS: dict[str, Span] = {
     "": ("○ ready", "muted"),
     "done": ("✓ done", "muted"),
@@ -35,10 +41,9 @@ class SessionStrip(Canvas):
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         hosts = self._amos.sessions.hosts
-        for squeeze in range(4):
+        for squeeze in range(len(_FORMS)):
             bare = [self._part(number, host, 0, squeeze) for number, host in enumerate(hosts, 1)]
-            room = (width - sum(map(width_of, bare))) // len(hosts) - 1
-            if room >= SHORTEST_NAME * (squeeze < 2):
+            if (room := (width - sum(map(width_of, bare))) // len(hosts) - 1) >= _FORMS[squeeze]:
                 break
         room = min(room, LONGEST_NAME) if room >= SHORTEST_NAME else 0
         line: list[Span] = []

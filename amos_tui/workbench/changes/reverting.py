@@ -56,7 +56,7 @@ async def step_of(session: Session, record: int) -> int:
         return None
 
     if (seq := await session.store.read(find)) is None:
-        raise UsageError(f"e{record} is no step of this conversation. Each tool's row ends with its id.")
+        raise UsageError(f"e{record} is no step of this conversation. F3 lists each record with its id.")
     return seq
 
 

@@ -48,13 +48,19 @@ class Connections(Feature):
 
     async def start(self) -> None:
         if self.bench.launch.interactive:
-            with suppress(ConfigError):  # loads the price list here, or the first gauge would block on it
-                await asyncio.to_thread(
-                    lambda: self.bench.providers.cache_prices(self.bench.connectors.active())
-                )
+            with suppress(
+                ConfigError
+            ):  # a window may come from the price list, which the gauge must not wait for
+                await asyncio.to_thread(self.bench.connectors.active)
             self._first_look = asyncio.create_task(self._look_at_launch())
         elif not self.bench.launch.model:
             await self.find_model()  # there is no screen to keep waiting, and nothing works without a model
+
+    async def session_opened(self) -> None:
+        """Load the price list if there is a history, since its prices time the next compaction."""
+        with suppress(ConfigError):
+            if self.bench.session.state.seq:
+                await self.bench.providers.load_prices(await asyncio.to_thread(self.bench.connectors.active))
 
     async def settled(self) -> None:
         """Wait until the server in use at launch has been asked, if it had to be."""

@@ -1,6 +1,7 @@
 """Compaction: which strategy is used and when, and each model's learnt token ratio."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Literal, cast
 
 from amos_tui.agent.spec import Hooks, RunResult, RunSpec
@@ -73,8 +74,14 @@ class Context(Feature, Hooks):
             spec.folding = "late"
         elif self.strategy != "algorithmic":
             spec.folding = "needed"
-        if prices := self.bench.providers.cache_prices(spec.route.target):
-            spec.cache_prices = CachePrices(cached=prices[0], fresh=prices[1])
+        spec.cache_prices = partial(self._cache_prices, spec)
+
+    def _cache_prices(self, spec: RunSpec) -> CachePrices:
+        """The usual ones stand in until the price list is loaded, which is by the end of the first call."""
+        providers, target = self.bench.providers, spec.route.target
+        known = providers.has_prices(target) or self.bench.session.state.spend.calls
+        prices = providers.cache_prices(target) if known else None
+        return CachePrices(cached=prices[0], fresh=prices[1]) if prices else CachePrices()
 
     async def after_run(self, session: Session, result: RunResult) -> None:
         window = session.state.window

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 from msgspec.structs import replace
 from pydantic import Field
@@ -15,7 +16,7 @@ from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import BlockedError
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.tools import ToolFinished
-from amos_tui.schema.live import ToolOutput
+from amos_tui.schema.live import Changed, ToolOutput
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.models import Route
 from amos_tui.schema.outcomes import Outcome
@@ -107,8 +108,10 @@ class Delegation(Feature):
         child, calls = sub_run(parent, one_line(parent.clean_text(summary), 80)), list[ToolFinished]()
 
         def show_progress(signal: object) -> None:
-            if isinstance(signal, Logged):
-                calls.extend([signal.event] if isinstance(signal.event, ToolFinished) else ())
+            if isinstance(signal, Logged) and isinstance(signal.event, ToolFinished):
+                calls.append(signal.event)
+                if signal.event.diff:
+                    parent.channel.publish(Changed(topic="files"))
             if line := progress_of(child, signal, len(calls)):
                 parent.channel.publish(ToolOutput(call_id=context.call_id, tail=line))
 
@@ -129,7 +132,8 @@ class Delegation(Feature):
             )
             if result.status == "blocked":
                 raise BlockedError(f"The sub-agent is blocked. {report}", result.reason.partition("\n")[2])
-            changed = tuple(dict.fromkeys(name for call in calls for name in call.changed))
+            edited = (context.workspace.show(Path(path)) for call in calls if call.diff for path in call.seen)
+            changed = tuple(dict.fromkeys([*edited, *(name for call in calls for name in call.changed)]))
             detail = f"{plural(len(calls), 'call')}, {child.state.spend.label}"
             return ToolResult(
                 content=report,

@@ -73,6 +73,8 @@ class Limits(Feature, Hooks):
             await self.account.load()
 
     async def _fit(self, session: Session, intent: RequestSent) -> RequestSent:
+        if any(cap.kind == "cost" for cap in self.caps()):
+            await self.bench.providers.load_prices(intent.target)
         return await self.account.fit(intent)
 
     async def _reserve(self, session: Session, sent: RequestSent) -> None:

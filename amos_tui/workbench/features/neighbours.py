@@ -19,7 +19,9 @@ class Neighbours(Feature):
     async def safeguard(self) -> None:
         if not self._checked:
             self._checked, own = True, {other.session.id for other in self.bench.neighbours}
-            if any(info.id not in own for info in await open_in(self.bench.session)):
+            if any(
+                info.id not in own for info in await open_in(self.bench.session, self.bench.workspace.root)
+            ):
                 self._warn()
 
     def _warn(self) -> None:
