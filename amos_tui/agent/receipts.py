@@ -57,6 +57,7 @@ class Receipt:
         if data is not None and not (result.recorded and data == result.content):
             self._captures.append(keep(DATA_OF + intent.summary, data, outcome=outcome))
         record, in_part = self.captured.record, dict(result.seen_in_part)
+        line_count = 0
         if result.page is not None:
             body = result.page
         elif not result.recorded:
@@ -65,6 +66,7 @@ class Receipt:
             body = whole
         else:
             body, in_part = preview(self.captured, limit), dict.fromkeys(result.seen, NO_LINES)
+            line_count = self.captured.body.count(b"\n", 0, -1) + 1
         tag = f"[{record.id}] " if result.recorded else ""
         lines = [tag + _status_line(outcome), body.rstrip() or "(no output)"]
         diff = session.secrets.mask_quoted(well_formed(result.diff))
@@ -93,6 +95,7 @@ class Receipt:
             confined=intent.confined,
             opened_git=intent.opens_git,
             changed=result.changed[:MAX_CHANGED_NAMES],
+            lines=line_count,
             more_changed=len(result.changed[MAX_CHANGED_NAMES:]),
         )
 

@@ -60,7 +60,6 @@ class TranscriptPart(Protocol):
     """The conversation. Implemented by `ui.transcript.view.Transcript`."""
 
     marks: Sequence[str]  # the words to highlight
-    expanded: bool  # whether tool output shows whole
 
     async def preview(self, store_file: Path) -> None: ...
 

@@ -133,7 +133,7 @@ async def test_ctrl_b_sends_a_command_to_the_background_or_else_moves_the_cursor
     async with running(launch(interactive=True, mode="auto")) as screen:
         await screen.enter("build it")
         await until(lambda: screen.bench.feature(Shell).jobs.foreground)
-        await screen.see("^b to background")
+        await screen.see("ctrl+b to background")
         await screen.press("ctrl+b")
         await screen.see("Done.")
         assert "The user sent it to the background" in model.requests["build it"][-1].text

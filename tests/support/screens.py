@@ -35,6 +35,12 @@ class Screen:
         await self.pilot.pause()
         await self.press("enter")
 
+    async def click_on(self, text):
+        """Click on the first place where `text` shows."""
+        await self.see(text)
+        y, line = next((y, line) for y, line in enumerate(self.text.split("\n")) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+
     async def idle(self):
         await self.pilot.pause()
         await until(lambda: not self.bench.runs.busy)

@@ -32,7 +32,7 @@ async def test_a_prompt_is_answered_and_comes_back_after_a_restart(start, server
     server.say(call("list_directory"), Say("All **good** here."))
     async with start() as screen:
         await screen.press(*"look", "enter")
-        await screen.see("test-model · default route · cost unknown")
+        await screen.see("test-model · cost unknown")
     assert "amos -c" in screen.app.farewell
     async with start(resume=True) as screen:
         await screen.see("✓ list_directory")

@@ -26,11 +26,16 @@ def shown(event, expanded):
     return [text_of(line)[2:].strip() for block in blocks for line in block.layout(Look(60, expanded))]
 
 
-def test_a_long_prompt_or_thought_expands_to_every_line_and_folds_to_a_few():
+def test_a_long_prompt_or_thought_expands_to_every_line_and_collapses_to_a_few():
     prompt = UserSaid(text="\n".join(LINES))
     thought = ModelReplied(message=Message(role="assistant", text=""), reasoning=prompt.text)
     assert shown(prompt, expanded=True) == ["you", *LINES] and shown(thought, expanded=True) == LINES
-    assert shown(prompt, expanded=False) == ["you", *LINES[:10], "… 73.9 KB in all · ^o expands", *LINES[-6:]]
+    assert shown(prompt, expanded=False) == [
+        "you",
+        *LINES[:10],
+        "… 73.9 KB in all · ctrl+o expands",
+        *LINES[-6:],
+    ]
     assert shown(thought, expanded=False) == [f"thought  {LINES[-1]}"]
 
 
@@ -62,7 +67,7 @@ async def test_an_answer_that_arrives_all_at_once_is_shown_whole_and_can_be_sear
     async with running(launch(interactive=True, context_window=10**6), NARROW) as screen:
         await screen.enter("go")
         await screen.see("The end.")
-        await screen.see("default route")
+        await screen.see("test-model · cost unknown")
         await screen.idle()
         await screen.enter("again")
         await screen.see("And more.")

@@ -44,5 +44,5 @@ def test_a_diff_has_the_colours_of_its_language_and_marks_the_words_that_changed
     removed, added = diff_lines(
         "@@ -1 +1 @@\n-return round(net, 2)\n+return round(net, places)", 60, "tax.py"
     )
-    assert [text for text, role in (*removed, *added) if "underline" in role] == ["2", "places"]
+    assert [text for text, role in (*removed, *added) if "-word" in role] == ["2", "places"]
     assert any(text.strip() == "return" and "secondary" in role for text, role in added)

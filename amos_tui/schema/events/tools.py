@@ -61,6 +61,7 @@ class ToolFinished(Event):
     opened_git: bool = False  # even so, it could write to the repository
     changed: tuple[str, ...] = ()  # the first of the files that it was found to have changed
     more_changed: int = 0
+    lines: int = 0  # of the whole result, if `text` is only a preview of it
     sub_run: str = ""  # as in ToolStarted
 
     @property

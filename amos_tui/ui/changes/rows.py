@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from amos_tui.schema.text import displayable, one_line
-from amos_tui.ui.draw.diffs import diff_lines
-from amos_tui.ui.draw.lines import BLANK, Line, clip, spread
+from amos_tui.ui.draw.diffs import diff_parts
+from amos_tui.ui.draw.lines import BLANK, Line, paragraph, spread
 from amos_tui.workbench.changes.comparing import FileDiff, Hunk
 
 PAGE_LINES = 100  # coloured together
+LONGEST_LINE = 1000  # characters
 _MARKS = {"new": ("A", "success"), "deleted": ("D", "error"), "changed": ("M", "warning")}
 
 
@@ -40,23 +41,21 @@ def diff_rows(file: FileDiff) -> Sequence[DiffRow]:
         rows += [DiffRow(hunk, "")] * (hunk is not file.hunks[0])
         for start in range(0, len(body), PAGE_LINES):
             lines = body[start : start + PAGE_LINES]
-            page = "\n".join([f"@@ -{old} +{new}", *(displayable(line[:1000]) for line in lines)])
+            page = "\n".join([f"@@ -{old} +{new}", *map(_cut, lines)])
             for line, text in enumerate(lines):
                 rows.append(DiffRow(hunk, text, page, line, new))
                 old, new = old + (text[:1] != "+"), new + (text[:1] != "-")
     return rows
 
 
-def diff_row(row: DiffRow, width: int, file_name: str, shift: int) -> Line:
-    """`shift` is how many characters of the code are scrolled out on the left."""
+def row_lines(row: DiffRow, width: int, file_name: str) -> Sequence[Line]:
     if not row.hunk:
-        return clip([(row.text or "It is empty.", "muted")], width)
-    return _page(row.page, width, file_name, shift)[row.line] if row.page else BLANK
+        return paragraph(row.text or "It is empty.", "muted", width)
+    return (_page(row.page, width, file_name)[row.line + 1] if row.page else ()) or [BLANK]
 
 
-@lru_cache(maxsize=16)
-def _page(page: str, width: int, file_name: str, shift: int) -> list[Line]:
-    header, *lines = page.split("\n")
-    return diff_lines(
-        "\n".join([header, *(line[:1] + line[1 + shift :] for line in lines)]), width, file_name, wrap=False
-    )
+_page = lru_cache(maxsize=16)(diff_parts)
+
+
+def _cut(line: str) -> str:
+    return displayable(line[:LONGEST_LINE]) + " … (too long to show whole)" * (len(line) > LONGEST_LINE)

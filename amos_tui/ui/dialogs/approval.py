@@ -78,7 +78,9 @@ class ApprovalPanel(Vertical):
         if syntax == "diff" or len(text) > MAX_HIGHLIGHTED:
             starts = page_starts(text, whole_lines=True)
             # Highlighted from its middle, a command could be coloured as if it were inside a string.
-            pages = pages_of(text, starts, syntax if syntax == "diff" else None, code_block)
+            pages = pages_of(
+                text, starts, syntax if syntax == "diff" else None, code_block, self.approval.summary
+            )
         else:
             pages = pages_of(text, [0], syntax, code_block)
         self._preview.show_lines(self._reasons, *pages, self._circumstances)

@@ -17,6 +17,8 @@ BLANK: Line = ()
 MARK_ROLES = {"✓": "success", "✗": "error", "?": "warning", "⊘": "muted", "→": "primary"}  # by `Outcome.mark`
 PAGE_CHARACTERS = 6000
 _WORDS = re.compile(r"\n| +|[^ \n]+")
+# Where code may break, best first: after a space, after a bracket or separator, and at the edge of a name.
+_BREAKS = tuple(map(re.compile, (r".* (?=\S)", r".*[(\[{,;/|&](?=.)", r".*\w(?=[^\w\"'])", r".*\W(?=\w)")))
 
 
 def cells(text: str) -> int:
@@ -75,39 +77,85 @@ def wrap(spans: Iterable[Span], width: int) -> list[Line]:
             if word != "\n" and used + size <= width:
                 run, used = run + word, used + size
                 continue
+            begun = () if run or word.isspace() else _take_last_word(lines[-1], width - size)
             lines[-1].append((run.rstrip(" "), role))
             if word.isspace():
                 lines.append([])
                 run, used = "", 0
                 continue
-            *whole, run = chop_cells(word, width) if size > width else [word]
+            *whole, run = _pieces(word, width, width) if size > width else [word]
             if not used:
                 lines.pop()
-            lines += [*([(piece, role)] for piece in whole), []]
-            used = cells(run)
+            lines += [*([(piece, role)] for piece in whole), [*begun]]
+            used = width_of(begun) + cells(run)
         lines[-1].append((run, role))
     return [tuple(span for span in line if span[0]) for line in lines]
 
 
-def chop(spans: Iterable[Span], width: int) -> list[Line]:
-    """Break at newlines and at the edge, keeping every space: for code."""
+def _take_last_word(line: list[Span], room: int) -> Line:
+    """Remove and return the start of a word that goes on in another role, if it fits in `room`."""
+    if not (start := text_of(line).rfind(" ") + 1):
+        return ()
+    before, word, _ = between(tuple(line), start, -1)
+    if width_of(word) > room:
+        return ()
+    line[:] = before
+    return word
+
+
+def chop(spans: Iterable[Span], width: int, *, indented: bool = False) -> list[Line]:
+    """Break at newlines and between tokens, keeping every space: for code.
+
+    With `indented`, the rest of a long line stands further in than its start.
+    """
     width = max(width, 2)
-    lines: list[list[Span]] = [[]]
+    lines: list[Line] = []
+    line: list[Span] = []
     used = 0
-    for text, role in spans:
+    for text, role in (*spans, ("\n", "")):
         for index, part in enumerate(text.split("\n")):
             if index:
-                lines.append([])
-                used = 0
-            if used + cells(part) > width:
-                first = chop_cells(part[: width * 8], width - used)[0] if width - used >= 2 else ""
-                lines[-1].append((first, role))
-                lines += [[(piece, role)] for piece in chop_cells(part[len(first) :], width)]
-                used = width_of(lines[-1])
-            elif part:
-                lines[-1].append((part, role))
+                lines += _broken(line, width, indented) if used > width else [tuple(line)]
+                line, used = [], 0
+            if part:
+                line.append((part, role))
                 used += cells(part)
-    return [tuple(span for span in line if span[0]) for line in lines]
+    return lines
+
+
+def _broken(line: list[Span], width: int, indented: bool) -> list[Line]:
+    text = text_of(line)
+    indent = min(len(text) - len(text.lstrip(" ")) + 2, width // 3) if indented else 0
+    lines: list[Line] = []
+    spans, (rest, role) = iter(line), ("", "")
+    for piece in _pieces(text, width, width - indent):
+        row, wanted = [(" " * indent, "decor")] if lines and indent else [], len(piece)
+        while wanted:
+            if not rest:
+                rest, role = next(spans)
+            row.append((taken := rest[:wanted], role))
+            rest, wanted = rest[wanted:], wanted - len(taken)
+        lines.append(tuple(row))
+    return lines
+
+
+def _pieces(text: str, first: int, later: int) -> list[str]:
+    """Cut a line of code to fit `first` cells and then `later`, inside a token only if that is wider."""
+    pieces, at, room = [], 0, first
+    while at < len(text):
+        near = text[at : at + room * 8]
+        end = min(room, len(near)) if near.isascii() else len(chop_cells(near, room)[0]) or 1
+        if at + end < len(text):
+            cuts = (found.end() for place in _BREAKS if (found := place.match(near, 0, end + 1)))
+            end = next((cut for cut in cuts if cut > end // 2), None) or _before_last_token(near, end)
+        pieces.append(near[:end])
+        at, room = at + end, later
+    return pieces
+
+
+def _before_last_token(text: str, end: int) -> int:
+    found = _BREAKS[-1].match(text, 0, end + 1)
+    return found.end() if found and text[end : end + 1].isascii() and found[0].strip() else end
 
 
 def paragraph(text: str, role: str, width: int) -> list[Line]:

@@ -12,26 +12,28 @@ from textual.binding import Binding, BindingType
 from amos_tui.schema.text import displayable
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.code import highlighted
-from amos_tui.ui.draw.diffs import diff_lines, hunk_header_at
-from amos_tui.ui.draw.lines import Line, marked, page_starts, spread, text_of
+from amos_tui.ui.draw.diffs import diff_lines, file_named_at, hunk_header_at
+from amos_tui.ui.draw.lines import Line, between, marked, page_starts, spread, text_of, width_of
 from amos_tui.ui.draw.scroll import Scroll
 
 Layout = Callable[[int], Sequence[Line]]  # a width to lines
 DrawCode = Callable[[str, str | None, int], Sequence[Line]]
+_MORE: Line = ((" ↓ more", "warning decor"),)
 
 
 def pages_of(
-    text: str, starts: Sequence[int], syntax: str | None, draw: DrawCode = highlighted
+    text: str, starts: Sequence[int], syntax: str | None, draw: DrawCode = highlighted, file_name: str = ""
 ) -> list[Layout]:
-    """Cut `text` at `starts`, and return for each page a function that lays it out."""
+    """Cut `text` at `starts`, and return for each page a function that lays it out.
+
+    `file_name` gives the language of a diff that names no file.
+    """
 
     def page(start: int, end: int, width: int) -> Sequence[Line]:
         part = displayable(text[start:end]).removesuffix("\n")
-        return (
-            diff_lines(hunk_header_at(text, start) + part, width)
-            if syntax == "diff"
-            else draw(part, syntax, width)
-        )
+        if syntax != "diff":
+            return draw(part, syntax, width)
+        return diff_lines(hunk_header_at(text, start) + part, width, file_named_at(text, start) or file_name)
 
     return [partial(page, start, end) for start, end in pairwise([*starts, len(text)])]
 
@@ -90,7 +92,9 @@ class Pager(Canvas, can_focus=True):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         rows = [marked(line, self.marks) for _, line in self._scroll.visible(height)]
         if not self._scroll.at_end(height) and rows:
-            rows[-1] = spread(rows[-1], [(" ↓ more", "warning decor")], width)
+            last = between(rows[-1], 0, len(text_of(rows[-1]).rstrip()))[1]
+            whole = width_of(last) + width_of(_MORE) < width or height == 1  # or it waits for the next page
+            rows[-1] = spread(last if whole else (), _MORE, width)
         return rows
 
     def action_lines(self, count: int) -> None:

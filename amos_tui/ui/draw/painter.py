@@ -19,7 +19,8 @@ class Painter:
 
     The roles are: each of COLOURS, `muted` and `faint` for the text; `bold`, `italic`, `underline`, `strike`
     and `reverse`; `on-surface`, `on-panel`, `on-cursor`, `on-added`, `on-removed` and `on-match` for the
-    background. `decor` marks what a copy leaves out.
+    background; `added-word` and `removed-word` for what changed in a line, and `link` for a path that opens.
+    `decor` marks what a copy leaves out.
     """
 
     def __init__(self, theme: Theme, *, colourless: bool = False) -> None:
@@ -45,8 +46,15 @@ class Painter:
         self._roles |= {
             name: Style.parse(name) for name in ("bold", "italic", "underline", "strike", "reverse")
         }
+        self._roles["link"] = self._roles["accent"]
+        for name, colour in (("added-word", named["success"]), ("removed-word", named["error"])):
+            # In the text's own colour: a syntax colour would be hard to read on this much tint.
+            tint = ground.blend(colour, 0.34).rich_color
+            self._roles[name] = Style(color=text.rich_color, bgcolor=tint, bold=True)
         if colourless:  # use attributes for what colour would have shown
             self._roles |= {"on-cursor": Style(reverse=True), "faint": Style(dim=True)}
+            self._roles |= dict.fromkeys(("added-word", "removed-word"), Style(bold=True, underline=True))
+            self._roles["link"] = Style(underline=True)
         self._roles["decor"] = Style.null()
         self.style = lru_cache(maxsize=512)(self._style)
         self.strip = lru_cache(maxsize=256)(self._strip)

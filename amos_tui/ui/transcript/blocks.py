@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from amos_tui.ui.draw.lines import Line
+from amos_tui.schema.events.tools import ToolFinished
+from amos_tui.ui.draw.lines import Line, hang
 
 PAGE = 30  # events that are read from the store at a time
 
@@ -16,6 +17,10 @@ class Look(NamedTuple):
 
     width: int
     expanded: bool  # tool output and reasoning
+    keymap: tuple[tuple[str, str], ...] = ()  # the user's own keys, by action
+
+    def key(self, action: str, default: str) -> str:
+        return dict(self.keymap).get(action, default).partition(",")[0]
 
 
 Layout = Callable[[Look], Sequence[Line]]
@@ -31,9 +36,13 @@ class Block(Struct, frozen=True, eq=False):
     sub_run: str = ""  # of a delegate's row, which opens it
     gap: bool = True  # a blank line comes before it
     answer: bool = False
-    tool: bool = False  # tool lines stand together, without gaps
+    expands: bool = False  # a click on its first line shows more or less of it
+    joins: bool = False  # it can be part of a run of reads
+    read: ToolFinished | None = None  # on the row of such a read
 
 
 @lru_cache(maxsize=200)
-def laid_out(block: Block, look: Look) -> Sequence[Line]:
-    return block.layout(look)
+def laid_out(block: Block, look: Look, indent: int = 0) -> Sequence[Line]:
+    if not indent:
+        return block.layout(look)
+    return hang(block.layout(look._replace(width=look.width - indent)), (" " * indent, "decor"))

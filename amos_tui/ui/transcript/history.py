@@ -56,10 +56,11 @@ class History:
             self._last = max(page, default=last)
             self.blocks += self._blocks_of(page)
 
-    def trim(self) -> None:
-        """Drop the oldest blocks, so that memory does not grow with the session."""
-        if len(self.blocks) > MOST_BLOCKS:
-            keep_from = self.blocks[-MOST_BLOCKS // 2].seq
+    def trim(self, first_shown: int | None = None) -> None:
+        """Drop the oldest blocks, so that memory does not grow with the session, unless they are in view."""
+        kept = len(self.blocks) - MOST_BLOCKS // 2
+        if len(self.blocks) > MOST_BLOCKS and (first_shown is None or first_shown > kept):
+            keep_from = self.blocks[kept].seq
             self.blocks = [block for block in self.blocks if block.seq >= keep_from]
             self._first, self.has_older = keep_from, True
 

@@ -8,9 +8,9 @@ from amos_tui.schema.text import one_line
 from amos_tui.ui.draw.lines import Line, clip
 from amos_tui.ui.draw.splitter import Piece, Splitter
 from amos_tui.ui.transcript.blocks import Block, Look
-from amos_tui.ui.transcript.present import output_lines, piece_block, reasoning_blocks, split, tool_line
+from amos_tui.ui.transcript.present import piece_block, reasoning_blocks, split
+from amos_tui.ui.transcript.tool_rows import LAST_ROWS, heading, last_lines
 
-TAIL_LINES = 6
 LIVE_REASONING = 8000  # characters
 FRAME_CHARACTERS = 40_000  # the most that is split at once, which takes some 12 ms
 _SPINNER = "◐◓◑◒"
@@ -64,7 +64,7 @@ class Live:
         if (tail := self._splitter.tail).source:
             blocks.append(piece_block(tail))
         blocks += [
-            Block(partial(_running, tool, self.tails.get(tool.call_id, "")), sub_run=tool.sub_run, tool=True)
+            Block(partial(_running, tool, self.tails.get(tool.call_id, "")), sub_run=tool.sub_run)
             for tool in running
         ]
         if self.activity:
@@ -87,13 +87,14 @@ class Live:
 
 def _running(tool: ToolStarted, tail: str, look: Look) -> list[Line]:
     if tool.sub_run:
-        head = tool_line(("●", "primary"), tool.tool, tool.summary, [], "f9 opens", look.width)
-        return [head, clip([("  ", ""), (one_line(tail, 400) or "starting", "faint")], look.width)]
-    state = "running" + " · ^b to background" * (tool.tool in ("bash", USER_SHELL))
-    head = tool_line(("●", "primary"), tool.tool, tool.summary, [], state, look.width)
-    # A carriage return starts its line afresh, as in a progress bar.
-    latest = [line.rstrip("\r").rpartition("\r")[2] for line in tail.rstrip().split("\n")[-TAIL_LINES:]]
-    return [head, *(output_lines("\n".join(latest), look.width)[-TAIL_LINES:] if tail.strip() else ())]
+        state = f"{look.key('sub_agents', 'f9')} opens"
+        below = [clip([("  ", ""), (one_line(tail, 400) or "starting", "faint")], look.width)]
+    else:
+        hint = f" · {look.key('background', 'ctrl+b')} to background"
+        state = "running" + hint * (tool.tool in ("bash", USER_SHELL))
+        below = last_lines(tail, LAST_ROWS + 1, look.width)[0]
+    subject = [(one_line(tool.summary, 400), "")]
+    return [*heading(("●", "primary"), tool.tool, subject, (state, "muted"), look.width), *below]
 
 
 def _activity(label: str, ending: str, seconds: float, look: Look) -> list[Line]:

@@ -1,5 +1,6 @@
 """Turning events and command results into transcript blocks."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -15,41 +16,38 @@ from amos_tui.schema.events.conversation import (
     TaskEdited,
     UserSaid,
 )
-from amos_tui.schema.events.tools import USER_SHELL, ToolFinished
+from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.text import displayable, one_line, plural, short_count, short_size
-from amos_tui.schema.tokens import estimate_text
 from amos_tui.state.spend import cost_label
 from amos_tui.ui.draw.code import code_block
 from amos_tui.ui.draw.diffs import diff_lines
 from amos_tui.ui.draw.lines import (
-    MARK_ROLES,
     PAGE_CHARACTERS,
     Line,
-    Span,
-    chop,
     clip,
     fit,
     hang,
     page_starts,
     paragraph,
-    spread,
+    width_of,
     with_role,
 )
 from amos_tui.ui.draw.markdown import markdown_lines
 from amos_tui.ui.draw.splitter import Piece, Splitter
 from amos_tui.ui.draw.tables import table_lines
 from amos_tui.ui.transcript.blocks import Block, Look
+from amos_tui.ui.transcript.reads import only_reads
+from amos_tui.ui.transcript.tool_rows import attachment_lines, more_marker, tool_lines
 
 if TYPE_CHECKING:
     from amos_tui.commands.results import Table, Text
 
-FOLDED_DIFF_LINES = 12
-FOLDED_ERROR_LINES = 3
-FOLDED_PROMPT_LINES = 16
-FOLDED_END_LINES = 6  # of those: the question follows a paste, and the verdict ends a command's output
+PROMPT_LINES = 16  # of a long prompt, until it is expanded
+PROMPT_END_LINES = 6  # of those: the question follows a paste
 _LEVELS = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}
-_GUTTER: Span = ("│ ", "faint decor")
+_NOT_ROUTED = ("default route", "no rule matched", "your choice")  # reasons that say only that no route chose
+_BY_HAND = ("pin", "drop", "restore", "edit", "undo", "rewind", "redo", "purge")  # any other cause compacts
 
 
 def event_blocks(logged: Logged) -> list[Block]:
@@ -60,20 +58,21 @@ def event_blocks(logged: Logged) -> list[Block]:
         case ModelReplied():
             return reply_blocks(event, seq, split(event.message.text))
         case ToolFinished():
-            return [
-                Block(
-                    partial(_tool, event),
-                    seq,
-                    source=event.text,
-                    evidence=event.evidence,
-                    sub_run=event.sub_run,
-                    tool=True,
-                )
-            ]
+            joins = only_reads(event)
+            row = Block(
+                partial(tool_lines, event),
+                seq,
+                source=event.text,
+                evidence=event.evidence,
+                sub_run=event.sub_run,
+                expands=True,
+                joins=joins,
+                read=event if joins else None,
+            )
+            return [Block(lambda look: (), seq, joins=True), row] if joins else [row]
         case ContextAdded() if event.kind == "attachment":
-            return [
-                Block(partial(_attachment, event), seq, source=event.text, evidence=event.evidence, tool=True)
-            ]
+            layout = partial(attachment_lines, event)
+            return [Block(layout, seq, source=event.text, evidence=event.evidence, gap=False, expands=True)]
         case ContextAdded():
             return [notice(f"AMOS told the model: {event.label}", "info", seq)]
         case RunEnded():
@@ -124,15 +123,20 @@ def reasoning_blocks(text: str, seq: int = 0) -> list[Block]:
         latest = one_line(text.strip()[-400:].rpartition("\n")[2], 400)
         return [clip([("▸ thought  ", "faint decor"), (latest, "muted italic")], look.width)]
 
-    return _paged(text, seq, opening, lines) if text.strip() else []
+    return _paged(text, seq, opening, lines, thought=True) if text.strip() else []
 
 
 def _paged(
-    text: str, seq: int, opening: Callable[[str, Look], list[Line]], lines: Callable[[str, int], list[Line]]
+    text: str,
+    seq: int,
+    opening: Callable[[str, Look], list[Line]],
+    lines: Callable[[str, int], list[Line]],
+    *,
+    thought: bool = False,
 ) -> list[Block]:
     """Make a block for each page of a text, so that only those in view are laid out.
 
-    When folded, only the first block shows.
+    When collapsed, only the first block shows.
     """
     first, *rest = pairwise([*page_starts(text), len(text)])
 
@@ -143,8 +147,8 @@ def _paged(
         return lines(page(start, end), look.width) if look.expanded else []
 
     return [
-        Block(lambda look: opening(page(*first), look), seq, source=text),
-        *(Block(partial(later, *bounds), seq, gap=False) for bounds in rest),
+        Block(lambda look: opening(page(*first), look), seq, source=text, expands=thought, joins=thought),
+        *(Block(partial(later, *bounds), seq, gap=False, joins=thought) for bounds in rest),
     ]
 
 
@@ -172,35 +176,16 @@ def result_blocks(result: "Text | Table", seq: int) -> list[Block]:
     return [Block(layout, seq, source=result.text)] if text else []
 
 
-def tool_line(mark: Span, tool: str, summary: str, detail: list[Span], right: str, width: int) -> Line:
-    tool = tool.replace("__dot__", ".").replace("__col__", ":")  # as a worker's file names it
-    ending = [*detail, (f"  {right}", "muted decor")]
-    return spread(
-        [mark, (f" {one_line(tool, 40)} ", "bold"), (one_line(summary, 400), "muted")], ending, width
-    )
-
-
-def output_lines(text: str, width: int) -> list[Line]:
-    return hang(chop([(displayable(text), "muted")], width - 2), _GUTTER, _GUTTER)
-
-
-def _folded(lines: list[Line], most: int, look: Look, tail: int = 0) -> list[Line]:
-    """Cut `lines` to `most` and a fold marker, unless expanded. `tail` of those kept come from the end."""
-    if look.expanded or len(lines) <= most + 1:
-        return lines
-    fold = ((f"  … {plural(len(lines) - most, 'more line')} · ^o expands", "faint decor"),)
-    return [*lines[: most - tail], fold, *lines[len(lines) - tail :]]
-
-
 def _prompt(event: UserSaid, first_page: str, look: Look) -> list[Line]:
     lines = paragraph(first_page, "", look.width - 3)
-    if look.expanded or len(event.text) <= PAGE_CHARACTERS:
-        lines = _folded(lines, FOLDED_PROMPT_LINES, look, FOLDED_END_LINES)
-    else:
-        fold = ((f"  … {short_size(len(event.text.encode()))} in all · ^o expands", "faint decor"),)
-        ending = paragraph(event.text[-PAGE_CHARACTERS:], "", look.width - 3)[-FOLDED_END_LINES:]
-        lines = [*lines[: FOLDED_PROMPT_LINES - FOLDED_END_LINES], fold, *ending]
-    head: Line = (("you, steering" if event.steering else "you", "primary bold decor"),)
+    start = lines[: PROMPT_LINES - PROMPT_END_LINES]
+    if not look.expanded and len(event.text) > PAGE_CHARACTERS:
+        ending = paragraph(event.text[-PAGE_CHARACTERS:], "", look.width - 3)[-PROMPT_END_LINES:]
+        lines = [*start, more_marker(f"{short_size(len(event.text.encode()))} in all", look), *ending]
+    elif not look.expanded and len(lines) > PROMPT_LINES + 1:
+        marker = more_marker(plural(len(lines) - PROMPT_LINES, "more line"), look)
+        lines = [*start, marker, *lines[-PROMPT_END_LINES:]]
+    head: Line = (("you, during the run" if event.steering else "you", "primary bold decor"),)
     return _edged([head, *lines], look.width)
 
 
@@ -212,80 +197,36 @@ def _edged(lines: list[Line], width: int) -> list[Line]:
     return [with_role(fit((("▌ ", "primary decor"), *line), width), "on-surface") for line in lines]
 
 
-def _attachment(event: ContextAdded, look: Look) -> list[Line]:
-    right = f"e{event.evidence} {short_count(estimate_text(event.text)):>5}"
-    line = tool_line(("+", "accent"), "attached", event.label, [], right, look.width)
-    return [line, *(output_lines(event.text, look.width) if look.expanded else ())]
-
-
-def _tool(event: ToolFinished, look: Look) -> list[Line]:
-    outcome, role = event.outcome, MARK_ROLES[event.outcome.mark]
-    plain = outcome.completion == "settled" and outcome.status in ("succeeded", "failed")
-    facts = [
-        outcome.detail
-        if plain
-        else f"became {outcome.detail}"
-        if outcome.status == "running"
-        else outcome.label,
-        f"{event.seconds:.1f} s" if (event.seconds or 0) >= 1 else "",
-    ]
-    detail = [(" · ".join(filter(None, facts)), "muted" if outcome.ok else role)]
-    right = (f"e{event.evidence} " if event.evidence else "") + f"{short_count(estimate_text(event.text)):>5}"
-    lines = [tool_line((outcome.mark, role), event.tool, event.summary, detail, right, look.width)]
-    body = event.text.partition("\n")[2] if event.evidence or not outcome.ok else event.text
-    if event.diff:
-        lines += _folded(
-            diff_lines(displayable(event.diff), look.width, event.summary), FOLDED_DIFF_LINES, look
-        )
-    elif look.expanded:
-        lines += output_lines(body, look.width)
-    elif event.tool == USER_SHELL:
-        lines += _folded(output_lines(body, look.width), FOLDED_PROMPT_LINES, look, FOLDED_END_LINES)
-    elif not outcome.ok:
-        ending = "\n".join(filter(str.strip, body[-2000:].split("\n")))
-        lines += hang(paragraph(ending, "muted", look.width - 2)[-FOLDED_ERROR_LINES:], _GUTTER, _GUTTER)
-    if event.changed and not event.diff:
-        lines.append(_changed_files(event, look.width))
-    if share := event.share_shown:
-        lines.append(
-            clip([(f"  showing the model {share}; e{event.evidence} has it all", "faint")], look.width)
-        )
-    if outcome.completion == "unknown":
-        lines += hang(
-            paragraph("It may have taken effect. Check before trying again.", role, look.width - 2),
-            ("  ", ""),
-        )
-    if event.notice and not (event.tool == USER_SHELL and event.notice in body):
-        lines += hang(paragraph(event.notice, "muted", look.width - 2), ("  ", ""))
-    return lines
-
-
-def _changed_files(event: ToolFinished, width: int) -> Line:
-    count = len(event.changed) + event.more_changed
-    names = one_line(", ".join(event.changed), 400) + ", …" * bool(event.more_changed)
-    return clip(
-        [(f"  changed {plural(count, 'file')}: " if count > 1 else "  changed ", "muted"), (names, "")], width
-    )
-
-
 def _run_end(event: RunEnded, seq: int) -> Iterator[Block]:
     if event.reason:
         yield notice(event.reason, "error" if event.status == "failed" else "warning", seq)
     seconds = "" if event.seconds is None else f"{event.seconds:.1f} s"
     cost = cost_label(event.cost, event.unpriced)
     again = "/retry tries again" if event.status == "failed" else ""
-    facts = " · ".join(filter(None, [event.model, event.route_reason, cost, seconds, again]))
-    yield Block(lambda look: [clip([(one_line(facts, 300), "faint decor")], look.width)], seq, gap=False)
+    why = (
+        ""
+        if event.route_reason in _NOT_ROUTED
+        else re.sub(r"^(?!fallback:)(\S+): ", r"route \1: ", event.route_reason)
+    )
+    facts = " · ".join(filter(None, [event.model, cost, seconds, why, again]))
+    yield Block(lambda look: paragraph(one_line(facts, 300), "faint decor", look.width), seq)
 
 
 def _window_edit(event: WindowEdited, look: Look) -> list[Line]:
-    sizes = (
-        f" · {short_count(event.before)} → {short_count(event.after)}" if event.before != event.after else ""
-    )
-    undo = " · /context undo" if event.after < event.before and event.cause not in ("purge", "redo") else ""
-    summary = one_line(event.summary, max(20, look.width - len(f"── {sizes}{undo} ")))
-    text = f"── {summary}{sizes}{undo} "
-    return [clip([(text, "secondary"), ("─" * max(0, look.width - len(text)), "faint decor")], look.width)]
+    """A rule across the conversation that says what became of the window, with the particulars under it."""
+    summary = one_line(re.sub(r"\bfolded(?= [\d,]+ item)", "shortened", event.summary), 300)
+    summary = summary[:1].upper() + summary[1:]
+    sizes = f"from {short_count(event.before)} to {short_count(event.after)} tokens"
+    if event.cause not in _BY_HAND:
+        title, facts = f"Compacted {sizes}", [summary, "/uncompact reverses it"]
+    else:
+        shrank = event.after < event.before and event.cause not in ("purge", "redo")
+        title, facts = summary, [f"The window went {sizes}"] * (event.before != event.after)
+        facts += ["/context undo reverses it"] * shrank
+    *above, last = hang(paragraph(title, "secondary", look.width - 4), ("── ", "faint decor"))
+    rule = (*last, (" " + "─" * (look.width - width_of(last) - 1), "faint decor"))
+    under = paragraph(" · ".join(facts), "muted", look.width - 3) if facts else []
+    return [*above, rule, *hang(under, ("   ", "decor"))]
 
 
 def _table(table: "Table", look: Look) -> list[Line]:

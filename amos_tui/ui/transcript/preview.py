@@ -28,7 +28,7 @@ def _last_blocks(page: list[Logged]) -> list[Block]:
     blocks: list[Block] = []
     hidden_from, redone = END, set[int | None]()
     for logged in reversed(page):
-        if logged.seq < hidden_from and len(blocks) < ENOUGH_BLOCKS:
+        if logged.seq < hidden_from and sum(not block.joins for block in blocks) < ENOUGH_BLOCKS:
             blocks[:0] = event_blocks(logged)
             if isinstance(edit := logged.event, WindowEdited):
                 redone.add(edit.redoes)

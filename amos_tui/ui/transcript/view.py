@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from msgspec.structs import replace
 from textual import events
 from textual.binding import Binding, BindingType
 
@@ -14,7 +16,7 @@ from amos_tui.schema.events.conversation import ModelReplied, RunEnded
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.live import Activity, Announcement, Changed, ReasoningDelta, TextDelta, ToolOutput
-from amos_tui.ui.draw.lines import Line, marked, with_role
+from amos_tui.ui.draw.lines import Line, marked, text_of, with_role
 from amos_tui.ui.host import SessionHost
 from amos_tui.ui.pacing import Paced
 from amos_tui.ui.signals import CameToFront
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from amos_tui.session.journal import Session
     from amos_tui.ui.transcript.history import History
     from amos_tui.ui.transcript.live import Live
+    from amos_tui.ui.transcript.reads import Run
 
 FRAME_SECONDS = 0.06
 TICK_SECONDS = 0.25
@@ -50,7 +53,23 @@ class Transcript(Viewport, can_focus=True):
         Binding("n,right", "message(1)", "next", id="conversation.next", tooltip="Mark the next message"),
         Binding("y", "copy_message", "copy", id="conversation.copy", tooltip="Copy the message as source"),
         Binding("c", "copy_code", "copy code", id="conversation.copy_code", tooltip="Copy a code block"),
-        Binding("enter", "citations", "evidence", id="conversation.open", tooltip="Open what it cites"),
+        Binding(
+            "space",
+            "toggle_row",
+            "expand",
+            id="conversation.expand",
+            tooltip="Expand or collapse the marked row",
+        ),
+        Binding(
+            "e",
+            "edit",
+            "edit file",
+            id="conversation.edit",
+            tooltip="Open a file that it names in your editor",
+        ),
+        Binding(
+            "enter", "citations", "open", id="conversation.open", tooltip="Open its record, or what it cites"
+        ),
     ]
     live: "Live"
 
@@ -159,21 +178,23 @@ class Transcript(Viewport, can_focus=True):
         if (
             chosen
             and self.has_focus
-            and (block is chosen or (block.seq == chosen.seq and block.source is None))
+            and (block is chosen or (block.seq == chosen.seq and block.source is None and not chosen.read))
         ):
             return with_role(line, "on-cursor" if block is not chosen else "on-cursor bold")
         return line
 
     def current_message(self) -> Block | None:
         """The marked message while the transcript has the focus, or else the last answer."""
-        if self.marked_message and self.has_focus:
-            return self.marked_message
+        if (chosen := self.marked_message) and self.has_focus:
+            from amos_tui.ui.transcript.reads import run_text
+
+            return replace(chosen, source=run_text(run)) if (run := self._marked_run()) else chosen
         blocks = self.history.blocks if self.history else []
         return next((block for block in reversed(blocks) if block.source and block.answer), None)
 
     def action_message(self, step: int) -> None:
         blocks = self.history.blocks if self.history else []
-        starts = [index for index, block in enumerate(blocks) if block.source is not None]
+        starts = [index for index in range(len(blocks)) if self.outline.starts_message(index)]
         at = next((index for index in starts if blocks[index] is self.marked_message), None)
         if not self.shown:
             at = 0
@@ -185,8 +206,34 @@ class Transcript(Viewport, can_focus=True):
         self.action_lines(0)
 
     def action_expand(self) -> None:
-        self.expanded = not self.expanded
+        self.outline.toggle_all()
         self.redraw()
+
+    def action_toggle_row(self) -> None:
+        """Expand or collapse the marked row, or else the last one in view that can be."""
+        index = self._marked_index()
+        if index is None:
+            index = next(
+                (n for n in reversed(self.shown) if self.block(n).expands or self.outline.heads(n)), None
+            )
+        if index is not None:
+            self._toggle(index)
+
+    def action_edit(self) -> None:
+        from amos_tui.ui.draw.links import Link, places_in
+        from amos_tui.ui.transcript.opening_files import open_one_of
+        from amos_tui.ui.transcript.reads import files_of
+
+        block, index, run = self.current_message(), self._marked_index(), self._marked_run()
+        lines = () if index is None else self.outline.lines(index)
+        drawn = [
+            text.place for line in lines for text, role in line if isinstance(text, Link) and "link" in role
+        ]
+        known = files_of(run) if run else drawn
+        # A file that was read or edited is what its row is about, whatever its text may mention.
+        only_known = known and (run or (block and block.read))
+        mentioned = () if only_known else places_in((block and block.source) or "")
+        self.amos.main.actions.start(lambda: open_one_of(self.amos, chain(known, mentioned)))
 
     def action_copy_message(self) -> None:
         from amos_tui.commands.intents import CopyMessage
@@ -202,7 +249,9 @@ class Transcript(Viewport, can_focus=True):
         from amos_tui.commands.intents import OpenCitations, OpenEvidence, OpenSubAgents
 
         block = self.current_message()
-        if block and block.sub_run:
+        if self._marked_run():
+            self.action_toggle_row()
+        elif block and block.sub_run:
             self.amos.main.actions.open(OpenSubAgents(sub_run=block.sub_run))
         elif block and block.evidence:
             self.amos.main.actions.open(OpenEvidence(query=f"e{block.evidence}"))
@@ -211,12 +260,28 @@ class Transcript(Viewport, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         from amos_tui.commands.intents import OpenEvidence, OpenSubAgents
+        from amos_tui.ui.draw.links import link_at, word_at
         from amos_tui.ui.transcript.citations import cited_at
+        from amos_tui.ui.transcript.opening_files import open_place
+        from amos_tui.ui.transcript.tool_rows import is_marker
 
-        if event.y < len(self.rows) and (name := cited_at(self.rows[event.y], event.x)):
-            self.amos.main.actions.open(OpenEvidence(query=name))
-        elif event.y < len(self.shown) and (sub_run := self.block(self.shown[event.y]).sub_run):
-            self.amos.main.actions.open(OpenSubAgents(sub_run=sub_run))
+        if event.y >= min(len(self.rows), len(self.shown)) or self.text_selection or not self.history:
+            return
+        line, index, actions = self.rows[event.y], self.shown[event.y], self.amos.main.actions
+        if index >= self.block_count():
+            return
+        block = self.block(index)
+        on_heading = text_of(line) == text_of(next(filter(None, self.outline.lines(index)), ()))
+        if name := cited_at(line, event.x):
+            actions.open(OpenEvidence(query=name))
+        elif (place := link_at(line, event.x)) and place.path:
+            actions.start(lambda: open_place(self.amos, place))
+        elif block.sub_run and not is_marker(line):
+            actions.open(OpenSubAgents(sub_run=block.sub_run))
+        elif is_marker(line) or (on_heading and (block.expands or self.outline.heads(index))):
+            self._toggle(index)
+        elif word := word_at(line, event.x):
+            actions.start(lambda: open_place(self.amos, word, guessed=True))
 
     def watch_has_focus(self, has_focus: bool) -> None:
         super().watch_has_focus(has_focus)
@@ -230,6 +295,21 @@ class Transcript(Viewport, can_focus=True):
     def _seq(self) -> int:
         return self.session.state.seq
 
+    def _marked_index(self) -> int | None:
+        blocks = self.history.blocks if self.history and self.has_focus else []
+        return next((index for index, block in enumerate(blocks) if block is self.marked_message), None)
+
+    def _marked_run(self) -> "Run | None":
+        """The run of reads whose heading is marked."""
+        return None if (index := self._marked_index()) is None else self.outline.heads(index)
+
+    def _toggle(self, index: int) -> None:
+        """Expand or collapse a row, which stays where it is on screen."""
+        first = self.scroller.first(self.size.height)
+        self.scroller.top = (index, 0) if index <= first[0] or index not in self.shown else first
+        self.outline.toggle(index)
+        self.action_lines(0)
+
     def _open_session(self) -> None:
         from amos_tui.ui.transcript.history import History
 
@@ -237,6 +317,7 @@ class Transcript(Viewport, can_focus=True):
         self.live.tails.clear()
         self.live_blocks, self.marked_message = [], None
         self.history = History(self.session)
+        self.outline.forget_rows()
         self.scroller.top = None
 
     def _add(self, blocks: list[Block]) -> None:
@@ -310,7 +391,7 @@ class Transcript(Viewport, can_focus=True):
     def _frame(self) -> None:
         assert self.history
         if self.scroller.top is None:
-            self.history.trim()
+            self.history.trim(self.shown[0] if self.shown and self.amos.in_front.is_set() else None)
         if not self.amos.in_front.is_set():
             return
         self.live_blocks = self.live.blocks(list(self.session.state.started_tools.values()))

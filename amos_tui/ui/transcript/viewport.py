@@ -9,10 +9,11 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from amos_tui.ui.draw.canvas import Canvas
-from amos_tui.ui.draw.lines import BLANK, Line, between, clip, text_of
+from amos_tui.ui.draw.lines import Line, between, clip, text_of
 from amos_tui.ui.draw.scroll import Position, Scroll
 from amos_tui.ui.host import SessionHost
-from amos_tui.ui.transcript.blocks import Block, Look, laid_out
+from amos_tui.ui.transcript.blocks import Block
+from amos_tui.ui.transcript.outline import Outline
 
 if TYPE_CHECKING:
     from amos_tui.ui.transcript.history import History
@@ -29,12 +30,11 @@ class Viewport(Canvas):
     def __init__(self, host: SessionHost) -> None:
         super().__init__()
         self.amos = host
-        self.scroller = Scroll(self.block_count, self._lines)
+        self.outline = Outline(self.block, self.block_count)
+        self.scroller = Scroll(self.block_count, self.outline.lines)
         self.live_blocks: list[Block] = []
-        self.expanded = False
         self.shown: list[int] = []  # the block of each row on screen
         self._paging = False
-        self._look = Look(0, False)
         self._origin = 0  # the top row's number, for a selection that outlasts scrolling
         self._selectable: dict[int, Line] = {}
 
@@ -51,7 +51,7 @@ class Viewport(Canvas):
         return line
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        self._look = Look(width, self.expanded)
+        self.outline.fit(width, self.amos.app.keymap)
         visible = self.scroller.visible(height)
         self.shown = [index for index, _ in visible]
         rows = [self.decorate(self.block(index), line) for index, line in visible]
@@ -84,6 +84,7 @@ class Viewport(Canvas):
         """Show the event at `seq`, or the next one that has a place here, at the top."""
         if history := self.history:
             history.floor = min(history.floor, seq - 1)
+            self.outline.reveal(seq)
             loaded = [index for index, block in enumerate(history.blocks) if block.seq >= seq]
             if not loaded or (loaded[0] == 0 and history.has_older):
                 history.start_at(seq)
@@ -102,17 +103,32 @@ class Viewport(Canvas):
             self._paging = False
 
     async def lines_with(self, text: str, seq: int) -> list[Position]:
-        """Find the lines of the event at `seq` that contain `text`, which must be in lower case."""
-        if not self.history:
+        """Find the lines of the event at `seq` that contain `text`, which must be in lower case.
+
+        If its row leaves any of them out, it is expanded.
+        """
+        found = await self._lines_with(text, seq)
+        blocks = self.history.blocks if self.history else []
+        whole = "".join(block.source or "" for block in blocks if block.seq == seq and block.expands)
+        if found and len(found) >= sum(text in line for line in whole.lower().split("\n")):
+            return found
+        return await self._lines_with(text, seq, expand=True)
+
+    async def _lines_with(self, text: str, seq: int, *, expand: bool = False) -> list[Position]:
+        if not (history := self.history):
             return []
-        look, found = Look(self.size.width, self.expanded), dict[Block, list[int]]()
-        for block in [block for block in self.history.blocks if block.seq == seq]:
-            found[block] = [
-                n for n, line in enumerate(laid_out(block, look)) if text in text_of(line).lower()
-            ]
+        if expand:
+            self.outline.expand(seq)
+        found: dict[Block, list[int]] = {}
+        for index, block in [each for each in enumerate(history.blocks) if each[1].seq == seq]:
+            if history.blocks[index : index + 1] != [block]:  # a page has loaded meanwhile
+                if block not in history.blocks:
+                    break
+                index = history.blocks.index(block)
+            lines = self.outline.lines(index)
+            found[block] = [n for n, line in enumerate(lines) if text in text_of(line).lower()]
             await asyncio.sleep(0)  # a long answer has thousands of blocks
-        numbered = enumerate(self.history.blocks)
-        return [(index, n + self._spaced(index)) for index, block in numbered for n in found.get(block, ())]
+        return [(index, n) for index, block in enumerate(history.blocks) for n in found.get(block, ())]
 
     def show_line(self, place: Position) -> None:
         """Scroll until a line is near the top, with two lines of context above it."""
@@ -160,22 +176,15 @@ class Viewport(Canvas):
                 rows[y] = (*before, *((text, f"{role} reverse") for text, role in chosen), *after)
         return rows
 
-    def _lines(self, index: int) -> Sequence[Line]:
-        lines = laid_out(self.block(index), self._look)
-        return (BLANK, *lines) if lines and self._spaced(index) else lines
-
-    def _spaced(self, index: int) -> bool:
-        block = self.block(index)
-        return index > 0 and block.gap and not (block.tool and self.block(index - 1).tool)
-
     def _page_in(self, room_left: bool) -> None:
         history = self.history
         if self._paging or not history:
             return
-        newer = history.has_newer and (not self.shown or self.shown[-1] > len(history.blocks) - NEAR_EDGE)
-        older = history.has_older and (
-            room_left or (self.scroller.top is not None and self.shown[0] < NEAR_EDGE)
-        )
+        # A run of reads that is in view is loaded whole, since its heading counts them.
+        last = self.outline.last_of(self.shown[-1]) if self.shown else len(history.blocks)
+        newer = history.has_newer and last > len(history.blocks) - NEAR_EDGE
+        near = 2 if self.scroller.top is None else NEAR_EDGE
+        older = history.has_older and (room_left or self.shown[0] < near)
         if not (newer or older):
             return
 

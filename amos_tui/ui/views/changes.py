@@ -16,13 +16,16 @@ from amos_tui.schema.live import Changed
 from amos_tui.schema.messages import Prompt
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import one_line
-from amos_tui.ui.changes.rows import DiffRow, diff_row, diff_rows, file_row
+from amos_tui.ui.changes.diff_list import DiffList
+from amos_tui.ui.changes.rows import DiffRow, diff_rows, file_row
 from amos_tui.ui.dialogs.base import ReloadingView, show, titled
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.lines import Line, clip, divider, tab_strip
+from amos_tui.ui.draw.links import Place
 from amos_tui.ui.draw.rows import RowList
 from amos_tui.ui.footer import KeyHints
 from amos_tui.ui.host import SessionHost
+from amos_tui.ui.transcript.opening_files import open_place
 from amos_tui.undo.unwinding import Unwound
 from amos_tui.workbench.changes import reverting, wording
 from amos_tui.workbench.changes.blame import Origin, origin_of
@@ -68,8 +71,7 @@ class ChangesView(ReloadingView):
         Binding(
             "o", "request", "request", id="changes.request", tooltip="Open the request that led to this hunk"
         ),
-        Binding("left", "shift(-20)", "Scroll left", id="changes.left", show=False),
-        Binding("right", "shift(20)", "Scroll a long line right", id="changes.right", show=False),
+        Binding("e", "edit", "edit", id="changes.edit", tooltip="Open the file in your editor, at this line"),
         Binding("1", "scope('turn')", "Show this turn's changes", id="changes.turn", show=False),
         Binding("2", "scope('session')", "Show this session's changes", id="changes.session", show=False),
         Binding("3", "scope('git')", "Show what is not committed", id="changes.git", show=False),
@@ -79,14 +81,12 @@ class ChangesView(ReloadingView):
     def __init__(self, host: SessionHost, scope: Scope, path: str) -> None:
         super().__init__(host)
         self._first = path
-        self._scope, self._shift = scope, 0
+        self._scope = scope
         self._shown: FileDiff | None = None
         self._asked: tuple[FileDiff, Hunk | None] | None = None  # what `_origin` is of
         self._origin: Origin | None = None
         self.files = RowList[FileDiff](file_row, "Comparing…")
-        self.lines = RowList[DiffRow](
-            lambda row, width: diff_row(row, width, self._shown.name if self._shown else "", self._shift)
-        )
+        self.lines = DiffList()
         self._tabs, self._origin_lines = _Lines(id="tabs"), _Lines(id="origin")
         self._list = titled(Vertical(self._tabs, self.files, id="files"), "Changes")
         self._diff = titled(Vertical(self.lines, self._origin_lines), "Diff")
@@ -134,9 +134,16 @@ class ChangesView(ReloadingView):
         self._scope = scope
         self.reloads.now()
 
-    def action_shift(self, columns: int) -> None:
-        self._shift = max(0, self._shift + columns)
-        self.lines.redraw()
+    def action_edit(self) -> None:
+        async def edit(place: Place) -> None:
+            await open_place(self.amos, place)
+            self.reloads.now()
+
+        if (file := self._shown) and (row := self.lines.current):
+            self.amos.main.actions.start(lambda: edit(Place(file.path, row.number)))
+
+    def on_diff_list_number_clicked(self) -> None:
+        self.action_edit()
 
     def action_hunk(self, step: int) -> None:
         rows, here = self.lines.items, self.lines.current
@@ -211,6 +218,7 @@ class ChangesView(ReloadingView):
         stays = file and self._shown and file.path == self._shown.path
         self._shown, rows = file, diff_rows(file) if file else ()
         self._diff.border_title = Content(one_line(f"{file.name} · {file.state}", 300) if file else "Diff")
+        self.lines.file_name = file.name if file else ""
         self.lines.set_items(rows, None if stays else next(iter(_hunk_starts(rows)), 0))
 
     async def _find_origin(self, asked: tuple[FileDiff, Hunk | None]) -> None:

@@ -81,9 +81,7 @@ class FindBar(Vertical):
             if found is None:
                 return "no match" if self._seq == END else f"no {'older' if step < 0 else 'newer'} match"
             await transcript.load_around(found.seq)
-            if not (places := await transcript.lines_with(query, found.seq)):  # it is in folded output
-                transcript.expanded = True
-                places = await transcript.lines_with(query, found.seq)
+            places = await transcript.lines_with(query, found.seq)
             self._seq, self._nth = found.seq, max(0, len(places) - 1) if step < 0 else 0
         if places:
             transcript.show_line(places[self._nth])
