@@ -75,7 +75,7 @@ def paste(watch, text):
 
 def commands(watch):
     for line, text in (
-        ("/diff", "+++ b/"),
+        ("/diff", " + "),
         ("/help", "/theme"),
         ("/export out.md", "Exported"),
         ("/fork", "AMOS  fork "),

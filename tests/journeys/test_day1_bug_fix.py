@@ -102,7 +102,7 @@ def test_day(start, configure, server, work, home):
         term.press("d")
         term.see("dropped")
         term.close()
-        term.turn("/compact", "→", "/context undo", "3 pins kept")
+        term.turn("/compact", "Compacted from", "/uncompact", "3 pins kept")
 
         # Rewinding restores what AMOS wrote, and keeps what I did.
         term.press("esc", "esc")

@@ -83,7 +83,7 @@ def test_day(start, configure, server, site, work):
         term.turn(
             "Compare five databases", "1 snippet", "full page", "blocked, HTTP 403", "1 pinned", "· ask ·"
         )
-        term.see("showing the model", "of about", "e2 has it all")
+        term.see("The model saw", "of about", "e2 has it all")
 
         # A rule sends extraction to a cheaper model.
         term.enter("/routing hints extraction", "cheap → small")

@@ -47,7 +47,7 @@ def test_day(start, configure, server, work):
         term.enter("Clean up", "wc -l app.log &&", "! runs ./ops sql", "not enforced: staging only", "in /")
         term.answer(*DENY_WITH_A_REASON)
         term.see("Why not?")
-        term.enter("back up first", "denied, not started", "Allow write_file?")
+        term.enter("back up first", "denied, so it did not run", "Allow write_file?")
         assert "back up first" in server.requests[-1].text
         term.answer(*["down"] * 4)
 
@@ -63,7 +63,7 @@ def test_day(start, configure, server, work):
         term.see("│ stopping")
         term.press("esc")
         term.see("stopped waiting, outcome unknown", "may have taken effect", "ready ·")
-        term.turn("/compact", "→")
+        term.turn("/compact", "Compacted from")
 
     with start("-c") as term:
         term.see("Outcome still unknown", "✓ bash ./ops sql", "ready ·")

@@ -171,3 +171,11 @@ async def test_what_the_release_stored_is_put_in_words_too(home, open_bench):
         "denied, so it did not run",
     ):
         assert words in text
+
+
+def test_a_long_diff_expands_to_every_line_a_page_at_a_time():
+    diff = "@@ -0,0 +1,2000 @@\n" + "\n".join(f"+x = {n}" for n in range(1, 2001))
+    event = finished("write_file", "", diff=diff, notice="Mind this.")
+    assert len(event_blocks(Logged(seq=1, at=0, event=event))) > 3
+    _, *code, notice, _ = (line.split() for line in row(event, expanded=True))
+    assert code == [[str(n), "+", "x", "=", str(n)] for n in range(1, 2001)] and notice == ["Mind", "this."]

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from amos_tui.schema.text import displayable
 from amos_tui.ui.draw.code import highlighted, syntax_of
 from amos_tui.ui.draw.lines import BLANK, Line, between, chop, fit, with_role
 from amos_tui.ui.draw.links import Link, Place
@@ -75,13 +76,15 @@ def first_changed_line(diff: str) -> int:
     return int(found[2]) + found[3].count("\n") if found else 0
 
 
-def file_named_at(diff: str, start: int) -> str:
-    """The file that the part of `diff` from `start` changes, if a header before it says so."""
-    header = diff.rfind("\n+++ b/", 0, start)
-    return diff[header + 7 : diff.find("\n", header + 1)] if header >= 0 else ""
+def diff_page(diff: str, start: int, end: int, width: int, file_name: str = "") -> list[Line]:
+    """Lay out some whole lines of any diff, with the line numbers and the language that they have in it."""
+    if (header := diff.rfind("\n+++ b/", 0, start)) >= 0:
+        file_name = displayable(diff[header + len("\n+++ b/") : diff.find("\n", header + 1)])
+    part = displayable(diff[start:end]).removesuffix("\n")
+    return diff_lines(_hunk_header_at(diff, start) + part, width, file_name)
 
 
-def hunk_header_at(diff: str, start: int) -> str:
+def _hunk_header_at(diff: str, start: int) -> str:
     """The hunk header to put before the part of `diff` from `start`, so that it keeps its line numbers."""
     header = diff.rfind("\n@@ -", 0, start) + 1
     if not start or not (hunk := _HUNK.match(diff, header)):

@@ -143,14 +143,23 @@ def _pieces(text: str, first: int, later: int) -> list[str]:
     """Cut a line of code to fit `first` cells and then `later`, inside a token only if that is wider."""
     pieces, at, room = [], 0, first
     while at < len(text):
-        near = text[at : at + room * 8]
-        end = min(room, len(near)) if near.isascii() else len(chop_cells(near, room)[0]) or 1
-        if at + end < len(text):
+        near = text[at : at + room + 1]
+        end = min(room, len(near)) if near.isascii() else _fitting(text[at : at + room * 8], room)
+        near = text[at : at + end + 1]
+        if at + end < len(text) and not near.isalnum():
             cuts = (found.end() for place in _BREAKS if (found := place.match(near, 0, end + 1)))
             end = next((cut for cut in cuts if cut > end // 2), None) or _before_last_token(near, end)
         pieces.append(near[:end])
         at, room = at + end, later
     return pieces
+
+
+def _fitting(text: str, room: int) -> int:
+    """How many characters fit in `room` cells. It measures no more of them than it must, which is slow."""
+    for count in (room // 2 + 8, room + 8, len(text)):
+        if len(pieces := chop_cells(text[:count], room)) > 1:
+            break
+    return len(pieces[0]) or 1
 
 
 def _before_last_token(text: str, end: int) -> int:

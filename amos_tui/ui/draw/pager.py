@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from amos_tui.schema.text import displayable
 from amos_tui.ui.draw.canvas import Canvas
 from amos_tui.ui.draw.code import highlighted
-from amos_tui.ui.draw.diffs import diff_lines, file_named_at, hunk_header_at
+from amos_tui.ui.draw.diffs import diff_page
 from amos_tui.ui.draw.lines import Line, between, marked, page_starts, spread, text_of, width_of
 from amos_tui.ui.draw.scroll import Scroll
 
@@ -30,10 +30,9 @@ def pages_of(
     """
 
     def page(start: int, end: int, width: int) -> Sequence[Line]:
-        part = displayable(text[start:end]).removesuffix("\n")
-        if syntax != "diff":
-            return draw(part, syntax, width)
-        return diff_lines(hunk_header_at(text, start) + part, width, file_named_at(text, start) or file_name)
+        if syntax == "diff":
+            return diff_page(text, start, end, width, file_name)
+        return draw(displayable(text[start:end]).removesuffix("\n"), syntax, width)
 
     return [partial(page, start, end) for start, end in pairwise([*starts, len(text)])]
 

@@ -38,7 +38,7 @@ from amos_tui.ui.draw.splitter import Piece, Splitter
 from amos_tui.ui.draw.tables import table_lines
 from amos_tui.ui.transcript.blocks import Block, Look
 from amos_tui.ui.transcript.reads import only_reads
-from amos_tui.ui.transcript.tool_rows import attachment_lines, more_marker, tool_lines
+from amos_tui.ui.transcript.tool_rows import attachment_lines, expanded_diff_lines, more_marker, tool_lines
 
 if TYPE_CHECKING:
     from amos_tui.commands.results import Table, Text
@@ -58,18 +58,7 @@ def event_blocks(logged: Logged) -> list[Block]:
         case ModelReplied():
             return reply_blocks(event, seq, split(event.message.text))
         case ToolFinished():
-            joins = only_reads(event)
-            row = Block(
-                partial(tool_lines, event),
-                seq,
-                source=event.text,
-                evidence=event.evidence,
-                sub_run=event.sub_run,
-                expands=True,
-                joins=joins,
-                read=event if joins else None,
-            )
-            return [Block(lambda look: (), seq, joins=True), row] if joins else [row]
+            return _tool_blocks(event, seq)
         case ContextAdded() if event.kind == "attachment":
             layout = partial(attachment_lines, event)
             return [Block(layout, seq, source=event.text, evidence=event.evidence, gap=False, expands=True)]
@@ -86,6 +75,25 @@ def event_blocks(logged: Logged) -> list[Block]:
         case WindowEdited():
             return [Block(partial(_window_edit, event), seq)]
     return [notice(event.headline(), "info", seq)] if event.headline() else []
+
+
+def _tool_blocks(event: ToolFinished, seq: int) -> list[Block]:
+    """A tool's row. A read has a place for a heading before it, and a long diff a block for each later page."""
+    joins = only_reads(event)
+    first, *later = pairwise([*page_starts(event.diff, whole_lines=True), len(event.diff)])
+    row = Block(
+        partial(tool_lines, event, first),
+        seq,
+        source=event.text,
+        evidence=event.evidence,
+        sub_run=event.sub_run,
+        expands=True,
+        joins=joins,
+        read=event if joins else None,
+    )
+    if joins:
+        return [Block(lambda look: (), seq, joins=True), row]
+    return [row, *(Block(partial(expanded_diff_lines, event, page), seq, gap=False) for page in later)]
 
 
 def split(text: str) -> list[Piece]:
@@ -203,18 +211,15 @@ def _run_end(event: RunEnded, seq: int) -> Iterator[Block]:
     seconds = "" if event.seconds is None else f"{event.seconds:.1f} s"
     cost = cost_label(event.cost, event.unpriced)
     again = "/retry tries again" if event.status == "failed" else ""
-    why = (
-        ""
-        if event.route_reason in _NOT_ROUTED
-        else re.sub(r"^(?!fallback:)(\S+): ", r"route \1: ", event.route_reason)
-    )
+    reason = "" if event.route_reason in _NOT_ROUTED else event.route_reason
+    why = re.sub(r"^(?!fallback:)(\S+): ", r"route \1: ", reason)  # a rule's reason starts with a bare name
     facts = " · ".join(filter(None, [event.model, cost, seconds, why, again]))
     yield Block(lambda look: paragraph(one_line(facts, 300), "faint decor", look.width), seq)
 
 
 def _window_edit(event: WindowEdited, look: Look) -> list[Line]:
     """A rule across the conversation that says what became of the window, with the particulars under it."""
-    summary = one_line(re.sub(r"\bfolded(?= [\d,]+ item)", "shortened", event.summary), 300)
+    summary = one_line(re.sub(r"\b(folded|compacted)(?= [\d,]+ item)", "shortened", event.summary), 300)
     summary = summary[:1].upper() + summary[1:]
     sizes = f"from {short_count(event.before)} to {short_count(event.after)} tokens"
     if event.cause not in _BY_HAND:

@@ -38,7 +38,7 @@ class Run(NamedTuple):
 
 def only_reads(event: ToolFinished) -> bool:
     """Whether a call's row can go into a run. One that failed, or has something to tell, stays in sight."""
-    return event.tool in _KINDS and event.outcome.ok and not (event.notice or event.changed)
+    return event.tool in _KINDS and event.outcome.ok and not (event.notice or event.changed or event.diff)
 
 
 def runs_around(index: int, block: Callable[[int], Block], count: int) -> dict[int, Run | None]:

@@ -7,7 +7,7 @@ from amos_tui.schema.events.conversation import ContextAdded
 from amos_tui.schema.events.tools import USER_SHELL, ToolFinished
 from amos_tui.schema.text import displayable, one_line, plural, short_count
 from amos_tui.schema.tokens import estimate_text
-from amos_tui.ui.draw.diffs import diff_parts
+from amos_tui.ui.draw.diffs import diff_page, diff_parts
 from amos_tui.ui.draw.lines import MARK_ROLES, Line, Span, chop, clip, hang, paragraph, text_of, width_of
 from amos_tui.ui.draw.links import Link, Place
 from amos_tui.ui.transcript.blocks import Look
@@ -17,12 +17,14 @@ DIFF_ROWS, NEW_FILE_ROWS = 20, 8
 FIRST_ROWS, LAST_ROWS = 3, 5
 USERS_ROWS = 16  # of a command that the user ran, who wants to see its output
 LEAST_SUBJECT = 24  # cells; with less room, the result goes on a line of its own
+Page = tuple[int, int]  # offsets in a diff
 _RULE = re.compile(r"([=_─-])\1{8,}")
 _GUTTER: Span = ("  │ ", "faint decor")
 _INDENT: Span = ("  ", "decor")
 
 
-def tool_lines(event: ToolFinished, look: Look) -> list[Line]:
+def tool_lines(event: ToolFinished, page: Page, look: Look) -> list[Line]:
+    """`page` is the first page of its diff."""
     result, outcome, width = result_of(event), event.outcome, look.width
     role = MARK_ROLES[outcome.mark]
     seconds = f"{event.seconds:.1f} s" if (event.seconds or 0) >= 1 else ""
@@ -31,16 +33,32 @@ def tool_lines(event: ToolFinished, look: Look) -> list[Line]:
     lines = heading(
         (outcome.mark, role), event.tool, subject, (words, "muted" if outcome.ok else role), width
     )
+    if event.diff and look.expanded:
+        return lines + expanded_diff_lines(event, page, look)
     if event.diff:
-        lines += hang(_diff(event, result, look._replace(width=width - 2)), _INDENT)
+        lines += hang(_start_of_diff(event, look._replace(width=width - 2)), _INDENT)
     elif look.expanded:
         lines += output_lines(result.output, width)
     elif result.glimpse and result.output.strip():
         lines += _glimpse(event, result, look)
+    return lines + _notes(event, look)
+
+
+def expanded_diff_lines(event: ToolFinished, page: Page, look: Look) -> list[Line]:
+    """One page of an expanded diff. The row's notes follow the last."""
+    if not look.expanded:
+        return []
+    lines = hang(diff_page(event.diff, *page, look.width - 2, event.summary), _INDENT)
+    return lines + _notes(event, look) if page[1] == len(event.diff) else lines
+
+
+def _notes(event: ToolFinished, look: Look) -> list[Line]:
+    outcome, width, lines = event.outcome, look.width, list[Line]()
     if event.changed and not event.diff:
         lines += _changed_files(event, look)
     if outcome.completion == "unknown":
-        lines += _note("It may have taken effect. Check before trying again.", role, width)
+        how = f"Press {look.key('confirm', 'f10')} to say what became of it."
+        lines += _note(f"It may have taken effect. Check before trying again. {how}", "warning", width)
     if event.notice and not event.notice.startswith("Started in the background"):  # as the heading says
         lines += _note(event.notice, "muted", width)
     if share := event.share_shown:
@@ -134,14 +152,11 @@ def _glimpse(event: ToolFinished, result: Result, look: Look) -> list[Line]:
     return [*rows[:FIRST_ROWS], more_marker("more", look, _GUTTER)]
 
 
-def _diff(event: ToolFinished, result: Result, look: Look) -> list[Line]:
-    """Collapsed, only the start of a diff is coloured, so a long one costs no more than a short one."""
-    name = result.files[0].path if result.files else event.summary
-    if look.expanded:
-        return [line for part in diff_parts(displayable(event.diff), look.width, name) for line in part]
+def _start_of_diff(event: ToolFinished, look: Look) -> list[Line]:
+    """Only the start is coloured, so a long diff costs no more than a short one."""
     most = NEW_FILE_ROWS if event.diff.startswith("@@ -0,0 ") else DIFF_ROWS
     start = "\n".join(event.diff[: most * look.width * 2].split("\n")[: most * 2])
-    parts, rows, shown = diff_parts(displayable(start), look.width, name), list[Line](), 0
+    parts, rows, shown = diff_parts(displayable(start), look.width, event.summary), list[Line](), 0
     if start == event.diff and sum(map(len, parts)) <= most + 1:
         return [line for part in parts for line in part]
     for part in parts:
