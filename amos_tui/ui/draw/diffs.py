@@ -16,7 +16,7 @@ _NAMES = re.compile(r"\w+")
 _UNBROKEN = 10**9
 _FILE_HEADER = re.compile(r"--- (a/|/dev/null$)|\+\+\+ (b/|/dev/null$)")
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_WORDS = re.compile(r"\w+|\s+|.")
+_WORDS = re.compile(r"\w+|\s+|[-+*/<>=!&|]+|.")
 _INKS = {"+": ("success", "on-added"), "-": ("error", "on-removed"), " ": ("muted", "")}
 _CHANGED_WORDS = {"+": "added-word", "-": "removed-word"}
 

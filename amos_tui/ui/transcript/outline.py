@@ -23,13 +23,17 @@ class Outline:
         self._opened: set[int] = set()  # a run is open if one of its events is here
         self._closed: set[int] = set()  # and else closed if one is here, even when all is expanded
         self._runs: dict[int, Run | None] = {}
+        self._hidden: set[Block] = set()  # in closed runs: a frame may pass over hundreds of them
         self._runs_of: object = None  # the blocks that `_runs` was found in
 
     def fit(self, width: int, keymap: Mapping[str, str]) -> None:
         self._look = Look(width, self._look.expanded, tuple(keymap.items()))
+        self._notice_changes()
 
     def lines(self, index: int) -> Sequence[Line]:
         block, look = self._block(index), self._look
+        if block in self._hidden:
+            return ()
         if self._flipped and block.seq in self._flipped:
             look = look._replace(expanded=not look.expanded)
         if block.joins and (run := self._run_at(index)):
@@ -54,6 +58,7 @@ class Outline:
         if run := self.heads(index):
             self._opened = self._opened - run.seqs if self._is_open(run) else self._opened | run.seqs
             self._closed |= run.seqs
+            self._hidden.clear()
         else:
             self._flipped ^= {self._block(index).seq}
 
@@ -64,12 +69,14 @@ class Outline:
     def reveal(self, seq: int) -> None:
         """Open the run that holds this event, if one does, even if it is not loaded yet."""
         self._opened.add(seq)
+        self._hidden.clear()
 
     def expand(self, seq: int) -> None:
         self._flipped = self._flipped - {seq} if self._look.expanded else self._flipped | {seq}
 
     def forget_rows(self) -> None:
         self._flipped, self._opened, self._closed = set(), set(), set()
+        self._hidden.clear()
 
     def _in_run(self, run: "Run", index: int, look: Look) -> Sequence[Line]:
         from amos_tui.ui.transcript.reads import run_heading
@@ -77,7 +84,10 @@ class Outline:
         is_open = self._is_open(run)
         if index == run.start:
             return [*[BLANK] * bool(index), run_heading(run, look.width, is_open=is_open)]
-        return laid_out(self._block(index), look, indent=2) if is_open else ()
+        if is_open:
+            return laid_out(self._block(index), look, indent=2)
+        self._hidden.update(map(self._block, range(run.start + 1, run.end + 1)))
+        return ()
 
     def _is_open(self, run: "Run") -> bool:
         opened = not self._opened.isdisjoint(run.seqs)
@@ -86,11 +96,15 @@ class Outline:
     def _run_at(self, index: int) -> "Run | None":
         if not self._block(index).joins:
             return None
-        from amos_tui.ui.transcript.reads import runs_around
-
-        count = self._count()
-        if (blocks := (count, self._block(0), self._block(count - 1))) != self._runs_of:
-            self._runs, self._runs_of = {}, blocks
+        self._notice_changes()
         if index not in self._runs:
-            self._runs |= runs_around(index, self._block, count)
+            from amos_tui.ui.transcript.reads import runs_around
+
+            self._runs |= runs_around(index, self._block, self._count())
         return self._runs[index]
+
+    def _notice_changes(self) -> None:
+        """Forget the runs if blocks have come or gone, which happens only at the ends."""
+        count = self._count()
+        if (blocks := count and (count, self._block(0), self._block(count - 1))) != self._runs_of:
+            self._runs, self._hidden, self._runs_of = {}, set(), blocks

@@ -61,7 +61,7 @@ def event_blocks(logged: Logged) -> list[Block]:
             return _tool_blocks(event, seq)
         case ContextAdded() if event.kind == "attachment":
             layout = partial(attachment_lines, event)
-            return [Block(layout, seq, source=event.text, evidence=event.evidence, gap=False, expands=True)]
+            return [Block(layout, seq, source=event.text, evidence=event.evidence, expands=True)]
         case ContextAdded():
             return [notice(f"AMOS told the model: {event.label}", "info", seq)]
         case RunEnded():
