@@ -35,7 +35,7 @@ def views(watch):
         watch.command(line, text)
         watch.press(ESC)
     for name, keys, text in (
-        ("command completion", "/", "/agent"),
+        ("command completion", "/", "Choose the model"),
         ("file completion", "@file77.", "file77.py"),
     ):
         watch.step(name, keys, text)
@@ -61,7 +61,7 @@ def heavy_turns(watch, server, scale):
     watch.press("go")
     watch.step("the approval of a big file", "\r", "row_9 = ")
     watch.press(ESC)
-    watch.step("paste a big file", lambda: paste(watch, source), "^l opens")
+    watch.step("paste a big file", lambda: paste(watch, source), "[pasted ")
     server.say("finished")
     watch.step("send it", "\r", "in all")
     watch.step("expand everything", KEYS["^o"], f"line_{LINES * scale - 20} ")
@@ -75,7 +75,7 @@ def paste(watch, text):
 
 def commands(watch):
     for line, text in (
-        ("/diff", " + "),
+        ("/diff", "Changes in this session"),
         ("/help", "/theme"),
         ("/export out.md", "Exported"),
         ("/fork", "AMOS  fork "),

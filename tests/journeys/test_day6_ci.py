@@ -65,9 +65,7 @@ def test_a_blocked_run_says_so_and_opens_on_a_laptop(amos, start, server, work, 
     server.key = None
     with start(*amos.endpoint, AMOS_HOME=str(laptop), CI_KEY="") as term:
         term.see("ready ·")
-        term.enter(
-            f"/import {laptop}/job.amos", "I could not write it.", "⊘ write_file", "big  default route"
-        )
+        term.enter(f"/import {laptop}/job.amos", "I could not write it.", "⊘ write_file", "big · $0.0")
         term.enter("/fork", "ork of")
         term.turn("Try again", "Done.")
     assert DIFF.strip() in server.requests[-1].text

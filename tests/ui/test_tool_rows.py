@@ -179,3 +179,9 @@ def test_a_long_diff_expands_to_every_line_a_page_at_a_time():
     assert len(event_blocks(Logged(seq=1, at=0, event=event))) > 3
     _, *code, notice, _ = (line.split() for line in row(event, expanded=True))
     assert code == [[str(n), "+", "x", "=", str(n)] for n in range(1, 2001)] and notice == ["Mind", "this."]
+
+
+def test_a_write_that_was_stopped_at_its_approval_names_only_its_file():
+    stopped = Outcome(status="cancelled", completion="not_started")
+    event = finished("write_file", "", summary="file_path=a b.py content=x = 1", outcome=stopped)
+    assert row(event) == ["⊘ write_file a b.py · stopped before it ran"]

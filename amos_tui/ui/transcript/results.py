@@ -46,6 +46,8 @@ def result_of(event: ToolFinished) -> Result:
     if outcome.completion == "not_started":  # its summary may be no more than the start of its arguments
         given = event.summary.startswith("{") and _MAIN_ARGUMENT.search(event.summary)
         subject = re.sub(r'\\(["\\])', r"\1", given[1]) if given else event.summary
+        if named := re.match(r"file_path=(.+?) (?:content|old_string)=", subject):
+            subject = named[1]
         return Result(subject, outcome_words(outcome), plain.output, "start")
     word = _WORDINGS.get(event.tool, _other)
     if not outcome.ok and word not in (_command, _job):
