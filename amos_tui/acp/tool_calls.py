@@ -8,7 +8,6 @@ from acp import schema
 
 from amos_tui.acp.diffs import edits_in
 from amos_tui.acp.editor import Editor
-from amos_tui.agent.approval import UNCONFINED
 from amos_tui.schema.events.tools import FILE_TOOLS, USER_SHELL, ToolFinished, ToolStarted
 from amos_tui.schema.live import ToolOutput
 from amos_tui.schema.messages import ToolCall
@@ -130,7 +129,7 @@ class ToolCalls:
 
 def _why(approval: Approval) -> str:
     """Who asks, since several sub-agents may be asking at once, and what a yes allows."""
-    reasons = dict.fromkeys([*approval.reasons, *[UNCONFINED] * approval.unconfined])
+    reasons = dict.fromkeys(approval.reasons)
     why = f"It {'; '.join(reasons)}." if reasons else "It needs your approval."
     return f"Asked by the sub-agent “{approval.asker}”. {why}" if approval.asker else why
 

@@ -64,7 +64,6 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
         asker=session.info.title if session.parent else "",
         only_edits=all(need.kind == "edit" for need in ruling.needs),
         may_repeat=any(need.kind == "repeat" for need in ruling.needs),
-        unconfined=any(need.kind == "command" for need in action.needs),
     )
     try:
         decision = await spec.interaction.approve(approval)
@@ -89,7 +88,7 @@ async def ask_user(session: Session, spec: RunSpec, call: ToolCall, action: Acti
 def _reasons(action: Action, ruling: Ruling) -> list[str]:
     """Why the user is asked. Where the sandbox is the reason, what else the command needs goes without saying."""
     needs = (need for need in ruling.needs if need.kind in ("repeat", "rule") or not action.warnings)
-    outside = [UNCONFINED] * bool(action.warnings)
+    outside = [UNCONFINED] * (bool(action.warnings) or any(need.kind == "command" for need in action.needs))
     return [*(need.reason for need in needs), *action.warnings, *outside]
 
 

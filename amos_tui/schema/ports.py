@@ -23,7 +23,6 @@ class Approval(Value):
     asker: str = ""  # the title of the sub-run that makes the call
     only_edits: bool = False  # all that it needs is to edit ordinary files in the workspace
     may_repeat: bool = False  # it may have run already
-    unconfined: bool = False  # it is a command that no sandbox holds
 
 
 class Decision(Value):

@@ -2,7 +2,7 @@ import threading
 
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.workbench.features.jobs import Shell
-from tests.support.driving import logged, until
+from tests.support.driving import logged, send, until
 from tests.support.model_server import Say, call
 from tests.support.screens import NARROW, running
 from tests.support.terminal import Terminal
@@ -129,6 +129,16 @@ async def test_a_worktree_from_start_to_merge(launch, model, project):
         await screen.press("enter")
         await screen.see("The worktree is removed.")
         assert screen.app.front.bench.workspace.root == project and "add two" in git(project, "log")
+
+
+async def test_the_picker_lists_a_worktrees_sessions_and_opens_them_there(launch, open_bench, project):
+    await send(apart := await open_bench(worktree="try"), "the quince job")
+    await apart.__aexit__()
+    async with running(launch(interactive=True)) as screen:
+        await screen.enter("/resume quince")
+        await screen.see("try: the quince job")
+        await screen.press("enter")
+        await screen.see("(amos/try)")
 
 
 async def test_ctrl_b_sends_a_command_to_the_background_or_else_moves_the_cursor(launch, model, work):

@@ -94,7 +94,8 @@ def _running(tool: ToolStarted, tail: str, look: Look) -> list[Line]:
         state = "running" + hint * (tool.tool in ("bash", USER_SHELL))
         below = last_lines(tail, LAST_ROWS + 1, look.width)[0]
     subject = [(one_line(tool.summary, 400), "")]
-    return [*heading(("●", "primary"), tool.tool, subject, (state, "muted"), look.width), *below]
+    mark = ("✓", "success") if tool.sub_run and tail.endswith("· done") else ("●", "primary")
+    return [*heading(mark, tool.tool, subject, (state, "muted"), look.width), *below]
 
 
 def _activity(label: str, ending: str, seconds: float, look: Look) -> list[Line]:

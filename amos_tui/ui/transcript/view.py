@@ -11,11 +11,19 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from amos_tui.schema.events.base import Logged
-from amos_tui.schema.events.calls import MAIN, CallEnded, RequestSent
+from amos_tui.schema.events.calls import MAIN, RequestSent
 from amos_tui.schema.events.conversation import ModelReplied, RunEnded
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
-from amos_tui.schema.live import Activity, Announcement, Changed, ReasoningDelta, TextDelta, ToolOutput
+from amos_tui.schema.live import (
+    Activity,
+    Announcement,
+    Changed,
+    ReasoningDelta,
+    StreamEnded,
+    TextDelta,
+    ToolOutput,
+)
 from amos_tui.ui.draw.lines import Line, marked, text_of, with_role
 from amos_tui.ui.host import SessionHost
 from amos_tui.ui.pacing import Paced
@@ -134,7 +142,7 @@ class Transcript(Viewport, can_focus=True):
             case Changed(topic="busy"):
                 self._end_reply(unsaved=self.session.state.running)  # it could not record its end
                 self.live.set_activity("working" if self.busy else "")
-            case CameToFront():
+            case CameToFront() | StreamEnded():  # the last words should not wait for the next frame
                 self.frame.now()
             case _:
                 return
@@ -360,8 +368,6 @@ class Transcript(Viewport, can_focus=True):
                 self.live_blocks = []
             case RequestSent() if event.purpose == MAIN:
                 self.live.reset_reply()  # a retry starts its answer afresh
-            case CallEnded() if event.purpose == MAIN:
-                self.frame.now()  # the last words should not wait for the next frame
             case RunEnded():
                 self._end_reply(unsaved=event.status == "failed")
             case ToolFinished():

@@ -28,8 +28,10 @@ from amos_tui.ui.host import SessionHost
 from amos_tui.ui.transcript.opening_files import open_place
 from amos_tui.undo.unwinding import Unwound
 from amos_tui.workbench.changes import reverting, wording
-from amos_tui.workbench.changes.blame import Origin, origin_of
+from amos_tui.workbench.changes.blame import Origin, origin_of, span_near
 from amos_tui.workbench.changes.comparing import TITLES, FileDiff, Hunk, Scope, compare, scopes_of, totals
+
+_Place = tuple[FileDiff, list[tuple[int, int]] | None]
 
 
 class _Lines(Canvas):
@@ -83,7 +85,7 @@ class ChangesView(ReloadingView):
         self._first = path
         self._scope = scope
         self._shown: FileDiff | None = None
-        self._asked: tuple[FileDiff, Hunk | None] | None = None  # what `_origin` is of
+        self._asked: _Place | None = None  # what `_origin` is of
         self._origin: Origin | None = None
         self.files = RowList[FileDiff](file_row, "Comparing…")
         self.lines = DiffList()
@@ -122,13 +124,17 @@ class ChangesView(ReloadingView):
     def on_row_list_moved(self) -> None:
         if (file := self.files.current) is not self._shown:
             self._show_file(file)
-        hunk = self.lines.current.hunk if self.lines.current else None
+        spans = self._marked_lines()
         if not file:
             self._origin_lines.show()
-        elif not (self._asked and self._asked[0] is file and self._asked[1] is hunk):
-            asked = self._asked = file, hunk
+        elif not (self._asked and self._asked[0] is file and self._asked[1] == spans):
+            asked = self._asked = file, spans
             self._origin = None
             self.amos.main.actions.start(lambda: self._find_origin(asked))
+
+    def _marked_lines(self) -> list[tuple[int, int]] | None:
+        row = self.lines.current
+        return [span_near(row.hunk, row.number - 1)] if row and row.hunk else None
 
     def action_scope(self, scope: Scope) -> None:
         self._scope = scope
@@ -184,7 +190,7 @@ class ChangesView(ReloadingView):
         async def revert(file: FileDiff, hunk: Hunk | None) -> None:
             self.bench.runs.require_idle("revert")
             if part == "step":
-                if not (origin := await origin_of(self.bench.session, file, hunk)):
+                if not (origin := await origin_of(self.bench.session, file, spans)):
                     raise UsageError("No step of this session made that change.")
                 what, plan = (
                     f"the step “{one_line(origin.step, 60)}”",
@@ -200,6 +206,7 @@ class ChangesView(ReloadingView):
             await self._revert(what, plan)
 
         if (file := self._shown) and (row := self.lines.current):
+            spans = self._marked_lines()
             self.amos.main.actions.start(lambda: revert(file, row.hunk))
 
     async def _revert(self, what: str, plan: Unwound) -> None:
@@ -221,7 +228,7 @@ class ChangesView(ReloadingView):
         self.lines.file_name = file.name if file else ""
         self.lines.set_items(rows, None if stays else next(iter(_hunk_starts(rows)), 0))
 
-    async def _find_origin(self, asked: tuple[FileDiff, Hunk | None]) -> None:
+    async def _find_origin(self, asked: _Place) -> None:
         origin = await origin_of(self.bench.session, *asked)
         if asked is not self._asked:
             return

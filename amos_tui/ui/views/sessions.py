@@ -13,6 +13,7 @@ from amos_tui.schema.events.conversation import ModelReplied, UserSaid
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import one_line, plural
 from amos_tui.session.queries import SessionInfo, latest_events, search_sessions
+from amos_tui.tools.repository import git_folder, repository_top
 from amos_tui.ui.dialogs.base import ZoomedView, show, titled
 from amos_tui.ui.draw.lines import BLANK, Line, hang, marked, paragraph, spread
 from amos_tui.ui.draw.markdown import markdown_lines
@@ -45,6 +46,7 @@ class SessionPicker(ZoomedView):
     def __init__(self, host: SessionHost, query: str) -> None:
         super().__init__(host)
         self._everywhere = False
+        self._names: dict[str, str] = {}  # of the worktrees, by folder
         self._query = Input(query, placeholder="Search everything that was said", select_on_focus=False)
         self._rows = RowList[Found](self._row, "No session matches. Tab searches every folder.")
         self._preview = Pager()
@@ -105,8 +107,13 @@ class SessionPicker(ZoomedView):
             self.amos.main.actions.start(lambda: delete(found[0]))
 
     async def _search(self) -> None:
-        query, folder = self._query.value, None if self._everywhere else str(self.bench.workspace.root)
-        found = await search_sessions(self.bench.store, query, folder, LISTED)
+        query, folders = self._query.value, [None] if self._everywhere else await self._folders_of_project()
+        each = [
+            hit
+            for folder in folders
+            for hit in await search_sessions(self.bench.store, query, folder, LISTED)
+        ]
+        found = sorted(each, key=lambda hit: -hit[0].updated)[:LISTED] if len(folders) > 1 else each
         if query == self._query.value:
             count = f"the latest {LISTED}" if len(found) == LISTED else str(len(found))
             self._list.border_subtitle = Content(
@@ -114,9 +121,25 @@ class SessionPicker(ZoomedView):
             )
             self._rows.set_items(found, 0)
 
+    async def _folders_of_project(self) -> list[str]:
+        """This folder, and those that stand for it in the project and its worktrees."""
+        from amos_tui.project.worktrees.making import worktrees_of
+
+        here = self.bench.workspace
+        if not self._names:
+            self._names = {str(here.project): ""}
+            if (top := repository_top(here.project)) and (git_folder(top) / "worktrees").is_dir():
+                below = here.project.relative_to(top)
+                self._names |= {
+                    str(tree.top / below): name for name, tree in (await worktrees_of(top)).items()
+                }
+        return list(self._names)
+
     def _row(self, found: Found, width: int) -> Line:
         info = found[0]
         name = [("⑂ " if info.forked_from else "", "secondary"), (one_line(info.title) or "(untitled)", "")]
+        if worktree := self._names.get(info.workspace):
+            name.insert(0, (f"{one_line(worktree)}: ", "secondary"))
         size = (
             ("current", "success")
             if info.id == self.bench.session.id

@@ -28,12 +28,17 @@ class Origin(Value):
     request: int | None = None  # its number in the Context view
 
 
-async def origin_of(session: Session, file: FileDiff, hunk: Hunk | None) -> Origin | None:
-    """The latest step that changed these lines, or without a hunk this file. None if no step of this session did."""
+async def origin_of(session: Session, file: FileDiff, spans: list[_Span] | None) -> Origin | None:
+    """The latest step that changed these lines, or without any this file. None if no step of this session did."""
     history = await session.store.read(file_changes.of_path, session.id, file.path)
-    spans = [(first, last) for _, _, first, last in hunk.ranges] if hunk else None
     seq = await asyncio.to_thread(_maker, history, file.new, spans)
     return None if seq is None else await session.store.read(_origin, session.id, seq)
+
+
+def span_near(hunk: Hunk, line: int) -> _Span:
+    """The changed lines of a hunk that are nearest to this one, from 0. A hunk can hold the work of several steps."""
+    _, _, first, last = min(hunk.ranges, key=lambda r: max(r[2] - line, line - max(r[2], r[3] - 1), 0))
+    return (line, line + 1) if first <= line < last else (first, last)
 
 
 def _maker(history: Sequence[StepChange], now: Version | None, spans: list[_Span] | None) -> int | None:
