@@ -29,7 +29,7 @@ def parse_and_check(text: str, schema: Json) -> Any:
         answer = find_json(well_formed(text))
         errors = list(islice(validator.iter_errors(answer), MOST_PROBLEMS))
     except JsonError as error:
-        raise MismatchError(f"The answer is not JSON: {error}.") from None
+        raise MismatchError(f"The answer is {not_json(text, error)}.") from None
     except RecursionError:
         raise MismatchError("The answer is nested too deeply to be checked.") from None
     except Unresolvable as error:
@@ -40,6 +40,12 @@ def parse_and_check(text: str, schema: Json) -> Any:
         problems = "; ".join(f"{error.json_path}: {_brief(error.message)}" for error in errors)
         raise MismatchError(f"The answer does not match the schema: {problems}.")
     return answer
+
+
+def not_json(text: str, error: Exception) -> str:
+    """Words for a reply that is not JSON. They quote it, and give the parser's reason unless it is plain prose."""
+    reason = f" ({error})" if "{" in text or "[" in text else ""
+    return f"not JSON{reason}: “{one_line(text, 160)}”" if text.strip() else "empty, and so not JSON"
 
 
 def _brief(message: str) -> str:

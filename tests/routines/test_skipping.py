@@ -1,12 +1,14 @@
 """Going on without an item that failed."""
 
 import json
+import subprocess
 
 import pytest
 
 from amos_tui.schema.errors import UsageError
-from tests.support.driving import send
+from tests.support.driving import ROOT, send
 from tests.support.model_server import Say
+from tests.test_manual import examples
 
 DO = '{name = "do", tool = "bash", args.command = "echo {{map.item}} >> log; cat {{map.item}}"}'
 
@@ -92,3 +94,23 @@ async def test_an_item_that_waits_can_be_skipped_and_a_plain_task_cannot(service
     await service("demo")
     with pytest.raises(UsageError, match="none to skip"):
         await service("skip")
+
+
+async def test_results_stay_paired_with_their_items_after_a_skip_and_a_restart(open_service):
+    later = '{name = "say", tool = "bash", args.command = "test -e go && echo {{pairs.each}}"}'
+    service = await open_service()
+    assert (await service.run(over("abc", 'on_failure = "skip"', later))).status == "failed"
+    (service.bench.workspace.root / "go").touch()
+    assert json.loads((await (await open_service())("retry")).text) == [
+        {"index": 0, "item": "a", "result": "A"},
+        {"index": 2, "item": "c", "result": "C"},
+    ]
+
+
+async def test_the_manual_s_loop_over_changed_files_takes_any_name(service, work):
+    git = "git init -q && git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a"
+    subprocess.run(
+        f"{git} && echo > café.py && echo > 'my file.js' && git add *.*", shell=True, cwd=work, check=True
+    )
+    result = await service.run(examples(ROOT / "docs/routines.md", "toml")[3])
+    assert json.loads(result.text) == ["café.py: 1", "my file.js: 1"]

@@ -109,4 +109,4 @@ async def test_an_answer_that_never_fits_its_schema_fails_the_task(service, serv
     result = await service.run(
         ASKS.replace('"p"', f'"p", attempts = 1, {SCHEMA}') + SAVE % "{{result.report}}"
     )
-    assert "not JSON" in result.reason and len(server.requests) == 3 and not (work / "out").exists()
+    assert "not JSON: “Done.”" in result.reason and len(server.requests) == 3 and not (work / "out").exists()

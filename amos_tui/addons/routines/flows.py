@@ -66,6 +66,16 @@ async def skipped_from(progress: Progress, flow: str) -> list[Json]:
     return [{"index": index, "item": items[index], "reason": mark.detail} for index, mark in marks]
 
 
+async def pairs_from(progress: Progress, flow: str, output: str) -> list[Json]:
+    """Each result in a map's output beside its item, as `{{pairs.TASK}}` gives them."""
+    items = await read_items(progress, flow)
+    kept = (index for index in range(len(items)) if index not in progress.skipped[flow])
+    return [
+        {"index": index, "item": items[index], "result": result}
+        for index, result in zip(kept, json.loads(output), strict=True)
+    ]
+
+
 def summary(progress: Progress, flow: str) -> str:
     """How many items a flow had, and how many of them it skipped."""
     count, skipped = progress.step(f"{flow}:items").items or 0, len(progress.skipped[flow])

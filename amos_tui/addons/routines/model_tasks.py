@@ -226,7 +226,7 @@ def _opening(task: Task, values: Values) -> Prompt:
     quoted = {found["name"] for found in braces_in(written)}
     attached = []
     for name in task.needs:
-        if quoted.isdisjoint([f"result.{name}", f"step.{name}"]):
+        if quoted.isdisjoint([f"result.{name}", f"step.{name}", f"pairs.{name}"]):
             attached.append(
                 Attachment(name=f"output of {name}", text=fill_prompt(f"{{{{result.{name}}}}}", values))
             )

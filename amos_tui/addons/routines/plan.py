@@ -30,6 +30,7 @@ class Plan:
         self.warnings: list[str] = []
         self.unfillable: list[str] = []  # templates that are certain to fail their step
         self.tasks: dict[str, Task] = {}
+        self.quoted: set[str] = set()  # the template names in use, without their further parts
         self.used_outputs: set[str] = set()  # the tasks whose output something depends on
         self.places: dict[str, str] = {}  # by task name: its key in the file
         self.routine = routine = self._validated(parse_toml(text, path))
@@ -102,6 +103,7 @@ class Plan:
                     raise self._wrong(task, "needs", problem + _suggestion(name, self.tasks.keys() - {name}))
             own = {f"{family}.{task.name}" for family in ("result", "step", "status")}
             own |= {f"skipped.{task.name}"} if task.source else set()
+            own |= {f"pairs.{task.name}"} if task.map else set()
             inside = known | (_LOOP_VALUES if task.source else set())
             if task.fold:
                 inside |= {"fold.accumulator"}
@@ -157,6 +159,7 @@ class Plan:
         self._check_prompt([task.prompt, task.criteria], known, place)
         self._check_arguments(task.args, known, place)
         self.used_outputs.update(task.needs if task.prompt else (), map(_output_named, _names_of(task)))
+        self.quoted.update(map(stem_of, _names_of(task)))
         if task.result_key:
             self.used_outputs.add(task.name)
         if task.tasks:
@@ -171,6 +174,7 @@ class Plan:
 
     def _check_verifier(self, verifier: Verifier, known: set[str], key: str) -> None:
         self.used_outputs.update(map(_output_named, _names_in(verifier)))
+        self.quoted.update(map(stem_of, _names_in(verifier)))
         self._check_command(verifier.command, f"{key}.command")
         self._check_arguments(verifier.command, known, key)
         self._check_prompt(verifier.confirm, known, key)

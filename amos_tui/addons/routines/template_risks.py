@@ -38,7 +38,7 @@ def _outputs_quoted(plan: Plan, task: Task) -> Iterator[tuple[str, Task, list[st
     for found in braces_in(task.args):
         if found["name"] and not found["fallback"]:
             family, name, *path = found["name"].split(".")
-            if family in ("result", "step") and name in plan.tasks:
+            if family in ("result", "step", "pairs") and name in plan.tasks:
                 yield found[0], plan.tasks[name], path
 
 

@@ -8,7 +8,7 @@ from amos_tui.addons.routines.values import MISSING, as_text, dig
 from amos_tui.schema.errors import AmosError
 from amos_tui.schema.text import one_line, well_formed
 
-FAMILIES = ("param", "map", "fold", "step", "result", "status", "skipped")
+FAMILIES = ("param", "map", "fold", "step", "result", "status", "skipped", "pairs")
 _FAMILY = f"(?:{'|'.join(FAMILIES)})"
 _NAME = rf"{_FAMILY}(?:\.[\w-]+)+"
 # A stray is a name in braces that is no template, such as a misspelt one. Go's and GitHub's own are spared.
@@ -37,7 +37,9 @@ def stem_of(name: str) -> str:
 
 def task_named(name: str) -> str:
     """The task that a name is about, or "" if it is about none."""
-    return name.split(".")[1] if name.startswith(("result.", "step.", "status.", "skipped.")) else ""
+    return (
+        name.split(".")[1] if name.startswith(("result.", "step.", "status.", "skipped.", "pairs.")) else ""
+    )
 
 
 def braces_in(data: object) -> Iterator[re.Match[str]]:

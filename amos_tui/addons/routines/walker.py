@@ -91,6 +91,8 @@ class Walker:
         else:
             output = self._tools.as_read(task, output)
             scope[f"result.{task.name}"] = scope[f"step.{task.name}"] = output
+            if (pairs := f"pairs.{task.name}") in self._plan.quoted and task.map:
+                scope[pairs] = await flows.pairs_from(progress, path, output)
         if task.source:
             scope[f"skipped.{task.name}"] = await flows.skipped_from(progress, path)
         if step.status != "skipped" and (verifier := self._plan.routine.verifier_of(task)):
