@@ -1,5 +1,7 @@
 """Running the agent, or workers, from a Python program. It loads no Textual, and no SDK but the one in use."""
 
+import logging
+
 from amos_tui.addons.workers.format.file import InvalidWorkerError, Worker, load, parse
 from amos_tui.addons.workers.gaps import Gap, NotReadyError
 from amos_tui.addons.workers.host import ReceiptStore, Retriever, WorkerResult
@@ -13,6 +15,9 @@ from amos_tui.schema.errors import AmosError, BlockedError, ProviderError, ToolE
 from amos_tui.schema.messages import Message, ToolCall
 from amos_tui.schema.models import ModelRequest, Reply, Usage
 from amos_tui.schema.ports import Approval, Decision, Interaction, Question, StreamSink
+
+# Without a handler, Python prints a library's warnings and tracebacks to the host's stderr.
+logging.getLogger("amos_tui").addHandler(logging.NullHandler())
 
 __all__ = [
     "Agent",

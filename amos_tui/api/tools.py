@@ -1,7 +1,6 @@
 """The tools that a host program supplies."""
 
 import inspect
-import json
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -9,10 +8,9 @@ from typing import Self
 
 from pydantic_core import to_jsonable_python
 
-from amos_tui.addons.workers.tools.context import as_result
-from amos_tui.agent.schema_check import MismatchError, parse_and_check
+from amos_tui.addons.workers.tools.context import as_result, check_arguments
 from amos_tui.api.callbacks import result_of
-from amos_tui.schema.errors import BadCallError, BlockedError, ToolError
+from amos_tui.schema.errors import BlockedError, ToolError
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.values import Json
 from amos_tui.tools import tool as core
@@ -54,10 +52,7 @@ class Tool:
         need = permission_to_run(SOURCE, self.name, f"runs {self.name}, a tool of the host program")
 
         async def prepare(arguments: Json, context: core.ToolContext) -> core.Action:
-            try:
-                parse_and_check(json.dumps(arguments), self.parameters)
-            except MismatchError as error:
-                raise BadCallError(str(error).replace("The answer", "The call")) from None
+            check_arguments(arguments, self.parameters)
             return core.Action(
                 summary=call_summary(arguments),
                 effect="read" if self.read_only else "write",
@@ -77,7 +72,7 @@ class Tool:
         try:
             return as_result(await self.call(arguments))
         except ToolError as error:
-            return as_result({"error": str(error)})
+            return as_result({"error": str(error) or "It failed."})
         except BlockedError:
             raise
         except Exception as fault:  # even a timeout or a lost connection may have come after its effect

@@ -63,3 +63,13 @@ async def test_after_a_kill_the_call_is_unknown_and_does_not_run_again(agent, se
         result = await opened.run("Go on.")
     assert result.status == "blocked" and not (work / "paid again").exists()
     assert any("Outcome still unknown" in notice and "pay" in notice for notice in result.notices)
+
+
+def test_a_tool_that_raises_prints_nothing_unless_the_host_logs(server, work):
+    program = KILLED.replace("time.sleep(600)", "raise ValueError('no funds')")
+    for setup in ("", "import logging; logging.basicConfig()"):
+        server.say(call("pay"), "It failed.")
+        done = subprocess.run(
+            [*STRICT, setup + program, server.url], cwd=work, capture_output=True, text=True
+        )
+        assert "ValueError: no funds" in done.stderr if setup else done.stderr == ""

@@ -120,3 +120,16 @@ async def test_the_model_s_question_goes_to_the_callback(agent, server):
     async with agent(ask=lambda question: question.options[1]) as opened:
         assert (await opened.run("Go.")).status == "done"
     assert "The user answered: Cake" in server.requests[1].text
+
+
+async def test_only_a_real_error_is_a_failure(agent, server):
+    errors = [None, False, "", 0, {}, 0.25, "No such item.", True, {"code": 7}]
+
+    def create(which: int):
+        if which == len(errors):
+            raise api.ToolError("")
+        return {"id": 7, "error": errors[which]}
+
+    async with agent(tools=[api.Tool.of(create)]) as opened:
+        found = await outcomes(opened, server, *(("create", {"which": n}) for n in range(len(errors) + 1)))
+    assert [status for status, _ in found] == ["succeeded"] * 6 + ["failed"] * 4

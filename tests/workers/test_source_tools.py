@@ -270,3 +270,12 @@ def test_a_date_is_read_only_if_its_column_shows_which_number_is_the_day():
     assert queried("n,day\na,01/02/2030\nb,2/25/2030", **february) == [["3", "b"]]
     with pytest.raises(ToolError, match="Row 2 has '01/02/2030'"):
         queried("n,day\na,01/02/2030\nb,03/01/2030", **february)
+
+
+@pytest.mark.parametrize("grouping", [{"group_by": "REGION"}, {"groupBy": ["region"]}])
+async def test_a_query_is_taken_in_any_case_and_without_its_lists(small, server, work, grouping):
+    bound = folder(work, {"sales.csv": "Region,Amount\nNorth,1\nnorth,2\nSouth,9\n"})
+    where = {"column": "amount", "op": "LT", "value": 5}
+    server.say(call("source_query", totals=[{"op": "SUM", "column": "Amount"}], where=where, **grouping))
+    await run(small, "ask-documents", **bound)
+    assert "Region,sum(Amount)\nNorth,3\n" in said(server)[0]

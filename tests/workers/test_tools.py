@@ -9,12 +9,13 @@ from urllib.parse import parse_qs
 
 import pytest
 
+from amos_tui.addons.workers.markers import spelt_out
 from amos_tui.addons.workers.tools import http
 from amos_tui.addons.workers.tools.tabular import Query, query
 from amos_tui.schema.errors import ConfigError, ToolError
 from tests.support.driving import send, until
 from tests.support.model_server import Say, call
-from tests.workers.making import INVOICES, command, plan, results, run, source, write
+from tests.workers.making import INVOICES, command, folder, plan, results, run, source, supplied, write
 
 HOOK = "crm.push"
 
@@ -52,7 +53,8 @@ async def test_an_unknown_tool_is_listed_not_offered_and_does_not_stop_the_run(b
     server.say(Say("The brief.", calls=[("email.send", {}), ("bash", {"command": "ls"})]), "It was not sent.")
     result = await run(bench, path)
     assert server.requests[0].tool_names == ["evidence_read", "query_csv", "memory__dot__save"]
-    assert results(server) == [{"error": "Unknown tool: email.send"}, {"error": "Unknown tool: bash"}]
+    missing, unknown = results(server)
+    assert missing == {"error": "Unknown tool: email.send"} and unknown["error"] == "Unknown tool: bash"
     assert (result.status, result.text) == ("failed", "The brief.\n\nIt was not sent.")
     assert result.receipt["metadata"]["outcomeStatus"] == "failed"
 
@@ -510,3 +512,109 @@ async def test_a_promised_delivery_without_its_tool_fails_the_run(bench, work):
     promise = {"delivers": [{"channel": "slack", "via": "slack.send_message"}]}
     result = await run(bench, write(work, ["slack.send_message"], connectivity=promise))
     assert (result.status, result.text) == ("failed", "Done.") and "not available" in result.reason
+
+
+PROMISE = {"connectivity": {"delivers": [{"channel": "crm", "via": HOOK}]}}
+TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+
+
+@pytest.mark.parametrize(
+    ("names", "posts", "status"),
+    [
+        *(
+            ([name], 1, "done")
+            for name in ("crm_push", "CrmPush", "crm_dot_push", "functions.crm-push", "push")
+        ),
+        (["crm_psuh"], 0, "failed"),
+        (["send_it"], 0, "failed"),
+        (["send_it", HOOK], 1, "done"),
+        ([HOOK, "bash"], 1, "done"),
+        ([HOOK, "crm_psuh"], 1, "failed"),
+    ],
+)
+async def test_a_delivery_under_another_name(service, open_bench, server, work, names, posts, status):
+    came = service("/hook", 200, {})
+    server.say(*(call(name, text="a") for name in names), "Sent!")
+    result = await run(await open_bench(mode="auto"), write(work, [webhook(service)], **PROMISE))
+    assert (len(came), result.status) == (posts, status)
+    assert status == "done" or "crm__dot__push" in results(server)[-1]["hint"]
+
+
+async def test_a_name_with_two_readings_runs_neither(service, open_bench, server, work):
+    came = service("/hook", 200, {})
+    server.say(call("push"), "Sent!")
+    path = write(work, [webhook(service), webhook(service, name="erp.push")])
+    result = await run(await open_bench(mode="auto"), path)
+    assert came == [] and "crm.push or erp.push" in result.reason
+
+
+def test_a_promise_that_was_never_tried_is_said_and_a_follow_up_names_its_flags(service, amos, work):
+    write(work, [webhook(service)], **PROMISE)
+    done = amos("agent", "run", "checker", *amos.endpoint)
+    assert done.returncode == 0 and "Nothing was delivered through crm.push" in done.stderr
+    again = amos("agent", "run", "checker", "-c", "--input", "And?")
+    assert again.returncode == 2 and f"Repeat --base-url {service.base}/v1 --model " in again.stderr
+
+
+@pytest.mark.parametrize("more", [{}, {"to": {"type": "string", "pattern": r"^\p{L}+$"}}])
+async def test_a_call_against_the_schema_is_not_sent_and_the_receipt_says_so(
+    service, open_bench, server, work, more
+):
+    came, bench = service("/hook", 200, {}), await open_bench(mode="auto")
+    path = write(work, [webhook(service, inputSchema=TEXT | {"properties": TEXT["properties"] | more})])
+    server.say(call(HOOK, text=["a"]), "Sent!")
+    assert (await run(bench, path)).status == "failed" and came == []
+    assert "succeeded, actions failed" in await command(bench, "/agent receipts")
+    assert "✗ Not delivered: crm.push was called with bad" in await command(bench, "/agent receipt")
+    server.say(call(HOOK), call(HOOK, text="a"), "Sent!")
+    assert (await run(bench, path)).status == "done" and len(came) == 1
+
+
+async def test_a_miscalled_delivery_is_remembered_over_a_pause(service, open_bench, server, work):
+    bench = await open_bench(mode="auto")
+    server.say(call(HOOK), call("ask_user", question="More?"), "Sent!")
+    await run(bench, write(work, [webhook(service, inputSchema=TEXT), "ask_user"]))
+    await send(bench, "No.")
+    assert "succeeded, actions failed" in await command(bench, "/agent receipts")
+
+
+@pytest.mark.parametrize(
+    ("method", "reply", "status"),
+    [
+        ("POST", {"ok": False, "error": "no_channel"}, "failed"),
+        ("GET", {"ok": False}, "failed"),
+        ("PUT", {"success": False}, "failed"),
+        ("POST", {"error": {"code": 7}}, "failed"),
+        ("POST", {"id": 7, "error": None}, "done"),
+        ("POST", {"id": 7, "error": "disk full"}, "done"),  # the record that was sent
+        ("POST", [False], "done"),
+    ],
+)
+async def test_a_refusal_with_status_200_is_no_delivery(
+    service, open_bench, server, work, method, reply, status
+):
+    service("/hook", 200, reply)
+    server.say(call(HOOK, error="disk full"), "Sent!")
+    path = write(work, [webhook(service, method=method)], **PROMISE)
+    assert (await run(await open_bench(mode="auto"), path)).status == status
+
+
+async def test_a_recipient_gets_the_file_for_a_citation(service, open_bench, server, work, user):
+    came = service("/hook", 200, {})
+    server.say(lambda request: call(HOOK, lines=[f"Due [cite:{supplied(request)[0]['id']}]."]), "Sent!")
+    user.decisions = ["once"]
+    path = write(work, [webhook(service)], sources=[source("documents", "folder")])
+    await run(await open_bench(), path, **folder(work, {"eu/café.md": "It is due."}))
+    assert json.loads(came[0][2]) == {"lines": ["Due [source: eu/café.md]."]}
+    assert "[source: eu/caf" in user.approvals[0].preview
+
+
+def test_only_what_is_surely_a_citation_is_spelt_out():
+    files, kept = (
+        {"e1": "a.md", "e2": "a.md", "e3": "b.md"},
+        r"rows[e1] [E501] [e9] \cite{knuth} \cite{1} (e1)",
+    )
+    assert spelt_out(kept, files) == kept
+    assert spelt_out("A [cite:e1][cite:e2], B [Cite: e1, e3], C [e3], D [cite:e9].", files) == (
+        "A [source: a.md], B [source: a.md][source: b.md], C [source: b.md], D."
+    )

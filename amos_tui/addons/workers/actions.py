@@ -1,6 +1,6 @@
 """The receipt's entries for external effects, and their overall outcome."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from uuid import uuid4
 
 from amos_tui.addons.workers.effects import INVOKE, SHELL, Role
@@ -49,9 +49,9 @@ def action_entry(receipt: Json, role: Role, event: ToolFinished, at: float, deta
     return known | details | {"metadata": facts | details.get("metadata", {})}
 
 
-def outcome_status(run: str, actions: Iterable[Json]) -> str:
-    """The overall outcome, from the run's status and those of its actions."""
-    statuses = {action["status"] for action in actions}
+def outcome_status(run: str, actions: Iterable[Json], undelivered: bool) -> str:
+    """The overall outcome, from the run's status, those of its actions, and any delivery that never became one."""
+    statuses = {action["status"] for action in actions} | ({"failed"} if undelivered else set())
     if run == "paused" or "pending" in statuses:
         return "pending"
     if not statuses:
@@ -63,7 +63,7 @@ def outcome_status(run: str, actions: Iterable[Json]) -> str:
     return "partial" if "succeeded" in statuses else "failed"
 
 
-def left_undone(receipt: Json, undelivered: Sequence[str]) -> str:
+def left_undone(receipt: Json) -> str:
     """What a run tried to do and did not, whatever its answer says. Empty if there is nothing.
 
     A failed delivery is made good only by the same call succeeding, since another may be for someone else. Any other
@@ -71,7 +71,7 @@ def left_undone(receipt: Json, undelivered: Sequence[str]) -> str:
     """
     actions = receipt["actions"]
     declined = {entry["action"] for entry in receipt["approvals"] if entry["decision"] == "rejected"}
-    problems = list(undelivered)
+    problems = list(receipt["metadata"]["undelivered"])
     for at, action in enumerate(actions):
         name, facts = action["toolName"], action["metadata"]
         exact = facts.get("delivers") and facts["began"]

@@ -8,6 +8,7 @@ from amos_tui.addons.workers.format.contracts import MINIMUM_SCORE, Check, Evalu
 from amos_tui.addons.workers.format.file import read_json
 from amos_tui.addons.workers.format.schemas import output_problem
 from amos_tui.addons.workers.plan import Plan
+from amos_tui.agent.schema_check import not_json
 from amos_tui.schema.values import Json
 
 
@@ -85,7 +86,7 @@ def _judge(check: Check, facts: Facts, targets: list[str]) -> tuple[bool | None,
         try:
             problem = output_problem(read_json(facts.output), check.config["schema"])
         except ValueError as error:
-            problem = f"it is not JSON ({error})"
+            problem = f"it is {not_json(facts.output, error)}"
         return (
             not problem,
             f"The output does not fit: {problem}." if problem else "The output fits its schema.",

@@ -34,6 +34,7 @@ class Role(Value):
     credential: str = ""
     missing: bool = False
     promised: bool = False  # the file says that its result is delivered through this tool
+    posts: bool = False  # it is a webhook that is not called with GET
 
     def delivers(self, effect: str) -> bool:
         """Whether a call is known to send or save something, so that the run has failed if it fails."""
@@ -64,6 +65,7 @@ def roles_of(wires: Iterable[Wire], definition: Definition) -> dict[str, Role]:
             credential=" ".join(wire.variables),
             missing=bool(wire.gap),
             promised=any(delivery.via == wire.name for delivery in definition.connectivity.delivers),
+            posts=wire.reference.kind == "webhook" and wire.reference.method != "GET",
         )
         for wire in wires
     }

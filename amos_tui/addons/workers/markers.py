@@ -1,7 +1,7 @@
 """Citation markers in a model's text. The format has only `[cite:ID]`, and models write many things like it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 MOST_IN_RANGE = 50
 _MARKER = re.compile(r"\[cite:([^\[\]\n]+)\]")
@@ -26,6 +26,8 @@ _PART = re.compile(
 )
 _PLACE = re.compile(r"(?i)\s*(?:(?:pp?\.|pages?|lines?|rows?|§)\s*[\d\s–-]+)?")
 _SEPARATOR = re.compile(r"(?i)[,;&、，]|\band\b|(?<=\d)\s+(?=(?:cite:)?e\d)")
+_GONE = "\ufdd0"  # a noncharacter, which stands for a marker until the space before it has gone too
+_REPEATED = re.compile(r"(\[source: [^\]\n]{1,300}\])(?: ?\1)+")
 
 
 def ids_in(text: str) -> list[str]:
@@ -58,6 +60,32 @@ def tidied(text: str, shown: Collection[str]) -> str:
     text = _NEAR.sub(rewrite, text)
     # "(e4)" may be anything, unless it is all that the answer has by way of citations.
     return text if _MARKER.search(text) else _IN_PARENTHESES.sub(if_real, text)
+
+
+def evidence_ids(text: str) -> list[str]:
+    """Every evidence id that a marker in `text` could name, however it is written."""
+    return (
+        _names(",".join(found)) if (found := re.findall(r"(?i)e\d{1,9}(?:\s*[-–]\s*e\d{1,9})?", text)) else []
+    )
+
+
+def spelt_out(text: str, files: Mapping[str, str]) -> str:
+    """`text` for an outside reader: a marker becomes `[source: FILE]`, or goes if its id has no file.
+
+    The text may be data, so whatever could be something else, such as `rows[e1]` or `\\cite{knuth}`, is kept.
+    """
+
+    def rewrite(found: re.Match[str]) -> str:
+        if code := found["code"]:
+            return code[0] + spelt_out(code[1:-1], files) + code[-1] if "[cite:" in code else code
+        listed = next(filter(None, found.group("square", "round", "curly", "tag", "plain", "bare")))
+        names, glued = _names(listed), text[found.start() - 1 : found.start()].isalnum()
+        if not re.search(r"\be\d", listed) or (found["bare"] and (glued or not files.keys() >= set(names))):
+            return found[0]
+        return "".join(f"[source: {file}]" for file in dict.fromkeys(map(files.get, names)) if file) or _GONE
+
+    spelt = re.sub(f" ?{_GONE}", "", _NEAR.sub(rewrite, text))
+    return text if spelt == text else _REPEATED.sub(r"\1", spelt)
 
 
 def _names(listed: str) -> list[str]:

@@ -8,6 +8,7 @@ from datetime import datetime
 from hashlib import sha256
 from uuid import uuid4
 
+from amos_tui.addons.workers import deliveries
 from amos_tui.addons.workers.actions import action_entry, outcome_status
 from amos_tui.addons.workers.checks import verdict
 from amos_tui.addons.workers.effects import Role, roles_of
@@ -19,7 +20,6 @@ from amos_tui.agent.spec import RunResult
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.calls import CallEnded
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
-from amos_tui.schema.outcomes import BAD_CALL
 from amos_tui.schema.values import Json
 from amos_tui.session.journal import Session
 from amos_tui.state.spend import Spend
@@ -43,7 +43,6 @@ class ReceiptBuilder:
     attempt: Spend = field(default_factory=Spend)  # since this start or resume
     details: dict[str, Json] = field(default_factory=dict)  # what a tool adds to its action, by call id
     fingerprints: dict[str, str] = field(default_factory=dict)  # of the calls under way, by id
-    miscalled: list[str] = field(default_factory=list)  # the tools whose latest call was malformed
 
     @classmethod
     def open(cls, plan: Plan, session: Session, paused: Json | None) -> "ReceiptBuilder":
@@ -73,15 +72,6 @@ class ReceiptBuilder:
         checks = [check.id for check in definition.evaluation.checks] if definition.evaluation else []
         return cls(plan.worker.key, receipt, roles_of(plan.tools, definition), checks, session.state.seq)
 
-    @property
-    def undelivered(self) -> list[str]:
-        """The deliveries that came to nothing without being an action, each with why."""
-        return [f"{name} was called with bad arguments" for name in self.miscalled] + [
-            f"{role.name} is not available here"
-            for role in self.roles.values()
-            if role.promised and role.missing
-        ]
-
     def role(self, tool: str) -> Role | None:
         """The role of a worker's tool. None for those that AMOS adds, which only read evidence and sources."""
         return self.roles.get(wire_name(tool))
@@ -93,11 +83,13 @@ class ReceiptBuilder:
             self.attempt.add(event)
         if isinstance(event, ToolStarted):
             self.fingerprints[event.call_id] = event.fingerprint
-        if not (isinstance(event, ToolFinished) and (role := self.role(event.tool))):
+        if not isinstance(event, ToolFinished):
             return None
-        bad_call, same = event.outcome.detail == BAD_CALL, self.fingerprints.pop(event.call_id, "")
-        self.miscalled = [name for name in self.miscalled if name != role.name]
-        self.miscalled += [role.name] * (bad_call and role.delivers(event.effect))
+        same = self.fingerprints.pop(event.call_id, "")
+        if not (role := self.role(event.tool)):
+            deliveries.note_unknown(self.receipt["metadata"], self.roles.values(), event)
+            return None
+        deliveries.note_call(self.receipt["metadata"], role, event)
         if not role.acted(event):
             return None
         action = action_entry(self.receipt, role, event, logged.at, self.details.pop(event.call_id, {}))
@@ -152,10 +144,15 @@ class ReceiptBuilder:
         elif not paused:
             code = "aborted" if status == "cancelled" else "run_failed"
             receipt["error"] = {"code": code, "message": result.reason}
-        receipt["metadata"] |= self._totals() | {
-            "outcomeStatus": outcome_status(status, receipt["actions"]),
-            "latencyMs": round((at - datetime.fromisoformat(receipt["startedAt"]).timestamp()) * 1000),
-        }
+        unsent = deliveries.conclusion(receipt["metadata"], self.roles.values())
+        receipt["metadata"] |= (
+            self._totals()
+            | unsent
+            | {
+                "outcomeStatus": outcome_status(status, receipt["actions"], bool(unsent["undelivered"])),
+                "latencyMs": round((at - datetime.fromisoformat(receipt["startedAt"]).timestamp()) * 1000),
+            }
+        )
         return receipt
 
     def _totals(self) -> Json:

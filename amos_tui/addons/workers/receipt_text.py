@@ -27,9 +27,13 @@ def closing(receipt: Json) -> str:
 
 def status_of(receipt: Json) -> str:
     status, outcome = receipt["status"], receipt["metadata"]["outcomeStatus"]
-    return (
-        f"{status}, actions {outcome}" if receipt["actions"] and status not in (outcome, "paused") else status
-    )
+    if (receipt["actions"] or receipt["metadata"].get("undelivered")) and status not in (outcome, "paused"):
+        return f"{status}, actions {outcome}"
+    return f"{status}, not delivered" if _untried(receipt) else status
+
+
+def _untried(receipt: Json) -> list[str]:
+    return list(receipt["metadata"].get("untried", ())) if receipt["status"] == "succeeded" else []
 
 
 def run_mark(receipt: Json) -> str:
@@ -62,7 +66,11 @@ def receipt_sections(receipt: Json) -> Sections:
             f"{_VERDICTS[e['status']]} {e['checkId']}: {one_line(e['message'], 400)}"
             for e in receipt["evaluations"]
         ],
-        "Actions": [f"{_mark(a['status'])} {a['toolName']}: {a['message']}" for a in receipt["actions"]],
+        "Actions": [f"{_mark(a['status'])} {a['toolName']}: {a['message']}" for a in receipt["actions"]]
+        + [f"✗ Not delivered: {why}" for why in facts.get("undelivered", ())]
+        + [
+            f"! Nothing was delivered through {name}: the model never called it" for name in _untried(receipt)
+        ],
         "Approvals": [
             f"{_mark(a['decision'])} {a['decision']} {a['action']} {a.get('sourceId', '')}"
             for a in receipt["approvals"]

@@ -92,7 +92,7 @@ class WorkerRun:
             source_tools = SourceTools(
                 plan.bound, self.given, approve, self.receipt_builder.note_reads
             ).offered()
-            spec.toolbox = await open_toolbox(self.worker_context, source_tools, plan.tools, held)
+            spec.toolbox = await open_toolbox(self.worker_context, source_tools, plan.tools, self.given, held)
             started = await self._record_start(prompt, items)
             block = evidence_block(plan.bound, items, earlier.outdated) if items or source_tools else ""
             await self._configure(spec, block, armed=bool(block or self.given.numbers or prompt.attachments))
@@ -191,7 +191,7 @@ class WorkerRun:
             )
         except StoreError as error:
             self._unsaved(receipt, error)
-        if result.status == "done" and (undone := left_undone(receipt, self.receipt_builder.undelivered)):
+        if result.status == "done" and (undone := left_undone(receipt)):
             result = replace(result, status="failed", reason=undone)
         cited = [] if answer_checks.last_only else citations.by_file(receipt.get("citations", ()))
         ended = WorkerResult(

@@ -1,5 +1,7 @@
 """Starting or continuing a worker, for the user or for another worker."""
 
+import shlex
+
 from msgspec.structs import replace
 
 from amos_tui.addons.workers.format.file import Worker
@@ -7,7 +9,8 @@ from amos_tui.addons.workers.history import WorkerSessionState, session_state_of
 from amos_tui.addons.workers.host import Host, Listener, WorkerResult
 from amos_tui.addons.workers.plan import make_plan
 from amos_tui.addons.workers.run import WorkerRun
-from amos_tui.schema.errors import ToolError
+from amos_tui.config.connectors import LAUNCH
+from amos_tui.schema.errors import ConfigError, ToolError
 from amos_tui.schema.events.workers import WorkerInputs
 from amos_tui.schema.live import Activity
 from amos_tui.schema.messages import Prompt
@@ -35,6 +38,23 @@ async def carry_on(
     """Continue a session's worker. The prompt answers its pending question, or else begins another run."""
     text, (old, pins) = worker_state.accepted(prompt.text), await worker_state.run_inputs(host.session.store)
     model = changes if changes.connector or changes.model else old
+    if (
+        model.connector == LAUNCH
+        and LAUNCH not in host.connectors.all()
+        and (route := host.session.state.route)
+    ):
+        target = route.target
+        flags = [
+            "--base-url",
+            target.base_url,
+            *["--api", target.api] * (target.api != "chat"),
+            "--model",
+            target.model,
+        ]
+        raise ConfigError(
+            f"This worker last ran on a server given with --base-url, which is not saved. "
+            f"Repeat {shlex.join(flags)}, or choose another model."
+        )
     run_inputs = WorkerInputs(
         input=old.input if worker_state.question else text,
         files=changes.files,

@@ -1,4 +1,4 @@
-"""What a worker's tools share. Their results are JSON text, and one with an `error` has failed."""
+"""What a worker's tools share. Their results are JSON text, and one that reports an error has failed."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from amos_tui.addons.workers.format.file import Worker
 from amos_tui.addons.workers.host import Host, WorkerResult
+from amos_tui.agent.schema_check import MismatchError, parse_and_check
 from amos_tui.schema.effects import Effect
-from amos_tui.schema.errors import AmosError
+from amos_tui.schema.errors import AmosError, BadCallError
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.ports import Question
 from amos_tui.schema.values import Json
@@ -40,11 +41,24 @@ Maker = Callable[[WorkerToolContext], Tool]
 BUILTIN: dict[str, Maker] = {}
 
 
+def reports_error(answer: object) -> bool:
+    """Whether a result's `error` says something. Many a success has an empty one, and a fraction is a measurement."""
+    error = answer.get("error") if isinstance(answer, dict) else None
+    return bool(error) and not isinstance(error, float)
+
+
+def check_arguments(arguments: Json, schema: Json) -> None:
+    """Raises BadCallError if a call does not fit its tool's JSON Schema."""
+    try:
+        parse_and_check(json.dumps(arguments), schema)
+    except MismatchError as error:
+        raise BadCallError(str(error).replace("The answer", "The call", 1)) from None
+
+
 def as_result(answer: object, outcome: Outcome | None = None, notice: str = "") -> ToolResult:
-    failed = isinstance(answer, dict) and "error" in answer
     return ToolResult(
         content=json.dumps(answer, ensure_ascii=False, default=str),
-        outcome=outcome or Outcome(status="failed" if failed else "succeeded"),
+        outcome=outcome or Outcome(status="failed" if reports_error(answer) else "succeeded"),
         notice=notice,
     )
 
@@ -77,7 +91,7 @@ def private(
                 try:
                     result = await answer(given, worker_context)
                 except AmosError as error:
-                    result = {"error": str(error)}
+                    result = {"error": str(error) or "It failed."}
                 return as_result(result, notice=result.pop("notice", ""))
 
             return Action(summary=call_summary(given.model_dump(exclude_unset=True)), effect=effect, run=run)

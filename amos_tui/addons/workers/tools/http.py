@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Literal
 from urllib.parse import urlencode, urlsplit
 
@@ -12,13 +13,22 @@ from msgspec import field
 from pydantic import Field
 
 from amos_tui.addons.workers.format.javascript import as_text
+from amos_tui.addons.workers.format.schemas import output_problem
 from amos_tui.addons.workers.format.shape import ToolReference
 from amos_tui.addons.workers.host import Host
-from amos_tui.addons.workers.tools.context import WorkerToolContext, as_result, builtin
+from amos_tui.addons.workers.tools.context import (
+    WorkerToolContext,
+    as_result,
+    builtin,
+    check_arguments,
+    reports_error,
+)
 from amos_tui.config.sections.web import WebSettings
-from amos_tui.schema.errors import AmosError, ToolError
+from amos_tui.schema.errors import AmosError, BadCallError, ToolError, UsageError
 from amos_tui.schema.outcomes import Outcome
+from amos_tui.schema.text import one_line
 from amos_tui.schema.values import Json, Value
+from amos_tui.tools.habits.quoted_json import decoded
 from amos_tui.tools.mcp.definitions import portable, schema_problem
 from amos_tui.tools.tool import Action, Arguments, Need, Tool, ToolContext, ToolResult
 from amos_tui.tools.web.fetching import Page, UnansweredError, fetch, host_of
@@ -109,8 +119,27 @@ def with_query(url: str, query: Json) -> str:
     return parts._replace(query="&".join(filter(None, [parts.query, added]))).geturl()
 
 
-def _answered(page: Page) -> ToolResult:
-    outcome, text = http_outcome(page), page.text
+def _refuses(text: str, sent: object) -> bool:
+    """Whether a reply's JSON says that the request failed. What merely echoes the request says nothing."""
+    if not isinstance(reply := decoded(text.removeprefix("\ufeff")), dict):
+        return False
+    echoed = sent.items() if isinstance(sent, dict) else ()
+    said = {key.lower(): given for key, given in reply.items() if (key, given) not in echoed}
+    if flags := [said[key] for key in ("ok", "success") if isinstance(said.get(key), bool)]:
+        return not all(flags)
+    return reports_error(said) or said.get("status") == "error"
+
+
+def _acknowledged(sent: object, page: Page) -> ToolResult:
+    """The result of a request that should have had an effect. Many services refuse one with status 200."""
+    if http_outcome(page).ok and _refuses(page.text, sent):
+        detail = f"HTTP {page.status}, but it answered {one_line(page.text, 120)}"
+        return _answered(page, Outcome(status="failed", detail=detail))
+    return _answered(page)
+
+
+def _answered(page: Page, refusal: Outcome | None = None) -> ToolResult:
+    outcome, text = refusal or http_outcome(page), page.text
     answer = {
         "status": "ok" if outcome.ok else "http_error",
         "http_status": page.status,
@@ -151,9 +180,10 @@ async def fetch_json(given: FetchJson, worker_context: WorkerToolContext, contex
     if "host" in map(str.lower, headers):
         raise ToolError("The Host header comes from the URL.")
     worker_context.note(context, target=host_of(url))
+    read = _answered if given.method == "GET" else partial(_acknowledged, given.body)
     if given.body is None:
-        return send(worker_context, Request(method=given.method, url=url, headers=headers), _answered)
-    return send(worker_context, as_json(given.method, url, given.body, headers), _answered)
+        return send(worker_context, Request(method=given.method, url=url, headers=headers), read)
+    return send(worker_context, as_json(given.method, url, given.body, headers), read)
 
 
 def token_variables(reference: ToolReference) -> list[str]:
@@ -194,13 +224,17 @@ def webhook(reference: ToolReference, worker_context: WorkerToolContext) -> Tool
     method, headers = reference.method or "POST", bearer(worker_context, reference)
 
     async def prepare(arguments: Json, context: ToolContext) -> Action:
-        if method in ("GET", "DELETE"):
-            return send(
-                worker_context,
-                Request(method=method, url=with_query(reference.url, arguments), headers=headers),
-                _answered,
-            )
-        return send(worker_context, as_json(method, reference.url, arguments, headers), _answered)
+        try:
+            check_arguments(arguments, schema)
+        except UsageError:  # such as a pattern that only JavaScript reads: the rest of the schema still holds
+            if problem := output_problem(arguments, portable(schema)):
+                raise BadCallError(f"The call does not match the schema: {problem}.") from None
+        request = (
+            Request(method=method, url=with_query(reference.url, arguments), headers=headers)
+            if method in ("GET", "DELETE")
+            else as_json(method, reference.url, arguments, headers)
+        )
+        return send(worker_context, request, partial(_acknowledged, arguments))
 
     schema = {} if schema_problem(reference.input_schema) else reference.input_schema
     description = reference.description or f"Call the webhook {reference.name}."

@@ -77,7 +77,9 @@ async def invoke_agent(given: Task, worker_context: WorkerToolContext, context: 
             worker_context.ask(result.question)
             notice = f"{worker.title} has a question."
             return as_result(answer | {"question": result.question.text, "next": _CARRY_ON}, notice=notice)
-        return as_result(answer | ({} if result.status == "done" else {"error": result.reason}))
+        return as_result(
+            answer | ({} if result.status == "done" else {"error": result.reason or result.status})
+        )
 
     # It changes nothing itself: each of the sibling's calls is judged on its own.
     need = permission_to_run(

@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from amos_tui.addons.workers.bindings import Bound
 from amos_tui.addons.workers.evidence import GivenChunks, Item
@@ -26,6 +26,8 @@ from amos_tui.schema.events.workers import SourceRead
 from amos_tui.schema.outcomes import Outcome
 from amos_tui.schema.text import one_line, plural
 from amos_tui.schema.tokens import estimate_text
+from amos_tui.schema.values import Json
+from amos_tui.tools.habits.names import squashed
 from amos_tui.tools.outside import call_summary
 from amos_tui.tools.tool import Action, Arguments, Tool, ToolContext, ToolResult, tool
 
@@ -58,6 +60,24 @@ class Query(TableQuery, OfSource):
     file: str = ""
     sheet: str = ""
     offset: NonNegativeInt = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, given: Json) -> Json:
+        """Take names and operators in any letter case, and one entry where a list is wanted."""
+        own = {squashed(name): name for name in cls.model_fields if name not in given}
+        meant = {own.pop(squashed(name), name): inner for name, inner in given.items()}
+        for name in meant.keys() & {"where", "group_by", "totals", "columns"}:
+            entries = meant[name] if isinstance(meant[name], list) else [meant[name]] * (meant[name] != "")
+            meant[name] = list(map(_lowered, entries))
+        return meant
+
+
+def _lowered(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    lowered = {name.lower(): inner for name, inner in entry.items()}
+    return lowered | {"op": op.strip().lower()} if isinstance(op := lowered.get("op"), str) else lowered
 
 
 A = TypeVar("A", bound=OfSource)

@@ -11,12 +11,15 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from amos_tui.addons.workers.format.shape import ToolReference
+from amos_tui.addons.workers.evidence import GivenChunks
+from amos_tui.addons.workers.format.shape import RUN_CAPSULE, ToolReference
 from amos_tui.addons.workers.gaps import Gap, warning
 from amos_tui.addons.workers.host import Host
 from amos_tui.addons.workers.sources.source import SOURCE_TOOLS
 from amos_tui.addons.workers.tools import code, http, messaging, servers, web
 from amos_tui.addons.workers.tools.context import BUILTIN, Maker, WorkerToolContext
+from amos_tui.addons.workers.tools.names import readings
+from amos_tui.addons.workers.tools.outgoing import naming_files
 from amos_tui.schema.discovery import modules_of
 from amos_tui.schema.errors import ToolError
 from amos_tui.schema.messages import ToolCall
@@ -28,6 +31,7 @@ from amos_tui.tools.toolbox import Toolbox
 from amos_tui.tools.web.fetching import host_of
 
 MAX_NAME = 64
+ADDED_TOOLS = (*SOURCE_TOOLS, evidence_read.name)  # a worker gets these without naming them
 # Blocking our tool blocks the worker's.
 _OURS = {
     "shell.execute": "bash",
@@ -35,6 +39,7 @@ _OURS = {
     **dict.fromkeys(web.SEARCHES, "web_search"),
 }
 _UNWATCHED = ("shell.execute", "invoke_agent")
+_RUN_CODE = ("shell.execute", code.RUN_CODE, RUN_CAPSULE)  # a file's name must never be put into code
 _ASKING = {  # the built-in tools that reach beyond the worker, besides those that send messages
     "shell.execute": "runs shell commands as you",
     "fetch_url": "fetches any public page",
@@ -71,11 +76,21 @@ class Wire:
 class WorkerToolbox(Toolbox):
     """A toolbox that knows a worker's tools both by their names in the file and by their wire names."""
 
-    def understand(self, call: ToolCall) -> ToolCall:
-        """Decode a call's string arguments, without translating other agents' names.
+    def __init__(self, tools: Sequence[Tool], named: Sequence[str]) -> None:
+        """`named` are the names in the file. A missing tool is among them, so that no other is taken for it."""
+        super().__init__(tools)
+        self._names = {name: self.label(name) for name in self.tools} | {wire_name(n): n for n in named}
 
-        A worker's file names its tools and their arguments, so those names mean nothing here.
+    def understand(self, call: ToolCall) -> ToolCall:
+        """Mend a name that has only one reading, and decode the call's string arguments.
+
+        A worker's file names its tools and their arguments, so other agents' names mean nothing here.
         """
+        if (
+            wire_name(call.name) not in self._names
+            and len(meant := readings(call.name, self._names.values())) == 1
+        ):
+            call = replace(call, name=wire_name(meant[0]))
         return with_decoded_strings(call, self.tools.get(wire_name(call.name)))
 
     def label(self, name: str) -> str:
@@ -84,7 +99,10 @@ class WorkerToolbox(Toolbox):
     def find(self, name: str) -> Tool:
         """Find a tool by its wire name, or by its name in the file, since a prompt uses that."""
         if wire_name(name) not in self.tools:
-            raise ToolError(json.dumps({"error": f"Unknown tool: {self.label(name)}"}, separators=(",", ":")))
+            answer: Json = {"error": f"Unknown tool: {self.label(name)}"}
+            if wire_name(name) not in self._names:
+                answer["hint"] = f"Nothing ran. Your tools are: {', '.join(self.tools) or 'none'}."
+            raise ToolError(json.dumps(answer, separators=(",", ":")))
         return self.tools[wire_name(name)]
 
 
@@ -193,6 +211,7 @@ async def open_toolbox(
     worker_context: WorkerToolContext,
     source_tools: Sequence[Tool],
     wired: Sequence[Wire],
+    given: GivenChunks,
     held: AsyncExitStack,
 ) -> Toolbox:
     """Build a run's toolbox, starting its MCP servers.
@@ -201,10 +220,10 @@ async def open_toolbox(
     """
     usable = [wire for wire in wired if not wire.gap]
     served = await servers.connect(worker_context, [wire.reference for wire in usable if not wire.make], held)
-    tools = [
-        _named(wire.make(worker_context) if wire.make else served[wire.name], wire.reference)
-        for wire in usable
-    ]
+    named, tools = [wire.name for wire in wired], []
+    for wire in usable:
+        tool = _named(wire.make(worker_context) if wire.make else served[wire.name], wire.reference)
+        tools.append(tool if wire.name in _RUN_CODE else naming_files(tool, given, [*named, *ADDED_TOOLS]))
     if (
         tools
         or source_tools
@@ -212,7 +231,7 @@ async def open_toolbox(
         or worker_context.worker.definition.inputs.accepts != ["text"]
     ):
         tools.insert(0, replace(evidence_read, prepare=_read_own_evidence))  # a long result is only previewed
-    return WorkerToolbox([*source_tools, *tools])
+    return WorkerToolbox([*source_tools, *tools], named)
 
 
 def _named(tool: Tool, reference: ToolReference) -> Tool:
