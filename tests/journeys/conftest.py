@@ -15,12 +15,12 @@ def start(work):
 def configure(home, server):
     """Saves a priced connector to the test's server, and any further settings."""
 
-    def save(more="", window=200_000):
+    def save(more="", window=200_000, mode="ask"):
         (home / "config.toml").write_text(
             f"""
             connector = "work"
             model = "big"
-            mode = "ask"
+            {f'mode = "{mode}"' if mode else ""}
             [connectors.work]
             vendor = "custom"
             base_url = "{server.url}"

@@ -124,9 +124,12 @@ class Terminal:
     def answer(self, *keys):
         """Answer the approval on screen, which takes no Enter in its first moments."""
         self.see("enter answer", "Allow once")
+        self.settle()
+        self.press(*keys, "enter")
+
+    def settle(self):
         ready = time.monotonic() + SETTLE_SECONDS
         self.until(lambda: time.monotonic() > ready)
-        self.press(*keys, "enter")
 
     def quit(self):
         self.press("^q")

@@ -25,8 +25,9 @@ async def pin(call: Invocation) -> Result:
     text = call.words_then_text(0)[1]
     known = _tasks(call).pinned_as(text)
     note_id = (known or (await _tasks(call).add("constraint", text)).notes[-1]).id
+    done = "" if call.bench.launch.has_screen else f"Pinned as {note_id}. "  # a screen shows the event
     return Text(
-        text=f"That is pinned already, as {note_id}." if known else f"Pinned as {note_id}. {NOT_A_GUARD}",
+        text=f"That is pinned already, as {note_id}." if known else done + NOT_A_GUARD,
         data={"id": note_id, "revision": call.bench.session.task.revision},
     )
 
