@@ -43,11 +43,13 @@ class Entry(NamedTuple):
     location: bytes
     content: str
     title: str
-    words: str
+    respelled: str | None  # None for plain text, which need not be stored twice
 
     @classmethod
     def of(cls, location: Json, content: str, title: str) -> "Entry":
-        return cls(encode(location), content, searchable(title), searchable(content))
+        words = searchable(content)
+        is_plain = content.isascii() and words.strip() == content.lower().strip()
+        return cls(encode(location), content, searchable(title), None if is_plain else words)
 
 
 def open_root(db: Db, path: Path, reading: str) -> int:

@@ -11,7 +11,8 @@ CREATE TABLE source_chunks (
     location BLOB NOT NULL,
     content TEXT NOT NULL,
     title TEXT NOT NULL,  -- the words of its file's name and its headings
-    words TEXT NOT NULL,  -- those of its content
+    respelled TEXT,  -- those of its content, unless FTS5 finds the same in the content itself
+    words TEXT AS (coalesce(respelled, content)),
     UNIQUE (file, place)
 );
 CREATE VIRTUAL TABLE source_words USING fts5 (

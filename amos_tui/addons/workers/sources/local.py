@@ -267,9 +267,12 @@ class LocalSource:
                 size += listing[name][1].st_size
             return batch
 
-        while batch := await asyncio.to_thread(next_batch):
-            await store.write(source_index.put_files, self._root, batch)
+        batch = await asyncio.to_thread(next_batch)
+        while batch:
             files |= {file.name: file for file, _ in batch}
+            _, batch = await asyncio.gather(  # SQLite indexes one batch while the next is read
+                store.write(source_index.put_files, self._root, batch), asyncio.to_thread(next_batch)
+            )
         return files
 
     def _read_file(

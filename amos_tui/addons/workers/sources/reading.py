@@ -17,6 +17,7 @@ CHUNK_BYTES = 1500  # of UTF-8, which follow tokens more closely across scripts 
 MOST_HEADINGS = 200
 TABLES = (".csv", ".tsv", *WORKBOOKS)
 _HEADING = re.compile(r"(?m)^#{1,6}[ \t]+(.{1,200})|^(\S.{0,200})\n[-=~^*]{3,}$")
+_HEADING_MARK = re.compile(r"\n(?:#|[-=~^*]{3})")  # far quicker to look for
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _MEDIA_TYPES = mimetypes.types_map | {  # not this machine's table, which may call a CSV file a workbook
     ".docx": f"{_OFFICE}wordprocessingml.document",
@@ -132,7 +133,8 @@ def titles_of(name: str, texts: Iterable[str]) -> Iterator[str]:
     """For each chunk of a file, what it is about and may not say: its file's name, first heading and own section."""
     first = latest = ""
     for text in texts:
-        headings = [marked or underlined for marked, underlined in _HEADING.findall(text)]
+        found = _HEADING.findall(text) if _HEADING_MARK.search(f"\n{text}") else []
+        headings = [marked or underlined for marked, underlined in found]
         first = first or next(iter(headings), "")
         yield f"{name} {first} {'' if latest == first or _HEADING.match(text) else latest}"
         latest = headings[-1] if headings else latest
