@@ -11,6 +11,7 @@ _SPELLINGS = dict(zip("أإآىةیکёı", "ااايهيكеi", strict=True)) |
 _VARIANT = re.compile(rf"[^\x00-\x7f](?:(?<=\W)|(?<=[{''.join(_SPELLINGS)}]))")
 _WORD = re.compile(r"[^\W_]+")
 _SHORTEST_STEM = 4
+_BEGINNING = 5  # letters
 # A question is full of these and a manual is not, so their rarity would pass for importance.
 _FILLER = """a about am an and any anything are as at be been being but by can could d did didn do does doesn don for
 from get give had has have how i if in into is isn it its just ll m me mine my of on or our please re s should so some
@@ -32,6 +33,23 @@ def terms_of(question: str) -> list[str]:
     # A run of unspaced script ends in half a pair, which says nothing more unless it is the whole word.
     kept = [word for word in words if not _is_half_a_pair(word) or word in lone]
     return [term for word in [w for w in kept if w not in filler] or kept for term in _terms(word)]
+
+
+def beginning_of(term: str) -> str:
+    """A term for the words that begin as this one does, such as other forms that the English stemmer does not know."""
+    word = term.strip('"')
+    is_plain = word.isascii() and word.isalpha() and len(word) >= _SHORTEST_STEM
+    return f'"{word[:_BEGINNING]}"*' if is_plain else ""
+
+
+def telling_terms(words: str) -> list[str]:
+    """An FTS5 term for each of a chunk's searchable words that may say what it is about."""
+    filler = set(_FILLER.split())
+    return [
+        f'"{word}"'
+        for word in _WORD.findall(words.lower())
+        if len(word) > (2 if word.isascii() else 1) and not word.isdigit() and word not in filler
+    ]
 
 
 def _terms(word: str) -> list[str]:

@@ -132,3 +132,46 @@ async def test_another_indexed_source_does_not_change_the_ranking(small, server,
     files = {f"{n}.md": f"A {'contract' if n % 4 == 0 else 'note'}, number {n}" for n in range(300)}
     await run(small, "ask-documents", "zebra contract", **folder(work, files | {"z.md": "A zebra"}))
     assert contents(server)[0] == "A zebra"
+
+
+@pytest.fixture
+def ranked(open_bench, server, work, home):
+    """The chunks that a question brings from some files, among many that are beside the point."""
+
+    async def ranked(question, files):
+        (home / "config.toml").write_text("[workers]\nsource_tokens = 600\n")
+        server.otherwise = citing
+        await run(await open_bench(), "ask-documents", question, **folder(work, contracts(60) | files))
+        return contents(server)
+
+    return ranked
+
+
+async def test_words_that_stand_together_outrank_the_same_words_apart(ranked):
+    apart, together = "Notice one two three four five six period", "One two three four five six notice period"
+    assert (await ranked("notice period", {"x.md": apart, "y.md": together}))[:2] == [together, apart]
+
+
+async def test_another_form_of_a_word_is_found_after_the_word_itself(ranked):
+    files = {"x.md": "Die Rechnungen kommen.", "y.md": "Die Rechnung kommt."}
+    assert (await ranked("Rechnung", files))[:2] == [files["y.md"], files["x.md"]]
+
+
+async def test_a_passage_in_other_words_is_found_through_the_best_match(ranked):
+    files = {"y.md": "A holiday counts as annual leave.", "x.md": "Annual leave lasts 25 days."}
+    assert (await ranked("holiday", files))[:2] == list(files.values())
+
+
+async def test_an_exact_match_deep_in_a_long_file_leads_short_files_that_are_only_like_it(ranked):
+    rows = "".join(f"Entry {n} was checked and filed as usual.\n" for n in range(8000))
+    files = {
+        "long.md": f"{rows}The Carlsberg order is late.\n",
+        "a.md": "Carlson",
+        "b.md": "The order is late.",
+    }
+    assert any("Carlsberg" in text for text in await ranked("Carlsberg", files))
+
+
+async def test_a_word_that_is_in_nearly_every_chunk_is_still_found(ranked):
+    files = {f"z{n}.md": f"Zebra {n}" for n in range(3100)}
+    assert (await ranked("zebra unheard", files))[0].startswith("Zebra")
