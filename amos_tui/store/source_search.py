@@ -13,7 +13,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from amos_tui.store.database import Db
-from amos_tui.store.source_words import beginning_of, telling_terms, terms_of
+from amos_tui.store.source_words import beginning_of, phrase_of, telling_terms, terms_of
 
 MOST_TERMS = 100  # of a longer question, the rarest are kept
 _COMMON = 200  # chunks: counting further would not change which terms are the rarest
@@ -54,7 +54,11 @@ def scores(db: Db, root: int, question: str, under: str = "") -> dict[int, float
     terms = ranking.rarest(terms_of(question))
     ranking.add_question(terms)
     ranking.add_feedback(terms)
-    return ranking.scores()
+    found = ranking.scores()
+    if (phrase := phrase_of(question)) and phrase.count(" ") < MOST_TERMS:  # an exact quotation comes first
+        best = max(found.values(), default=1)
+        found |= {chunk: found.get(chunk, 0) + best for chunk in ranking.holding_few(phrase)}
+    return found
 
 
 class _Ranking:
@@ -84,9 +88,9 @@ class _Ranking:
             self._add(self._matches(term), 1)
         for pair in pairwise(telling):
             rarity = sum(_idf(counts[term], self._chunks) for term in pair)
-            self._add(dict.fromkeys(self._weak(f"NEAR({' '.join(pair)}, 4)"), rarity), _PAIR_WEIGHT)
+            self._add(dict.fromkeys(self.holding_few(f"NEAR({' '.join(pair)}, 4)"), rarity), _PAIR_WEIGHT)
         for beginning in dict.fromkeys(filter(None, map(beginning_of, terms))):
-            self._add_present(self._weak(beginning), _BEGINNING_WEIGHT)
+            self._add_present(self.holding_few(beginning), _BEGINNING_WEIGHT)
 
     def add_feedback(self, asked: list[str]) -> None:
         """Add the rare words of the best chunks so far, which is known as pseudo-relevance feedback."""
@@ -96,7 +100,7 @@ class _Ranking:
             for term, count in Counter(telling_terms(words)).items():
                 shared[term] += score * count / (count + _SATURATION)
         candidates = nlargest(_FEEDBACK_CANDIDATES, shared, key=shared.__getitem__)
-        found = {term: self._weak(term) for term in candidates if term not in asked}
+        found = {term: self.holding_few(term) for term in candidates if term not in asked}
         found = {term: chunks for term, chunks in found.items() if 0 < len(chunks) < self._chunks / 2}
         worth = {term: shared[term] * _idf(len(chunks), self._chunks) for term, chunks in found.items()}
         best = nlargest(_FEEDBACK_WORDS, worth, key=worth.__getitem__)
@@ -125,7 +129,7 @@ class _Ranking:
         chunks = map(itemgetter(0), self._db.execute(query, (term, *self._span)))
         return list(islice(filter(self._file_of.__contains__, chunks), most))
 
-    def _weak(self, term: str) -> list[int]:
+    def holding_few(self, term: str) -> list[int]:
         chunks = self._holding(term, _MOST_WEAK_HITS + 1)
         return chunks if len(chunks) <= _MOST_WEAK_HITS else []
 

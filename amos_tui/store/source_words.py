@@ -35,6 +35,12 @@ def terms_of(question: str) -> list[str]:
     return [term for word in [w for w in kept if w not in filler] or kept for term in _terms(word)]
 
 
+def phrase_of(question: str) -> str:
+    """An FTS5 term for all of a question's words in their order, if it has several."""
+    words = _WORD.findall(searchable(question.lower()))
+    return f'"{" ".join(words)}"' if len(words) > 1 else ""
+
+
 def beginning_of(term: str) -> str:
     """A term for the words that begin as this one does, such as other forms that the English stemmer does not know."""
     word = term.strip('"')

@@ -175,3 +175,8 @@ async def test_an_exact_match_deep_in_a_long_file_leads_short_files_that_are_onl
 async def test_a_word_that_is_in_nearly_every_chunk_is_still_found(ranked):
     files = {f"z{n}.md": f"Zebra {n}" for n in range(3100)}
     assert (await ranked("zebra unheard", files))[0].startswith("Zebra")
+
+
+async def test_an_exact_quotation_comes_first(ranked):
+    files = {"order.md": "Order late, order late.", "z.md": "As we said on Monday, the order is late."}
+    assert (await ranked("the order is late", files))[0] == files["z.md"]
