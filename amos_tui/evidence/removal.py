@@ -1,14 +1,16 @@
 """Purging a record, and expiring old ones. Neither ever happens unless the user asks."""
 
-from contextlib import ExitStack
+import asyncio
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import SessionBusyError
 from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.live import Changed
 from amos_tui.session.journal import Session
 from amos_tui.session.lock import WriterLock
-from amos_tui.store import blobs, purging, retention
+from amos_tui.store import purging, retention, stopping
 from amos_tui.store.database import Store
 
 EXPIRED_AT_ONCE = 2000  # so that other programs get the store in between
@@ -16,13 +18,13 @@ EXPIRED_AT_ONCE = 2000  # so that other programs get the store in between
 
 async def plan_purge(store: Store, record: EvidenceRecord) -> purging.Purge:
     """Work out what purging a record would remove, without changing anything."""
-    return await store.read(purging.plan, record)
+    return await stopping.read(store, lambda db: purging.plan(db, record))
 
 
 async def purge(session: Session, record: EvidenceRecord) -> bool:
     """Purge a record and its copies, and return whether the store's files now hold no trace of it.
 
-    `session` is the open one, and must be idle.
+    `session` is the open one, and must be idle. A cancellation leaves everything, or comes too late and is ignored.
     """
     store = session.store
     plan = await plan_purge(store, record)
@@ -37,20 +39,30 @@ async def purge(session: Session, record: EvidenceRecord) -> bool:
                     "Close that one, then try again."
                 )
             locks.callback(lock.release)
-        await store.write(purging.carry_out, plan)
+        clean = await stopping.erase(store, lambda db: purging.carry_out(db, plan))
     if session.id in plan.sessions:
-        await session.load()
+        with suppress(asyncio.CancelledError):
+            await to_completion(session.load())
         session.channel.publish(Changed(topic="session"))
     session.channel.publish(Changed(topic="purge"))
-    return await store.maintain(blobs.wipe)
+    return clean
 
 
 async def expire(session: Session, before: float) -> None:
-    """Remove the content of every record made before a time."""
-    while await session.store.write(retention.expire, before, EXPIRED_AT_ONCE):
-        pass
-    await session.store.maintain(blobs.wipe)
-    session.channel.publish(Changed(topic="purge"))
+    """Remove the content of every record made before a time, and shrink the store.
+
+    A cancellation keeps the records that were not reached yet.
+    """
+    store = session.store
+    try:
+        while await store.write(retention.expire, before, EXPIRED_AT_ONCE):
+            pass
+        await stopping.erase(store, lambda db: None, compact=lambda db: True)
+    except asyncio.CancelledError:
+        await to_completion(stopping.erase(store, lambda db: None, compact=lambda db: False))
+        raise
+    finally:
+        session.channel.publish(Changed(topic="purge"))
 
 
 def size_on_disk(store: Store) -> int:

@@ -1,6 +1,6 @@
 """Forking, exporting, importing and deleting whole sessions.
 
-A cancelled fork, export or import leaves nothing behind.
+A cancelled fork, export or import leaves nothing behind, and a cancelled deletion removes nothing.
 """
 
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import IO
 from amos_tui.session.journal import Session
 from amos_tui.session.undo_folder import UndoFolder
 from amos_tui.state.session import SessionState
-from amos_tui.store import blobs, bundle, session_copies, stopping
+from amos_tui.store import bundle, session_copies, stopping
 from amos_tui.store.database import Store
 from amos_tui.store.sessions import SessionInfo
 
@@ -31,7 +31,8 @@ async def import_from(path: Path, place: SessionInfo, beside: Session) -> Sessio
     return await stopping.write(beside.store, lambda db: bundle.read(db, path, place, mask, check))
 
 
-async def delete(store: Store, session: str, *, with_evidence: bool) -> None:
-    await store.write(session_copies.delete, session, with_evidence)
+async def delete(store: Store, session: str, *, with_evidence: bool) -> bool:
+    """Delete a session, and return whether the store's files now hold no trace of it."""
+    clean = await stopping.erase(store, lambda db: session_copies.delete(db, session, with_evidence))
     UndoFolder(store.path, session).remove()
-    await store.maintain(blobs.wipe)
+    return clean

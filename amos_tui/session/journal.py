@@ -13,8 +13,10 @@ from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.changes import ChangeTracker
 from amos_tui.schema.errors import SessionBusyError
 from amos_tui.schema.events.base import Event, Logged
+from amos_tui.schema.events.calls import CallEnded, RequestSent
 from amos_tui.schema.events.checklist import ChecklistSet
 from amos_tui.schema.events.conversation import ModelReplied, RunStarted, TaskEdited, UserSaid
+from amos_tui.schema.events.tools import ToolStarted
 from amos_tui.schema.evidence import Capture
 from amos_tui.schema.live import Changed, Channel
 from amos_tui.schema.messages import Message
@@ -31,6 +33,8 @@ from amos_tui.tasks import edits
 T = TypeVar("T")
 CHECKPOINT_EVERY = 256
 TITLE_LENGTH = 60
+# Another event soon follows these, so they leave the session's row and its indexes as they are.
+_MID_STEP = (RequestSent, CallEnded, ToolStarted)
 # Fields that hold ids, paths, schemas or encoded bytes. A mask there would break what refers to them.
 _NOT_CONTENT = frozenset(
     {"id", "call_id", "seen", "seen_in_part", "reads", "fingerprint", "manifest", "model", "image", "images"}
@@ -218,14 +222,15 @@ class Session:
             info = _noting(self.info, batch, now)
             if self.parent and not self.parent.state.seq:
                 sessions.save(db, self.parent.info)
-            sessions.save(db, info)
+            if not (self.state.seq and batch and all(isinstance(e, _MID_STEP) for e, _ in cleaned)):
+                sessions.save(db, info)
             for logged, (_, payload) in zip(batch, cleaned, strict=True):
                 events.insert(db, self.id, logged, payload)
                 if isinstance(logged.event, ModelReplied):
                     sessions.clear_partial_reply(db, self.id)
             seq = self.state.seq + len(batch)
             for capture in captures:
-                evidence.insert(db, capture, self.step_in_root(seq))
+                evidence.insert(db, capture, self.step_in_root(seq), self.id)
             if unsaved := self.secrets.learnt[self._credentials_saved :]:
                 learnt_credentials.insert(db, self.root.id, unsaved)
             if also:

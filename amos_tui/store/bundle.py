@@ -23,7 +23,7 @@ from amos_tui.schema.memory import Entry
 from amos_tui.schema.tasks import TaskState
 from amos_tui.schema.text import short_size
 from amos_tui.schema.values import Json
-from amos_tui.store import blobs, events, evidence, memory, sessions, tasks
+from amos_tui.store import blobs, events, evidence, memory, sessions, tasks, texts
 from amos_tui.store.codec import decode, decode_event, encode
 from amos_tui.store.database import Db
 from amos_tui.store.sessions import SessionInfo
@@ -52,15 +52,15 @@ def write(db: Db, info: SessionInfo, task: TaskState, file: IO[bytes], mask: Mas
             return db.execute(query, {"id": info.id})
 
         lines("session.json", [{"amos_session": FORMAT, "info": info, "task": task}])
-        stored = select("SELECT at, kind, version, payload FROM events WHERE session = :id ORDER BY seq")
+        stored = events.payloads(db, info.id)
         private = evidence.private_numbers(db, info.id)
         lines(
             "events.jsonl",
-            ([at, kind, version, _public(kind, body, private)] for at, kind, version, body in stored),
+            ([at, kind, version, _public(kind, body, private)] for _, at, kind, version, body in stored),
         )
         records = select(
-            f"SELECT blob, {evidence.COLUMNS} FROM evidence WHERE session = :id AND blob AND NOT private"
-            " ORDER BY number"
+            f"SELECT blob, {evidence.COLUMNS} FROM evidence {texts.JOIN}"
+            " WHERE session = :id AND blob AND NOT private ORDER BY number"
         )
         lines("evidence.jsonl", ([row[0], evidence.from_row(row[1:])] for row in records))
         lines(
@@ -68,11 +68,11 @@ def write(db: Db, info: SessionInfo, task: TaskState, file: IO[bytes], mask: Mas
             select("SELECT hex(digest), hex(parent), blob FROM request_parts WHERE session = :id"),
         )
         lines("memory.jsonl", (entry for entry in memory.visible(db, info) if entry.scope != "persistent"))
-        for blob, body in select(
-            "SELECT id, body FROM blobs WHERE id IN (SELECT blob FROM evidence WHERE session = :id AND NOT private"
+        for (blob,) in select(
+            "SELECT id FROM blobs WHERE id IN (SELECT blob FROM evidence WHERE session = :id AND NOT private"
             " UNION SELECT blob FROM request_parts WHERE session = :id)"
         ):
-            archive.writestr(f"blobs/{blob}", mask(body))
+            archive.writestr(f"blobs/{blob}", mask(blobs.get(db, blob)))
 
 
 def _public(kind: str, payload: bytes, private: set[int]) -> object:

@@ -2,7 +2,9 @@
 
 import asyncio
 import errno
+import logging
 import sqlite3
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +13,8 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 import aiosqlite
 
 from amos_tui.schema.errors import StoreError, UnreadableStoreError
+from amos_tui.schema.text import short_size
+from amos_tui.store import compacting, erasing
 from amos_tui.store.migrate import migrate, pending
 from amos_tui.store.requirements import check_snapshots, check_sqlite
 
@@ -20,15 +24,22 @@ Db = sqlite3.Connection
 IN_MEMORY = Path(":memory:")
 BUSY_SECONDS = 60
 WAL_LIMIT = 16 * 2**20
+SLOW_UPGRADE_BYTES = 16 * 2**20
+STEPS_BETWEEN_LOOKS = 500  # of SQLite's, before it asks again whether to stop
+SECONDS_BETWEEN_NOTICES = 4
+log = logging.getLogger(__name__)  # a store opens before the log file does, so its warnings reach stderr
 
 
 class _Connection(aiosqlite.Connection):
     @classmethod
-    async def start(cls, connect: Callable[[], Db]) -> Self:
+    async def start(cls, connect: Callable[[], Db], abandoned: threading.Event | None = None) -> Self:
+        """Connect. A cancellation sets `abandoned`, and waits for `connect` to end."""
         connection = cls(connect, iter_chunk_size=64)
         try:
             await connection
         except BaseException:
+            if abandoned:
+                abandoned.set()
             await asyncio.to_thread(connection._thread.join)  # or it reports to a loop that has closed
             raise
         return connection
@@ -51,11 +62,12 @@ class Store:
 
     @classmethod
     async def open(cls, path: Path) -> Self:
+        abandoned = threading.Event()
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
                 path.touch(mode=0o600)  # SQLite gives the log files the same mode
-            writer = await _Connection.start(lambda: _prepare(_connect(path), path))
+            writer = await _Connection.start(lambda: _prepare(_connect(path), path, abandoned), abandoned)
             return cls(path, writer, await _Connection.start(lambda: _connect(path)))
         except (OSError, sqlite3.Error) as error:
             raise _explain(error, path) from error
@@ -70,7 +82,7 @@ class Store:
             db = _connect(IN_MEMORY)
             if snapshot:
                 db.deserialize(snapshot)
-            return _prepare(db, IN_MEMORY)
+            return _prepare(db, IN_MEMORY, threading.Event())
 
         try:
             connection = await _Connection.start(connect)
@@ -102,7 +114,7 @@ class Store:
         def synced(db: Db) -> T:
             db.execute("PRAGMA synchronous = FULL")
             try:
-                return _transact(db, "BEGIN IMMEDIATE", change)
+                return transact(db, "BEGIN IMMEDIATE", change)
             finally:
                 db.execute("PRAGMA synchronous = NORMAL")
 
@@ -121,14 +133,14 @@ class Store:
 
     async def _run(self, connection: _Connection, begin: str, operation: Callable[[Db], T]) -> T:
         try:
-            return await connection.run(lambda db: _transact(db, begin, operation))
+            return await connection.run(lambda db: transact(db, begin, operation))
         except sqlite3.Error as error:
             raise _explain(error, self.path) from error
         except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes
             raise _damaged("it holds bytes that are not text", self.path) from error
 
 
-def _transact(db: Db, begin: str, operation: Callable[[Db], T]) -> T:
+def transact(db: Db, begin: str, operation: Callable[[Db], T]) -> T:
     db.execute(begin)
     with db:
         return operation(db)
@@ -138,18 +150,21 @@ def _connect(path: Path) -> Db:
     return sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
 
 
-def _prepare(db: Db, path: Path) -> Db:
+def _prepare(db: Db, path: Path, abandoned: threading.Event) -> Db:
     try:
         check_sqlite()
-        behind = _transact(db, "BEGIN", lambda db: pending(db, path))
+        behind = transact(db, "BEGIN", lambda db: pending(db, path))
         _use_wal(db)
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA secure_delete = ON")  # what is purged must not linger in free pages
         db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
         db.execute("PRAGMA cache_size = -512")  # KiB: the writer seldom reads a page again
         if behind:
-            _transact(db, "BEGIN IMMEDIATE", lambda db: migrate(db, path))
+            _upgrade(db, path, abandoned)
+        db.execute("PRAGMA foreign_keys = ON")
+        if erasing.is_unfinished(db):
+            erasing.wipe(db)
+            erasing.empty_log(db)
     except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes
         db.close()
         raise _damaged("malformed database schema", path) from error
@@ -157,6 +172,31 @@ def _prepare(db: Db, path: Path) -> Db:
         db.close()
         raise
     return db
+
+
+def _upgrade(db: Db, path: Path, abandoned: threading.Event) -> None:
+    """Apply the pending migrations, unless that is abandoned. A large store says so until it is done."""
+    size = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
+    began = next_notice = time.monotonic()
+
+    def look() -> bool:
+        nonlocal next_notice
+        if size >= SLOW_UPGRADE_BYTES and (now := time.monotonic()) >= next_notice:
+            next_notice = now + SECONDS_BETWEEN_NOTICES
+            notice = (
+                "Upgrading your saved sessions (%s), %d s so far. This happens once, and it is safe to quit."
+            )
+            log.warning(notice, short_size(size), now - began)
+        return abandoned.is_set()
+
+    look()
+    db.set_progress_handler(look, STEPS_BETWEEN_LOOKS)
+    db.execute("PRAGMA foreign_keys = OFF")
+    transact(db, "BEGIN IMMEDIATE", lambda db: migrate(db, path))
+    if compacting.is_due(db):
+        compacting.compact(db)
+        erasing.empty_log(db)
+    db.set_progress_handler(None, 0)
 
 
 def _use_wal(db: Db) -> None:

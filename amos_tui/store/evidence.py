@@ -3,20 +3,19 @@
 import json
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from amos_tui.schema.errors import StoreError
 from amos_tui.schema.evidence import Capture, EvidenceRecord
 from amos_tui.schema.outcomes import Completion, Outcome, Status
 from amos_tui.schema.values import Json, Value
-from amos_tui.store import blobs, evidence_index, source_index
+from amos_tui.store import blobs, calls, erasing, evidence_index, source_index, texts
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
 
-COLUMNS = (
-    "session, number, at, tool, summary, effect, status, completion, detail,"
-    " size, cut, masked, private, seq, blob, arguments"
-)
+_FIELDS = "session, number, at, tool, effect, status, completion, size, cut, masked, private, seq, blob"
+COLUMNS = f"{_FIELDS}, {texts.COLUMNS}"  # for `from_row`
+SELECT = f"SELECT {COLUMNS} FROM evidence {texts.JOIN}"
 _STATUSES, _COMPLETIONS = get_args(Status), get_args(Completion)
 OUTCOMES = {
     "done": "status = 'succeeded'",
@@ -50,27 +49,38 @@ class Scope(Value):
         return " AND ".join(condition for condition, applies in conditions.items() if applies), values
 
 
-def insert(db: Db, capture: Capture, seq: int) -> None:
+def insert(db: Db, capture: Capture, seq: int, log: str | None = None) -> None:
+    """Store a record. `log` is the session whose latest events report it."""
     record, outcome = capture.record, capture.record.outcome
-    db.execute(
-        f"INSERT INTO evidence ({COLUMNS}) VALUES ({', '.join('?' * 16)})",
+    blob = blobs.put(db, capture.body, capture.digest, log=log)
+    row = db.execute(
+        f"INSERT INTO evidence ({_FIELDS}, text) VALUES ({', '.join('?' * 14)})",
         (
-            *(record.session, record.number, record.at, record.tool, record.summary, record.effect),
-            *(outcome.status, outcome.completion, outcome.detail),
-            *(record.size, record.cut, record.masked, record.private, seq),
-            *(blobs.put(db, capture.body, capture.digest), record.arguments),
+            *(record.session, record.number, record.at, record.tool, record.effect),
+            *(
+                outcome.status,
+                outcome.completion,
+                record.size,
+                record.cut,
+                record.masked,
+                record.private,
+                seq,
+            ),
+            *(blob, calls.put(db, calls.Call(record.summary, record.arguments, outcome.detail))),
         ),
     )
+    evidence_index.queue(db, cast(int, row.lastrowid), blob, record.size)
 
 
 def set_outcome(db: Db, session: str, number: int, outcome: Outcome) -> None:
     """Update a record's outcome, when a call that went on as a job has ended."""
-    query = "UPDATE evidence SET status = ?, completion = ?, detail = ? WHERE session = ? AND number = ?"
-    db.execute(query, (outcome.status, outcome.completion, outcome.detail, session, number))
+    query = "UPDATE evidence SET status = ?, completion = ? WHERE session = ? AND number = ?"
+    db.execute(query, (outcome.status, outcome.completion, session, number))
+    calls.change(db, session, number, detail=outcome.detail)
 
 
 def from_row(row: tuple[Any, ...]) -> EvidenceRecord:
-    fields = dict(zip(COLUMNS.split(", "), row, strict=True))
+    fields = dict(zip(_FIELDS.split(", "), row[:-2], strict=True)) | calls.unpack(*row[-2:])._asdict()
     outcome = Outcome(**{name: fields.pop(name) for name in ("status", "completion", "detail")})
     if outcome.status not in _STATUSES or outcome.completion not in _COMPLETIONS:
         raise StoreError(f"The stored outcome of e{fields['number']} is damaged.")
@@ -83,31 +93,36 @@ def last_number(db: Db, session: str) -> int:
 
 
 def recent(db: Db, session: str, limit: int) -> list[EvidenceRecord]:
-    query = f"SELECT {COLUMNS} FROM evidence WHERE session = ? ORDER BY number DESC LIMIT ?"
+    query = f"{SELECT} WHERE session = ? ORDER BY number DESC LIMIT ?"
     return [from_row(row) for row in db.execute(query, (session, limit))]
 
 
 def find(db: Db, session: str, number: int) -> EvidenceRecord | None:
-    query = f"SELECT {COLUMNS} FROM evidence WHERE session = ? AND number = ?"
+    query = f"{SELECT} WHERE session = ? AND number = ?"
     row = db.execute(query, (session, number)).fetchone()
     return from_row(row) if row else None
 
 
 def content(db: Db, session: str, number: int) -> bytes | None:
     """A record's content, checked against its digest. None if there is no such record, or it was purged."""
-    row = db.execute(
-        "SELECT body, digest FROM evidence JOIN blobs ON blobs.id = blob WHERE session = ? AND number = ?",
-        (session, number),
-    ).fetchone()
-    if row and not (isinstance(row[0], bytes) and sha256(row[0]).digest() == row[1]):
+    if not (row := _blob_of(db, session, number)):
+        return None
+    if sha256(body := blobs.salvage(db, row[0])).digest() != row[1]:
         raise StoreError(f"Evidence e{number} is corrupt: its content does not match its SHA-256.")
-    return row[0] if row else None
+    return body
 
 
 def unchecked_content(db: Db, session: str, number: int) -> bytes:
-    query = "SELECT CAST(body AS BLOB) FROM evidence JOIN blobs ON blobs.id = blob WHERE session = ? AND number = ?"
-    row = db.execute(query, (session, number)).fetchone()
-    return bytes(row[0]) if row else b""
+    return blobs.salvage(db, row[0]) if (row := _blob_of(db, session, number)) else b""
+
+
+def start_of_content(db: Db, session: str, number: int, size: int) -> bytes:
+    return blobs.chunk(db, row[0], 0)[:size] if (row := _blob_of(db, session, number)) else b""
+
+
+def _blob_of(db: Db, session: str, number: int) -> tuple[int, bytes] | None:
+    query = "SELECT blob, digest FROM evidence JOIN blobs ON blobs.id = blob WHERE session = ? AND number = ?"
+    return cast(tuple[int, bytes] | None, db.execute(query, (session, number)).fetchone())
 
 
 def page(db: Db, scope: Scope, limit: int, after: EvidenceRecord | None = None) -> list[EvidenceRecord]:
@@ -117,17 +132,14 @@ def page(db: Db, scope: Scope, limit: int, after: EvidenceRecord | None = None) 
     if after:
         where += f" AND {order} < (SELECT {order} FROM evidence WHERE session = :last AND number = :number)"
         values |= {"last": after.session, "number": after.number}
-    query = f"SELECT {COLUMNS} FROM evidence WHERE {where} ORDER BY {order} DESC LIMIT :limit"
+    query = f"{SELECT} WHERE {where} ORDER BY {order} DESC LIMIT :limit"
     return [from_row(row) for row in db.execute(query, values | {"limit": limit})]
 
 
 def named(db: Db, scope: Scope, session_prefix: str, number: int) -> list[EvidenceRecord]:
     """The records with this number in sessions whose id has the prefix: at most two, to show ambiguity."""
     where, values = scope.sql()
-    query = (
-        f"SELECT {COLUMNS} FROM evidence"
-        f" WHERE session >= :prefix AND session < :prefix || '~' AND number = :number AND {where} LIMIT 2"
-    )
+    query = f"{SELECT} WHERE session >= :prefix AND session < :prefix || '~' AND number = :number AND {where} LIMIT 2"
     return [from_row(row) for row in db.execute(query, values | {"prefix": session_prefix, "number": number})]
 
 
@@ -170,28 +182,53 @@ def sessions_in(db: Db, namespace: str) -> list[str]:
 
 def copy_records(db: Db, source: str, target: str, before: int = END) -> None:
     """Copy the records made before the seq `before` to a fork. They keep their numbers and share content."""
+    given = {"source": source, "target": target, "before": before}
+    records = "evidence WHERE session = :source AND seq < :before"
+    last = db.execute("SELECT coalesce(max(id), 0) FROM evidence").fetchone()[0]
     db.execute(
-        f"INSERT INTO evidence ({COLUMNS}) SELECT ?, {COLUMNS.removeprefix('session, ')} FROM evidence"
-        " WHERE session = ? AND seq < ? ORDER BY number",
-        (target, source, before),
+        f"INSERT INTO evidence ({_FIELDS}, text) SELECT :target, {_FIELDS.removeprefix('session, ')},"
+        f" :base + number FROM {records} ORDER BY number",
+        given | {"base": texts.copy(db, records, "number", given)},
     )
+    for copy in db.execute("SELECT id, blob, size FROM evidence WHERE id > ? AND +blob", (last,)).fetchall():
+        evidence_index.queue(db, *copy)
 
 
 def drop_content(db: Db, where: str, values: Mapping[str, object]) -> None:
-    """Mark the matching records as purged, and unlink their content.
+    """Mark the matching records as purged, and erase their arguments and any content that no other shares."""
+    for session, number in _unlink(db, where, values):
+        calls.change(db, session, number, arguments="")
 
-    The content is deleted by `blobs.collect_garbage`, unless other records share it.
-    """
-    chunks = f"SELECT arguments FROM evidence WHERE tool = 'source' AND json_valid(arguments) AND {where}"
-    revisions = db.execute(f"SELECT json_extract(arguments, '$.revision.id') FROM ({chunks})", values)
-    source_index.forget_content(db, [revision for (revision,) in revisions])
-    query = f"SELECT id, tool, summary FROM evidence WHERE blob IS NOT NULL AND {where}"
-    for key, tool, summary in db.execute(query, values).fetchall():
-        evidence_index.forget_record(db, key, tool, summary)
-        db.execute("UPDATE evidence SET blob = NULL, arguments = '' WHERE id = ?", (key,))
+
+def replace_content(db: Db, record: EvidenceRecord, body: bytes) -> None:
+    key, old = db.execute(
+        "SELECT id, blob FROM evidence WHERE session = ? AND number = ?", (record.session, record.number)
+    ).fetchone()
+    blob = blobs.put(db, body)
+    db.execute("UPDATE evidence SET blob = ?, size = ? WHERE id = ?", (blob, len(body), key))
+    calls.change(db, record.session, record.number, arguments="")
+    evidence_index.forget(db, [key], [old])
+    db.execute("DELETE FROM unindexed_evidence WHERE id = ?", (key,))
+    evidence_index.queue(db, key, blob, len(body))
 
 
 def purge_session(db: Db, session: str) -> None:
-    """Delete a session's records; a fork keeps its own. Follow it with `blobs.collect_garbage`."""
-    drop_content(db, "session = :session", {"session": session})
+    """Delete a session's records; a fork keeps its own."""
+    _unlink(db, "session = :session", {"session": session})
     db.execute("DELETE FROM evidence WHERE session = ?", (session,))
+
+
+def _unlink(db: Db, where: str, values: Mapping[str, object]) -> list[tuple[str, int]]:
+    """Take the matching records' content from them and from the indexes. Returns each one's session and number."""
+    if chunks := db.execute(f"{SELECT} WHERE tool = 'source' AND {where}", values).fetchall():
+        query = "SELECT json_extract(?1, '$.revision.id') WHERE json_valid(?1)"
+        found = (db.execute(query, (from_row(chunk).arguments,)).fetchone() for chunk in chunks)
+        source_index.forget_content(db, [row[0] for row in found if row])
+        source_index.merge(db)
+        erasing.rewrite_later(db, ["source_*"])
+    rows = db.execute(
+        f"SELECT id, blob, session, number FROM evidence WHERE +blob AND {where}", values
+    ).fetchall()
+    db.executemany("UPDATE evidence SET blob = NULL WHERE id = ?", (row[:1] for row in rows))
+    evidence_index.forget(db, [row[0] for row in rows], {row[1] for row in rows})
+    return [row[2:] for row in rows]

@@ -6,14 +6,16 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from itertools import islice
+from typing import Any
 
 from amos_tui.schema.evidence import EvidenceRecord, call_text, title
 from amos_tui.schema.values import Value
+from amos_tui.store import texts
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
-from amos_tui.store.evidence import COLUMNS, Scope, from_row
-from amos_tui.store.evidence_index import PASSAGE_BITS, STRIDE, reading_passages
-from amos_tui.store.words import MOST_QUERY_WORDS, SHORTEST_PREFIX, match_expression
+from amos_tui.store.evidence import COLUMNS, SELECT, Scope, from_row
+from amos_tui.store.evidence_index import PASSAGE_BITS, PASSAGES, STRIDE, TITLES, passage_reader
+from amos_tui.store.words import MOST_QUERY_WORDS, SHORTEST_PREFIX, match_expression, readable
 
 MOST_CHECKED = 400  # candidates in one read, so that other reads get their turn
 MOST_RANKED = 2000  # passages for each term
@@ -48,12 +50,17 @@ def in_titles(
     db: Db, terms: tuple[str, ...], scope: Scope, before: int, limit: int, *, inside: bool = False
 ) -> Page:
     where, values = scope.sql()
-    rows = db.execute(
-        f"SELECT id, {COLUMNS} FROM evidence_titles CROSS JOIN evidence ON id = evidence_titles.rowid"
-        f" WHERE evidence_titles MATCH :words AND evidence_titles.rowid < :before AND {where}"
-        " ORDER BY evidence_titles.rowid DESC LIMIT :limit",
-        values | {"words": match_expression(_looked_up(terms, inside)), "before": before, "limit": limit},
-    ).fetchall()
+    values |= {"words": match_expression(_looked_up(terms, inside)), "before": before}
+    rows: list[Any] = []
+    for shard in TITLES.newest_first(db, high=before):
+        rows += db.execute(
+            f"SELECT id, {COLUMNS} FROM {shard.table} title CROSS JOIN evidence ON id = title.rowid {texts.JOIN}"
+            f" WHERE {shard.table} MATCH :words AND title.rowid < :before AND {where}"
+            " ORDER BY title.rowid DESC LIMIT :limit",
+            values | {"limit": limit - len(rows)},
+        )
+        if len(rows) == limit:
+            break
     records = (from_row(row[1:]) for row in rows)
     hits = [Hit(record=record) for record in records if _holds(title(record), terms)]
     return Page(hits=hits, before=rows[-1][0] if len(rows) == limit else None)
@@ -78,13 +85,14 @@ def in_content(
     found: Counter[int] = Counter()
     checked = 0
     candidates = _candidates(db, _looked_up(terms, inside), scope, before)
-    with closing(candidates), reading_passages(db) as passage:
+    passage = passage_reader(db)
+    with closing(candidates):
         for rowid in candidates:
             blob, number = divmod(rowid, 1 << PASSAGE_BITS)
             if found[blob] == per_record:
                 continue
             checked += 1
-            if _holds(text := passage(rowid), terms):
+            if _holds(text := readable(passage(rowid)), terms):
                 found[blob] += 1
                 hits.append(_hit(db, scope, rowid, text))
             if len(hits) == limit or checked == MOST_CHECKED:
@@ -93,15 +101,12 @@ def in_content(
 
 
 def in_calls(db: Db, terms: tuple[str, ...], scope: Scope, limit: int) -> list[Hit]:
-    """The newest calls that wrote or ran text with every term. There is no index, but SQLite sifts them first."""
+    """The newest calls that wrote or ran text with every term. With no index, one word sifts them first."""
     where, values = scope.sql()
-    word = max(re.findall(r"[a-z0-9]+", " ".join(terms).lower()), key=len, default="")
-    query = (
-        f"SELECT {COLUMNS} FROM evidence WHERE effect != 'read' AND {where} AND instr(lower(arguments), :word)"
-        " ORDER BY id DESC"
-    )
-    with closing(db.execute(query, values | {"word": word})) as rows:
-        hits = (Hit(record=record, passage=call_text(record), in_call=True) for record in map(from_row, rows))
+    word = max(re.findall(r"[a-z0-9]+", " ".join(terms).lower()), key=len, default="").encode()
+    with closing(db.execute(f"{SELECT} WHERE effect != 'read' AND {where} ORDER BY id DESC", values)) as rows:
+        records = (from_row(row) for row in rows if word in texts.unpack(*row[-2:]).lower())
+        hits = (Hit(record=record, passage=call_text(record), in_call=True) for record in records)
         return list(islice((hit for hit in hits if _holds(hit.passage, terms)), limit))
 
 
@@ -110,12 +115,13 @@ def closest(db: Db, terms: tuple[str, ...], scope: Scope, limit: int) -> list[Hi
     scores: dict[int, float] = {}
     worded = [term for term in terms if any(map(str.isalnum, term))]
     for term in worded[:MOST_QUERY_WORDS]:
-        rowids = list(_candidates(db, (term,), scope, END, MOST_RANKED))
+        with closing(_candidates(db, (term,), scope, END)) as candidates:
+            rowids = list(islice(candidates, MOST_RANKED))
         for rowid in rowids:
             scores[rowid] = scores.get(rowid, 0) + 1 / math.log(2 + len(rowids))
     best = sorted(scores, key=lambda rowid: (-scores[rowid], -rowid))[:limit]
-    with reading_passages(db) as passage:
-        hits = [_hit(db, scope, rowid, passage(rowid)) for rowid in best]
+    passage = passage_reader(db)
+    hits = [_hit(db, scope, rowid, readable(passage(rowid))) for rowid in best]
     return [hit for hit in hits if any(_holds(hit.passage, (term,)) for term in worded)]
 
 
@@ -128,41 +134,41 @@ def _looked_up(terms: tuple[str, ...], inside: bool) -> tuple[str, ...]:
     return tuple(term for term in terms if not inside or len(term) < SHORTEST_PREFIX)
 
 
-def _candidates(
-    db: Db, terms: tuple[str, ...], scope: Scope, before: int, limit: int = -1
-) -> Generator[int, None, None]:
+def _candidates(db: Db, terms: tuple[str, ...], scope: Scope, before: int) -> Generator[int, None, None]:
     where, values = scope.sql()
-    low, high = _blob_range(db, scope)
-    query = (
-        "SELECT rowid FROM evidence_passages WHERE evidence_passages MATCH :words"
-        " AND rowid >= :low AND rowid < :high AND EXISTS (SELECT 1 FROM evidence"
-        f" WHERE blob = evidence_passages.rowid >> {PASSAGE_BITS} AND {where}) ORDER BY rowid DESC LIMIT :limit"
-    )
-    bounds = {"low": low << PASSAGE_BITS, "high": min(before, high + 1 << PASSAGE_BITS), "limit": limit}
-    with closing(db.execute(query, values | bounds | {"words": match_expression(terms)})) as rows:
-        yield from (rowid for (rowid,) in rows)
+    low, high = _blob_range(db, scope, before >> PASSAGE_BITS)
+    values |= {"low": low << PASSAGE_BITS, "high": min(before, high + 1 << PASSAGE_BITS)}
+    for shard in PASSAGES.newest_first(db, low, high):
+        query = (
+            f"SELECT rowid FROM {shard.table} passage WHERE {shard.table} MATCH :words"
+            " AND rowid >= :low AND rowid < :high"
+            f" AND EXISTS (SELECT 1 FROM evidence WHERE blob = passage.rowid >> {PASSAGE_BITS} AND {where})"
+            " ORDER BY rowid DESC"
+        )
+        with closing(db.execute(query, values | {"words": match_expression(terms)})) as rows:
+            yield from (rowid for (rowid,) in rows)
 
 
-def _blob_range(db: Db, scope: Scope) -> tuple[int, int]:
-    """The lowest and highest blob id of the scope's sessions.
+def _blob_range(db: Db, scope: Scope, most: int) -> tuple[int, int]:
+    """The lowest and highest blob id of the scope's sessions, up to `most`.
 
     Blobs are numbered in order of arrival, so a session's lie close together.
     """
     if scope.sessions is None:
-        return 0, END >> PASSAGE_BITS
+        return 0, most
     query = "SELECT {}(blob) FROM evidence WHERE session = ?"
     ends = [
         db.execute(query.format(end), (s,)).fetchone()[0] for s in scope.sessions for end in ("min", "max")
     ]
-    return min(filter(None, ends), default=0), max(filter(None, ends), default=0)
+    return min(filter(None, ends), default=0), min(most, max(filter(None, ends), default=0))
 
 
 def _hit(db: Db, scope: Scope, rowid: int, text: str) -> Hit:
     blob, number = divmod(rowid, 1 << PASSAGE_BITS)
     where, values = scope.sql()
     row = db.execute(
-        f"SELECT {COLUMNS} FROM evidence INDEXED BY evidence_by_blob WHERE blob = :blob AND {where}"
-        " ORDER BY id DESC LIMIT 1",
+        f"SELECT {COLUMNS} FROM evidence INDEXED BY evidence_by_blob {texts.JOIN}"
+        f" WHERE blob = :blob AND {where} ORDER BY id DESC LIMIT 1",
         values | {"blob": blob},
     ).fetchone()
     return Hit(record=from_row(row), passage=text, start=number * STRIDE)

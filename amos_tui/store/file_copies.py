@@ -3,6 +3,7 @@
 from hashlib import sha256
 from typing import cast
 
+from amos_tui.store import texts
 from amos_tui.store.database import Db
 from amos_tui.store.sealing import Seal
 
@@ -18,13 +19,13 @@ class FileCopies:
         digest = self._seal.digest(body) if secret else sha256(body).digest()
         if row := self._db.execute("SELECT id FROM file_copies WHERE digest = ?", (digest,)).fetchone():
             return cast(int, row[0])
-        insert = "INSERT INTO file_copies (digest, body, sealed) VALUES (?, ?, ?)"
-        row = (digest, self._seal.encrypt(body) if secret else body, secret)
+        insert = "INSERT INTO file_copies (digest, text, sealed) VALUES (?, ?, ?)"
+        row = (digest, texts.put(self._db, self._seal.encrypt(body) if secret else body), secret)
         return cast(int, self._db.execute(insert, row).lastrowid)
 
     def get(self, copy: int) -> bytes | None:
         """None if its key is lost."""
-        body, sealed = self._db.execute(
-            "SELECT body, sealed FROM file_copies WHERE id = ?", (copy,)
-        ).fetchone()
-        return self._seal.decrypt(body) if sealed else cast(bytes, body)
+        query = f"SELECT sealed, {texts.COLUMNS} FROM file_copies {texts.JOIN} WHERE id = ?"
+        sealed, *stored = self._db.execute(query, (copy,)).fetchone()
+        body = texts.unpack(*stored)
+        return self._seal.decrypt(body) if sealed else body

@@ -1,7 +1,10 @@
-"""Named migrations, applied in the order of their names, all in one transaction."""
+"""Named migrations, applied in the order of their names, all in one transaction.
+
+Each is a file of SQL, or a Python module with a function `apply(db)`.
+"""
 
 import sqlite3
-from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 from amos_tui.schema.errors import UnreadableStoreError
@@ -20,7 +23,8 @@ def pending(db: sqlite3.Connection, path: Path) -> list[Path]:
             f"{path} is not an AMOS store. Move it, or set AMOS_HOME to another folder."
         )
     applied = {name for (name,) in db.execute("SELECT name FROM migrations")} if tables else set()
-    known = {script.stem: script for script in sorted(MIGRATIONS.glob("*.sql"))}
+    scripts = sorted([*MIGRATIONS.glob("*.sql"), *MIGRATIONS.glob("[0-9]*.py")])
+    known = {script.stem: script for script in scripts}
     if applied - known.keys():
         raise UnreadableStoreError(
             f"{path} was written by a newer AMOS and is untouched. "
@@ -32,21 +36,24 @@ def pending(db: sqlite3.Connection, path: Path) -> list[Path]:
 def migrate(db: sqlite3.Connection, path: Path) -> None:
     """Apply the pending migrations.
 
-    Call it inside a write transaction: another process may have migrated since we last looked.
+    Call it inside a write transaction: another process may have migrated since we last looked. Foreign keys
+    must be off, so that a table can be replaced.
     """
     scripts = pending(db, path)
     db.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
     for script in scripts:
-        for statement in _statements(script.read_text(encoding="utf-8")):
-            db.execute(statement)
+        if script.suffix == ".py":
+            import_module(f"{__package__}.migrations.{script.stem}").apply(db)
+        else:
+            run_script(db, script.read_text(encoding="utf-8"))
         db.execute("INSERT INTO migrations VALUES (?)", (script.stem,))
 
 
-def _statements(script: str) -> Iterator[str]:
-    """Split a script into statements, since `executescript` would commit our transaction."""
+def run_script(db: sqlite3.Connection, script: str) -> None:
+    """Run SQL statement by statement, since `executescript` would commit our transaction."""
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += line
         if sqlite3.complete_statement(statement):
-            yield statement
+            db.execute(statement)
             statement = ""

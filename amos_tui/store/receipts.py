@@ -4,13 +4,10 @@ from amos_tui.schema.events.conversation import ContextAdded
 from amos_tui.schema.events.tools import ToolFinished, ToolStarted
 from amos_tui.schema.evidence import EvidenceRecord
 from amos_tui.schema.values import Value
-from amos_tui.store import evidence, sessions
-from amos_tui.store.codec import decode_event
+from amos_tui.store import events, evidence, sessions
 from amos_tui.store.database import Db
 from amos_tui.store.events import END
 
-_FIELD = "json_extract(CAST(payload AS TEXT), '$.{}')"
-_SELECT = "SELECT seq, kind, version, payload FROM events WHERE session = ? AND kind = ?"
 _LONGEST_PROMPT = 200  # events: its attachments are committed with it
 
 
@@ -42,12 +39,10 @@ def _finished(db: Db, record: EvidenceRecord) -> tuple[str, int, ToolFinished] |
     """The event that made the record, with its session and seq."""
     places = [(record.session, record.seq, record.seq)]
     places += [(info.id, 0, END) for info in sessions.sub_runs(db, record.session)]
-    query = f"{_SELECT} AND seq BETWEEN ? AND ? AND {_FIELD.format('evidence')} = ?"
     for session, first, last in places:
-        if row := db.execute(query, (session, ToolFinished.KIND, first, last, record.number)).fetchone():
-            finished = decode_event(*row[1:])
-            assert isinstance(finished, ToolFinished)
-            return session, row[0], finished
+        for logged in events.between(db, session, first - 1, last + 1, ToolFinished):
+            if isinstance(finished := logged.event, ToolFinished) and finished.evidence == record.number:
+                return session, logged.seq, finished
     return None
 
 
@@ -56,10 +51,12 @@ def files_of(db: Db, record: EvidenceRecord) -> dict[str, str]:
     if record.tool != "attachment":
         finished = _finished(db, record) if record.effect == "read" else None
         return finished[2].seen if finished else {}
-    query = f"{_SELECT} AND seq BETWEEN ? AND ? AND {_FIELD.format('evidence')} = ?"
-    given = (record.session, ContextAdded.KIND, record.seq - _LONGEST_PROMPT, record.seq, record.number)
-    added = decode_event(*row[1:]) if (row := db.execute(query, given).fetchone()) else None
-    return added.seen if isinstance(added, ContextAdded) else {}
+    for logged in events.between(
+        db, record.session, record.seq - _LONGEST_PROMPT - 1, record.seq + 1, ContextAdded
+    ):
+        if isinstance(added := logged.event, ContextAdded) and added.evidence == record.number:
+            return added.seen
+    return {}
 
 
 def latest(db: Db, session: str, limit: int) -> list[Origin]:
@@ -69,7 +66,8 @@ def latest(db: Db, session: str, limit: int) -> list[Origin]:
 
 
 def _approval(db: Db, session: str, before: int, call_id: str) -> str:
-    query = f"{_SELECT} AND seq < ? AND {_FIELD.format('call_id')} = ? ORDER BY seq DESC LIMIT 1"
-    row = db.execute(query, (session, ToolStarted.KIND, before, call_id)).fetchone()
-    started = decode_event(*row[1:]) if row else None
-    return started.approval if isinstance(started, ToolStarted) else ""
+    query = f"{events.SELECT} WHERE session = ? AND kind = ? AND seq < ? ORDER BY seq DESC"
+    for logged in events.decoded(db.execute(query, (session, ToolStarted.KIND, before))):
+        if isinstance(started := logged.event, ToolStarted) and started.call_id == call_id:
+            return started.approval
+    return ""

@@ -37,7 +37,8 @@ def insert(db: Db, session: str, chain: Chain) -> None:
         ).fetchone():
             return False
         db.execute(
-            "INSERT INTO request_parts VALUES (?, ?, ?, ?)", (session, link, parent, blobs.put(db, body))
+            "INSERT INTO request_parts VALUES (?, ?, ?, ?)",
+            (session, link, parent, blobs.put(db, body, log=session)),
         )
         return True
 
@@ -57,10 +58,10 @@ def rebuild(db: Db, session: str, manifest: Manifest) -> WireRequest:
                 UNION ALL
                 SELECT part.parent, part.blob, depth + 1 FROM chain
                 JOIN request_parts part ON part.session = ?1 AND part.digest = chain.parent
-            ) SELECT body FROM chain LEFT JOIN blobs ON blobs.id = blob ORDER BY depth DESC""",
+            ) SELECT blob FROM chain ORDER BY depth DESC""",
             (session, _link(tip)),
         )
-        return [body or PURGED for (body,) in rows]
+        return [blobs.get(db, blob) if blob else PURGED for (blob,) in rows]
 
     return WireRequest(path=manifest.path, opening=b"".join(walk(manifest.opening)), parts=walk(manifest.tip))
 

@@ -1,7 +1,7 @@
 """What evidence takes on disk, and removing the old part of it on request."""
 
 from amos_tui.schema.values import Value
-from amos_tui.store import blobs, evidence
+from amos_tui.store import erasing, evidence
 from amos_tui.store.database import Db
 
 _OLD = "blob IS NOT NULL AND at < :before"
@@ -41,5 +41,5 @@ def expire(db: Db, before: float, most: int) -> bool:
     evidence.drop_content(
         db, f"id IN (SELECT id FROM evidence WHERE {_OLD} LIMIT {most})", {"before": before}
     )
-    blobs.collect_garbage(db)
+    erasing.rewrite_later(db, erasing.ALWAYS_REWRITTEN)
     return db.execute(f"SELECT 1 FROM evidence WHERE {_OLD}", {"before": before}).fetchone() is not None

@@ -12,7 +12,7 @@ from amos_tui.schema.events.window import WindowEdited
 from amos_tui.schema.messages import Message, ToolCall
 from amos_tui.schema.tokens import estimate_message
 from amos_tui.schema.window import Item
-from amos_tui.store import events
+from amos_tui.store import blobs, events, sessions
 from amos_tui.store.codec import decode_event, encode
 from amos_tui.store.database import Db
 
@@ -63,18 +63,18 @@ class Scrubber:
                         self._mark_call(event, {logged.seq, intent}, call)
 
     def rewrite_events(self) -> None:
-        query = "SELECT id, seq, kind, version, payload FROM events WHERE session = ?"
         changed = []
         without_receipts = replacer({_in_json(old): _in_json(new) for old, new in self._receipts.items()})
-        for key, seq, kind, version, payload in self._db.execute(query, (self._log,)):
+        for seq, _, kind, version, payload in events.payloads(self._db, self._log):
             event = decode_event(kind, version, payload)
             scrubbed = self._scrubbed(seq, event)
             stored = payload if scrubbed == event else encode(scrubbed)
             stored = without_receipts(stored)  # they turn up in indexes, summaries and state messages
             if stored != payload:
-                changed.append((version if scrubbed == event else event.VERSION, stored, key))
-        self._db.executemany("UPDATE events SET version = ?, payload = ? WHERE id = ?", changed)
-        self._db.execute("DELETE FROM checkpoints WHERE session = ?", (self._log,))
+                changed.append((seq, version if scrubbed == event else event.VERSION, stored))
+        for change in changed:
+            events.rewrite(self._db, self._log, *change)
+        sessions.drop_checkpoint(self._db, self._log)
 
     def drop_request_parts(self, content_starts: Iterable[str]) -> None:
         """Drop the stored request parts that hold purged text.
@@ -84,8 +84,8 @@ class Scrubber:
         texts = [*(text[:PROBE_LENGTH] for text in self.copies), *content_starts]
         probes = [*map(_in_json, texts), *self._arguments]
         probes += [_in_json(_in_json(text).decode()) for text in texts]  # a worker's chunks are JSON in JSON
-        query = "SELECT blob, body FROM request_parts JOIN blobs ON blobs.id = blob WHERE session = ?"
-        rows = self._db.execute(query, (self._log,))
+        query = "SELECT DISTINCT blob FROM request_parts WHERE session = ? AND +blob"
+        rows = ((blob, blobs.salvage(self._db, blob)) for (blob,) in self._db.execute(query, (self._log,)))
         without_probes = replacer(dict.fromkeys(probes, b""))
         holding = [(self._log, blob) for blob, body in rows if without_probes(body) != body]
         self._db.executemany("UPDATE request_parts SET blob = NULL WHERE session = ? AND blob = ?", holding)

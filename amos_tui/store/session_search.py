@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from amos_tui.schema.events.base import Event, Logged
 from amos_tui.schema.jsontext import to_json
-from amos_tui.store import sessions
-from amos_tui.store.codec import decode_event
+from amos_tui.store import events, said, sessions, texts
 from amos_tui.store.database import Db
 from amos_tui.store.sessions import SessionInfo
 
@@ -20,12 +19,12 @@ def search(db: Db, query: str, workspace: str | None, limit: int) -> list[tuple[
         return [(info, "") for info in sessions.recent(db, workspace, limit)]
     scope = "parent IS NULL AND (:workspace IS NULL OR workspace = :workspace)"
     match = " ".join(f'"{word}"' for word in words) + "*"
-    given = {"workspace": workspace, "match": match, "query": query.strip().lower(), "limit": limit}
+    hits = to_json(said.matching(db, match, _MOST_HITS)).decode()
+    given = {"workspace": workspace, "hits": hits, "query": query.strip().lower(), "limit": limit}
     rows = db.execute(
         f"""SELECT {sessions.COLUMNS}, hit FROM sessions LEFT JOIN (
-            SELECT session, max(events.id) AS hit FROM events WHERE events.id IN (
-                SELECT rowid FROM said WHERE said MATCH :match ORDER BY rowid DESC LIMIT {_MOST_HITS}
-            ) GROUP BY session
+            SELECT session, max(events.id) AS hit FROM events WHERE events.id IN (SELECT value FROM json_each(:hits))
+            GROUP BY session
         ) ON session = id
         WHERE {scope} AND (hit OR instr(lower(title), :query) OR instr(id, :query) = 1)
         ORDER BY updated DESC LIMIT :limit""",
@@ -35,7 +34,7 @@ def search(db: Db, query: str, workspace: str | None, limit: int) -> list[tuple[
 
 
 def _passage(db: Db, event_id: int, word: str) -> str:
-    text: str = db.execute("SELECT text FROM said WHERE rowid = ?", (event_id,)).fetchone()[0]
+    text = said.words_of(db, event_id)
     at = max(0, text.lower().find(word.lower()) - 60)
     return ("…" if at else "") + text[at : at + 240]
 
@@ -44,15 +43,13 @@ def next_match(
     db: Db, session: str, query: str, seq: int, step: int, matches: Callable[[Event, int], bool]
 ) -> Logged | None:
     """The nearest transcript event after `seq` (before it, if `step` is -1) for which `matches` holds."""
-    # SQLite folds only ASCII case, so its test is a sieve for ASCII queries, and `matches` decides.
-    sieve = to_json(query.lower()).decode()[1:-1] if query.isascii() else ""
+    # Only ASCII case is folded in the stored JSON, so that is a sieve for ASCII queries, and `matches` decides.
+    sieve = to_json(query.lower())[1:-1] if query.isascii() else b""
     beyond, order = (">", "ASC") if step > 0 else ("<", "DESC")
     rows = db.execute(
-        "SELECT seq, at, kind, version, payload FROM events INDEXED BY events_shown WHERE session = ? AND shown"
-        f" AND seq {beyond} ? AND instr(lower(CAST(payload AS TEXT)), ?) ORDER BY seq {order}",
-        (session, seq, sieve),
+        f"{events.SELECT_SHOWN} AND seq {beyond} ? AND (unpacked OR instr(lower(CAST(body AS TEXT)), ?))"
+        f" ORDER BY seq {order}",
+        (session, seq, sieve.decode()),
     )
-    for found, at, kind, version, payload in rows:
-        if matches(event := decode_event(kind, version, payload), found):
-            return Logged(seq=found, at=at, event=event)
-    return None
+    sifted = events.decoded(row for row in rows if sieve in texts.unpack(*row[-2:]).lower())
+    return next((logged for logged in sifted if matches(logged.event, logged.seq)), None)

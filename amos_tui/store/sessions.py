@@ -3,6 +3,7 @@
 from msgspec.structs import astuple
 
 from amos_tui.schema.values import Value
+from amos_tui.store import texts
 from amos_tui.store.database import Db
 
 COLUMNS = "id, workspace, title, created, updated, turns, parent, forked_from, namespace"
@@ -53,13 +54,18 @@ def sub_runs(db: Db, parent: str) -> list[SessionInfo]:
 
 
 def save_checkpoint(db: Db, session: str, version: int, state: bytes) -> None:
-    db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", (session, version, state))
+    drop_checkpoint(db, session)  # REPLACE would not run the trigger that erases its text
+    db.execute("INSERT INTO checkpoints VALUES (?, ?, ?)", (session, version, texts.put(db, state)))
+
+
+def drop_checkpoint(db: Db, session: str) -> None:
+    db.execute("DELETE FROM checkpoints WHERE session = ?", (session,))
 
 
 def checkpoint(db: Db, session: str, version: int) -> bytes | None:
-    query = "SELECT state FROM checkpoints WHERE session = ? AND version = ?"
+    query = "SELECT text FROM checkpoints WHERE session = ? AND version = ?"
     row = db.execute(query, (session, version)).fetchone()
-    return row[0] if row else None
+    return texts.get(db, row[0]) if row else None
 
 
 def save_partial_reply(db: Db, session: str, text: str) -> None:

@@ -1,6 +1,6 @@
 """Text as the words that the evidence index holds.
 
-An entry is removed by naming its words again, so a change here needs a migration that empties the index."""
+Queries must find what is already indexed, so a change here needs a migration that empties the index."""
 
 import re
 
@@ -19,12 +19,18 @@ _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"[A-Z](?<=[A-Za-z].)(?=[a-z])")
 _ESCAPED_BREAK = re.compile(r"\\[nt](\w+)")
 _REST_OF_WORD = re.compile(r"[A-Za-z0-9]{1,40}")
+# What counts as text in binary data: a table that marks its bytes with 1, and a pattern for a long enough run.
+# That is ten times as quick as a pattern for the bytes themselves.
+_STRINGS = (
+    (bytes(byte >= 0x20 or byte in b"\t\n\r\x1b" for byte in range(256)), re.compile(b"\1" * 10 + b"+")),
+    (bytes(bytes([byte]).isalnum() for byte in range(256)), re.compile(b"\1" * 4 + b"+")),
+)
 
 
 def readable(data: bytes) -> str:
     """Decode bytes as text, without colour codes, which would stick to the word that follows them."""
     text = data.decode(errors="replace")
-    return displayable(text) if "\x1b" in text else text
+    return displayable(text) if "\x1b" in text and not is_binary(text) else text
 
 
 def is_binary(text: str) -> bool:
@@ -34,6 +40,16 @@ def is_binary(text: str) -> bool:
     has no invalid bytes.
     """
     return "\0" in text and text.count("\ufffd") * 4 > len(text)
+
+
+def passage_words(data: bytes) -> str:
+    """The words of some output. Of binary data, only its runs of text count, much as for `strings`."""
+    text = data.decode(errors="replace")
+    if "\0" in text and text.count("\ufffd") * 16 > len(text):
+        valid = text.replace("\ufffd", "\0").encode()
+        runs = (run for marks, pattern in _STRINGS for run in pattern.finditer(valid.translate(marks)))
+        text = b"\n".join(valid[run.start() : run.end()] for run in runs).decode()
+    return index_words(displayable(text) if "\x1b" in text else text)
 
 
 def index_words(text: str) -> str:

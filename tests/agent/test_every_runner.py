@@ -22,6 +22,7 @@ from amos_tui.workbench.features.user_shell import UserShell
 from tests.runtimes.subjects import MOCKS, REAL, make_subject
 from tests.support.driving import logged, send, until
 from tests.support.model_server import call
+from tests.support.records import readable_bytes
 from tests.workers import making
 
 AGENTS = [*MOCKS, *REAL]  # each takes the user's prompts; "amos" is our own loop
@@ -70,7 +71,7 @@ def nested_secret(work, monkeypatch):
 
 
 def stored(home):
-    return b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    return b"".join(readable_bytes(path) for path in home.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize("runner", [*RUNS, "check"], indirect=True)

@@ -8,6 +8,7 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.store import drafts
 from tests.support.driving import logged, until
 from tests.support.model_server import Say, call
+from tests.support.records import readable_bytes
 
 NUMBERED = "\n".join(f"line {n} of the paste" for n in range(300))
 
@@ -169,7 +170,7 @@ async def test_history_is_searched_and_a_draft_is_stored_masked_without_a_clean_
         bench = screen.bench
         while not await bench.store.read(drafts.unsent, bench.session.id, str(work)):
             await screen.pilot.pause(0.05)
-        assert not any(b"CANARY" in file.read_bytes() for file in bench.folders.data.glob("amos.db*"))
+        assert not any(b"CANARY" in readable_bytes(file) for file in bench.folders.data.glob("amos.db*"))
     async with opened(resume=True) as screen:
         assert screen.composer.draft == typed("half [masked:API_TOKEN]")
         await screen.press("ctrl+r", *"über", "enter")

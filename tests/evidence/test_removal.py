@@ -9,7 +9,7 @@ from amos_tui.store import evidence
 from amos_tui.workbench.features.user_shell import UserShell
 from tests.support.driving import send
 from tests.support.model_server import Say, call
-from tests.support.records import files_holding, keep, model_calls, typed
+from tests.support.records import files_holding, keep, model_calls, overwrite_content, typed
 from tests.support.tooling import cut_off
 
 CANARY = "zqxcanary7731"
@@ -111,7 +111,7 @@ async def test_a_corrupt_record_can_be_purged_and_the_rest_is_still_found(bench,
     await keep(bench, CANARY)
     await keep(bench, "bystander")
     await catch_up(bench.store)
-    await bench.store.write(lambda db: db.execute("UPDATE blobs SET body = x'00' WHERE id = 1").rowcount)
+    await overwrite_content(bench, b"\0")
     await typed(bench, "/context evidence purge e1 --yes")
     assert files_holding(home, CANARY) == []
     assert "e2" in await typed(bench, "/context evidence search bystander")

@@ -1,4 +1,5 @@
 import asyncio
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from amos_tui.evidence.indexing import catch_up
 from amos_tui.evidence.search import Query, best, browse
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.outcomes import Outcome
-from amos_tui.store import evidence_index, evidence_search
+from amos_tui.store import blobs, evidence_index, evidence_search
 from amos_tui.store.events import END
 from amos_tui.store.evidence import Scope
 from amos_tui.store.words import match_expression
@@ -119,23 +120,25 @@ def test_a_huge_query_is_refused():
         Query("x" * 2001)
 
 
-async def test_a_search_opens_a_large_record_once_for_each_read_rather_than_for_each_passage(bench):
-    """Each opening walks the record's pages from its start."""
-
-    class Counting:
-        def __init__(self, db):
-            self.execute, self._db, self.opened = db.execute, db, 0
-
-        def blobopen(self, *place, **options):
-            self.opened += 1
-            return self._db.blobopen(*place, **options)
-
-    def scan(db):
-        scope, counting = Scope(sessions=(bench.session.id,)), Counting(db)
-        page = evidence_search.in_content(counting, ("eedl",), scope, END, 20, 1, inside=True)
-        return [hit.record.summary for hit in page.hits], counting.opened
-
+async def test_a_search_reads_each_chunk_of_a_large_record_about_once(bench, monkeypatch):
     bodies = {name: b"needle\n" + name.encode() * 300_000 for name in "ab"}
     await bench.session.append(captures=[capture(bench.session, "bash", *named) for named in bodies.items()])
     await catch_up(bench.store)
-    assert await bench.store.read(scan) == (["b", "a"], 2)
+    chunk, read = blobs.chunk, []
+    monkeypatch.setattr(blobs, "chunk", lambda db, *place: read.append(place) or chunk(db, *place))
+    scope = Scope(sessions=(bench.session.id,))
+    page = await bench.store.read(evidence_search.in_content, ("eedl",), scope, END, 20, 1, inside=True)
+    assert [hit.record.summary for hit in page.hits] == ["b", "a"] and len(read) == len(set(read)) == 20
+
+
+async def test_a_line_across_two_chunks_is_found(bench):
+    await keep(bench, "." * (blobs.CHUNK - 10) + " before the seam and after it")
+    assert await found(bench, '"before the seam and after"') == [1]
+
+
+async def test_text_inside_binary_output_is_found_from_any_session_and_noise_is_not_indexed(bench):
+    noise = Random(1).randbytes(500_000)
+    await keep(bench, noise[:9000] + "\0heron\0\1no such Überweisung\0".encode() + noise[9000:])
+    assert await found(bench, "heron") == await found(bench, '"no such überweisung"') == [1]
+    size = "SELECT sum(length(block)) FROM passages_0_data"
+    assert await bench.store.read(lambda db: db.execute(size).fetchone()[0]) < len(noise) / 10

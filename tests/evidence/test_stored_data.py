@@ -12,6 +12,7 @@ from amos_tui.schema.errors import StoreError
 from amos_tui.workbench.features.user_shell import UserShell
 from tests.support.driving import send
 from tests.support.model_server import Say
+from tests.support.records import readable_bytes
 from tests.support.screens import running
 from tests.support.tooling import use
 
@@ -41,7 +42,7 @@ async def test_a_purge_takes_undos_copies_and_no_other_write(auto, server, work,
     await use(auto, server, "write_file", file_path="a", content="the second text\n")
     await use(auto, server, "write_file", file_path="b", content="another file\n")
     assert as_text(await execute(auto, "/context evidence purge e1 --yes")) == "Purged e1."
-    assert not any(b"CANARY" in path.read_bytes() for path in home.glob("amos.*"))
+    assert not any(b"CANARY" in readable_bytes(path) for path in home.glob("amos.*"))
     assert "the second text" in (await use(auto, server, "evidence_read", id="e3")).text
     assert "+another file" in (await execute(auto, "/diff")).text
 

@@ -7,7 +7,7 @@ from amos_tui.schema.tokens import estimate_text
 from amos_tui.store import evidence
 from tests.support.driving import json_lines
 from tests.support.model_server import call
-from tests.support.records import keep, model_calls, typed
+from tests.support.records import keep, model_calls, overwrite_content, typed
 
 
 async def test_a_line_in_the_middle_of_a_large_result_is_found_and_read(open_bench, server):
@@ -79,9 +79,7 @@ async def test_a_namespace_shares_evidence(open_bench, server, home):
 
 async def test_corrupt_content_is_never_returned(bench, server):
     await keep(bench, "the total is 40")
-    await bench.store.write(
-        lambda db: db.execute("UPDATE blobs SET body = ?", (b"the total is 50",)).rowcount
-    )
+    await overwrite_content(bench, b"the total is 50")
     for name, arguments in (("evidence_read", {"id": "e1"}), ("evidence_search", {"query": "total"})):
         shown = await model_calls(bench, server, name, **arguments)
         assert "corrupt" in shown

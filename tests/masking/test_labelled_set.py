@@ -9,6 +9,7 @@ from amos_tui.schema.events.tools import ToolFinished
 from tests.support.driving import logged, send
 from tests.support.labelled_settings import credentials, settings
 from tests.support.model_server import Say
+from tests.support.records import readable_bytes
 from tests.support.trees import commit_all, put
 
 
@@ -42,7 +43,7 @@ async def test_no_credential_reaches_a_request_the_store_or_an_export(
         seen = [archive.read(name) for name in archive.namelist()]
     seen += [(work / "out.md").read_bytes(), (await execute(bench, "/diff")).text.encode()]
     seen += [request.body for request in server.requests] + [
-        path.read_bytes() for path in home.glob("amos.*")
+        readable_bytes(path) for path in home.glob("amos.*")
     ]
     everything = b"".join(seen)
     assert len(cases) == 200 and everything.count(b"[masked:") > 1000

@@ -10,6 +10,7 @@ from amos_tui.schema.drafts import typed
 from amos_tui.schema.events.conversation import Noticed
 from amos_tui.workbench.attachments import prompt_from
 from tests.support.driving import logged, send
+from tests.support.records import readable_bytes
 from tests.support.tooling import use
 from tests.support.trees import commit_all, put
 
@@ -114,7 +115,7 @@ def test_encoded_data_is_left_whole():
 async def test_undo_restores_a_secret_that_the_store_alone_does_not_give_away(open_bench, server, work, home):
     put(work, {".env": "DB_PW=medlar\n"})
     await use(bench := await open_bench(mode="auto"), server, "bash", command="rm .env")
-    assert not any(b"medlar" in path.read_bytes() for path in home.glob("amos.*"))
+    assert not any(b"medlar" in readable_bytes(path) for path in home.glob("amos.*"))
     await execute(bench, "/rewind 1 files --yes")
     assert (work / ".env").read_text() == "DB_PW=medlar\n"
 
@@ -128,7 +129,7 @@ async def test_a_credential_that_was_learnt_from_text_is_still_masked_after_a_re
     await first.__aexit__(None, None, None)
     resumed = await open_bench(resume=True)
     assert "rejected [masked:api_key]" in (await use(resumed, server, "read_file", file_path="err.log")).text
-    assert not any(TOKEN.encode() in path.read_bytes() for path in home.rglob("*.db*"))
+    assert not any(TOKEN.encode() in readable_bytes(path) for path in home.rglob("*.db*"))
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])

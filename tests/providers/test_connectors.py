@@ -17,6 +17,7 @@ from amos_tui.schema.events.calls import CallEnded
 from tests.providers.vendor_servers import connect, json_route
 from tests.support.driving import json_lines, logged, send
 from tests.support.model_server import ModelServer
+from tests.support.records import readable_bytes
 
 KEY = "sk-test-CANARY-0123456789"
 
@@ -46,9 +47,9 @@ async def test_the_wizard_saves_a_key_where_only_its_owner_and_its_server_see_it
     assert stat.S_IMODE((home / "keys.toml").stat().st_mode) == 0o600
     shown = await say(bench, "/connector") + await say(bench, "/connector info") + await say(bench, "/config")
     assert "ending 6789" in shown and "CANARY" not in shown
-    assert [path.name for path in home.rglob("*") if path.is_file() and b"CANARY" in path.read_bytes()] == [
-        "keys.toml"
-    ]
+    assert [
+        path.name for path in home.rglob("*") if path.is_file() and b"CANARY" in readable_bytes(path)
+    ] == ["keys.toml"]
 
 
 async def test_a_dismissed_wizard_saves_nothing(fresh, user, home):

@@ -3,6 +3,7 @@ import threading
 from amos_tui.workbench.features.connections import Connections
 from tests.providers.vendor_servers import json_route
 from tests.support.driving import until
+from tests.support.records import readable_bytes
 from tests.support.screens import NARROW, running
 
 
@@ -43,9 +44,9 @@ async def test_a_pasted_key_is_never_on_screen(launch, home):
         assert "CANARY" not in screen.text
         await screen.press("enter")
         await screen.see("Now on claude-opus-5-6")
-    assert [path.name for path in home.rglob("*") if path.is_file() and b"CANARY" in path.read_bytes()] == [
-        "keys.toml"
-    ]
+    assert [
+        path.name for path in home.rglob("*") if path.is_file() and b"CANARY" in readable_bytes(path)
+    ] == ["keys.toml"]
 
 
 async def test_a_slow_server_does_not_delay_typing(launch, server):

@@ -15,6 +15,7 @@ from pathlib import Path
 from random import Random
 
 from tests.reliability import nursery
+from tests.support import records
 from tests.support.model_server import ModelServer, Say
 
 STEPS = 4
@@ -47,10 +48,7 @@ def stored_events(home):
         assert db.execute("PRAGMA integrity_check").fetchone() == ("ok",)
         if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'events'").fetchone():
             return None
-        return [
-            (kind, json.loads(body))
-            for kind, body in db.execute("SELECT kind, payload FROM events ORDER BY id")
-        ]
+        return [(kind, json.loads(body)) for kind, body in records.stored_events(db)]
 
 
 def moment(log):

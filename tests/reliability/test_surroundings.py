@@ -14,6 +14,7 @@ import pytest
 
 from tests.support.driving import AMOS, json_lines, until
 from tests.support.model_server import call
+from tests.support.records import stored_events
 from tests.support.screens import running
 from tests.support.terminal import Terminal
 
@@ -60,7 +61,8 @@ async def test_the_screen_streams_and_takes_keys_while_another_program_holds_the
             assert screen.bench.runs.busy
             await screen.press("escape")  # what was shown is kept even so
         await screen.idle()
-    assert rows(home, "SELECT 1 FROM events WHERE CAST(payload AS TEXT) LIKE '%Streamed under the lock.%'")
+    with closing(sqlite3.connect(home / "amos.db")) as db:
+        assert any(b"Streamed under the lock." in payload for _, payload in stored_events(db))
 
 
 @pytest.mark.parametrize("hangs_up", [True, False])

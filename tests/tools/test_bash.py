@@ -8,6 +8,7 @@ from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.store import evidence
 from tests.support.driving import logged, send, until
 from tests.support.model_server import Say
+from tests.support.records import readable_bytes
 from tests.support.tooling import cut_off, hanging, use
 
 
@@ -144,5 +145,5 @@ async def test_keys_and_env_secrets_reach_no_store_request_or_shell(
     assert refused.outcome.status == "denied" and "CANARY" in (work / ".env").read_text()
     assert (await bench.store.read(evidence.find, bench.session.id, 1)).masked
     assert not any(b"CANARY" in request.body for request in server.requests)
-    assert not any(b"CANARY" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert not any(b"CANARY" in readable_bytes(path) for path in home.rglob("*") if path.is_file())
     assert (home / "amos.db").stat().st_mode & 0o077 == 0

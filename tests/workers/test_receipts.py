@@ -15,6 +15,7 @@ from amos_tui.store import evidence
 from amos_tui.ui.evidence.rows import WindowPresence
 from tests.support.driving import AMOS, logged, send, until
 from tests.support.model_server import Say, call
+from tests.support.records import readable_bytes
 from tests.workers.making import (
     INVOICES,
     check,
@@ -102,7 +103,7 @@ async def test_a_purged_chunk_leaves_no_trace_and_is_read_afresh(bench, server, 
     server.say("Read.", citing)
     await run(bench, write(work, sources=[source()]), sources={"notes": "a.txt"})
     assert await purge(bench.session, await bench.store.read(evidence.find, bench.session.id, 1))
-    assert not [file for file in home.rglob("*") if file.is_file() and b"quokkaword" in file.read_bytes()]
+    assert not [file for file in home.rglob("*") if file.is_file() and b"quokkaword" in readable_bytes(file)]
     assert (await send(bench)).status == "done" and supplied(server.requests[-1])[0]["id"] == "e2"
 
 

@@ -11,8 +11,8 @@ from amos_tui.evidence.queries import Scope, count_records, recent_records, shar
 from amos_tui.evidence.reading import caveats, check_offset, read_bytes, read_text
 from amos_tui.evidence.references import REFERENCE, resolve
 from amos_tui.schema.evidence import EvidenceRecord, passage_name, reference, title
+from amos_tui.schema.live import Activity
 from amos_tui.schema.text import local_time, one_line, plural, short_size
-from amos_tui.workbench.runs import ERASING
 
 LISTED = 20
 CHUNK = 8192
@@ -142,9 +142,13 @@ async def purge(call: Invocation) -> Result:
         [q for q in bench.runs.held if any(one_line(a.name, 400) in names for a in q.prompt.attachments)]
     )
     bench.runs.require_idle("purge evidence")  # a run may have begun during the question
-    clean = await bench.runs.run_store_operation(ERASING, lambda: removal.purge(bench.session, record))
+    clean = await bench.runs.run_store_operation(
+        Activity(label="purging"), lambda: removal.purge(bench.session, record)
+    )
+    if clean is None:
+        return Text(text="Stopped. Nothing was purged.")
     text = f"Purged {_some([reference(record, bench.session.id), *others])}."
-    if clean is False:
+    if not clean:
         text += " Another program is reading the store: old pages stay in its log until that one closes."
     return Text(text=text, data={"purged": [reference(purged, bench.session.id) for purged in plan.records]})
 
@@ -174,7 +178,12 @@ async def prune(call: Invocation) -> Result:
     if not await call.confirm(question, "\n".join(lines)):
         return Text(text="Nothing was removed.")
     bench.runs.require_idle("remove evidence")
-    await bench.runs.run_store_operation(ERASING, lambda: removal.expire(bench.session, before))
+    await bench.runs.run_store_operation(
+        Activity(label="pruning"), lambda: removal.expire(bench.session, before)
+    )
+    if left := sum(share.records for share in await shares_by_session(bench.store, before)):
+        text = f"Stopped. The content of {count - left:,} of {what} was removed."
+        return Text(text=text, data={"records": count - left})
     size = short_size(removal.size_on_disk(bench.store))
     return Text(text=f"Removed the content of {what}. The store now takes {size}.", data={"records": count})
 

@@ -10,6 +10,7 @@ from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.evidence.queries import count_records
 from amos_tui.schema.errors import SessionBusyError, UsageError
+from amos_tui.schema.live import Activity, Changed
 from amos_tui.schema.ports import Question
 from amos_tui.schema.text import local_time, one_line, plural
 from amos_tui.session.finding import find_info
@@ -18,7 +19,6 @@ from amos_tui.session.opening import new_info
 from amos_tui.session.queries import SessionInfo, search_sessions
 from amos_tui.tools.workspace import Workspace
 from amos_tui.workbench.bench import Workbench
-from amos_tui.workbench.runs import ERASING
 
 LISTED = 50
 _KEEP, _PURGE = "Delete it, and keep its evidence", "Delete it and its evidence"
@@ -182,13 +182,15 @@ async def delete(call: Invocation) -> Result:
     if not lock.acquire():
         raise SessionBusyError(f"Session {info.id} is open in another AMOS. Close it there first.")
 
-    async def erase() -> None:
-        await copies.delete(bench.store, info.id, with_evidence=answer == _PURGE)
+    async def erase() -> bool:
+        return await copies.delete(bench.store, info.id, with_evidence=answer == _PURGE)
 
     try:
-        await bench.runs.run_store_operation(ERASING, erase)
+        if await bench.runs.run_store_operation(Activity(label="deleting"), erase) is None:
+            return Text(text="Stopped. Nothing was deleted.")
     finally:
         lock.release()
+    bench.channel.publish(Changed(topic="purge"))
     return Text(
         text=f"Deleted {info.id}" + (" and its evidence." if answer == _PURGE else ". Its evidence is kept.")
     )

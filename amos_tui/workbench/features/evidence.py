@@ -34,7 +34,7 @@ class Evidence(Feature):
             await asyncio.wait([self._indexer])
 
     def _follow(self, signal: object) -> None:
-        if isinstance(signal, Changed) and signal.topic == "evidence":
+        if isinstance(signal, Changed) and signal.topic in ("evidence", "purge"):
             self._index_soon()
 
     def _index_soon(self) -> None:
