@@ -84,7 +84,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--log", type=Path)
     parser.add_argument("--api", default="responses", choices=("chat", "responses", "messages"))
-    parser.add_argument("--sizes", type=int, nargs="+", default=(2000, 10_000))
+    parser.add_argument("--sizes", type=int, nargs="+", default=(500, 2000, 10_000))
     parser.add_argument(
         "--tables", action="store_true", help="give each table's share; needs SQLite's dbstat"
     )

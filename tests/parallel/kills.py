@@ -14,6 +14,7 @@ from contextlib import closing
 from pathlib import Path
 from random import Random
 
+from amos_tui.store import texts
 from tests.reliability import crashes, nursery
 from tests.support.model_server import ModelServer, Say
 
@@ -55,8 +56,10 @@ def check(folder, reported):
     with closing(sqlite3.connect(folder / "home/amos.db")) as db:
         parents = dict(db.execute("SELECT id, parent FROM sessions"))
         log = [
-            (s, k, json.loads(body))
-            for s, k, body in db.execute("SELECT session, kind, payload FROM events ORDER BY id")
+            (s, k, json.loads(texts.unpack(*stored)))
+            for s, k, *stored in db.execute(
+                f"SELECT session, kind, {texts.COLUMNS} FROM events {texts.JOIN} ORDER BY id"
+            )
         ]
     kinds = Counter((session, kind) for session, kind, _ in log)
     assert all(kinds[s, "run_started"] == kinds[s, "run_ended"] for s in parents), "a run was left open"

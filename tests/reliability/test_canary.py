@@ -9,6 +9,7 @@ from amos_tui.commands.registry import execute
 from amos_tui.workbench.features.user_shell import UserShell
 from tests.support.driving import json_lines, send
 from tests.support.model_server import Say, call
+from tests.support.records import unpacked_texts
 
 KEY, TOKEN, PASSWORD = "sk-CANARY-0123456789", "ghp_CANARY0123456789", "CANARY-pass-0123"
 CRASH = """
@@ -80,8 +81,11 @@ async def test_a_key_reaches_no_event_evidence_index_log_export_traceback_or_req
     places = {
         name: repr(await bench.store.read(lambda db: db.execute(f"SELECT * FROM {name}").fetchall()))  # noqa: B023
         for (name,) in tables
-        if name != "file_copies"
+        if name != "texts"
     }
+    copies = await bench.store.read(lambda db: db.execute("SELECT text FROM file_copies").fetchall())
+    unpacked = await bench.store.read(unpacked_texts)
+    places |= {f"text {key}": repr(text) for key, text in unpacked.items() if (key,) not in copies}
     with zipfile.ZipFile(work / "out.amos") as bundle:
         places |= {name: repr(bundle.read(name)) for name in bundle.namelist()}
     places |= {path.name: path.read_text() for path in (work / "out.md", work / "out.txt", home / "amos.log")}

@@ -12,6 +12,7 @@ from amos_tui.tools.builtin import grep
 from amos_tui.tools.mcp.content import tool_result
 from amos_tui.workbench.features.jobs import Shell
 from tests.support.driving import until
+from tests.support.records import readable_bytes
 
 ODD_NAMES = [
     "a b",
@@ -149,7 +150,7 @@ async def test_a_secret_in_data_is_neither_stored_nor_written_as_its_mask(servic
     (work / ".env").write_text("PLACE=hidden-valley\n")
     result = await service.run(saved(how))
     assert result.status == "failed" and "holds a secret" in result.reason and not (work / "out").exists()
-    stored = b"".join(path.read_bytes() for path in home.rglob("amos.*") if path.is_file())
+    stored = b"".join(readable_bytes(path) for path in home.rglob("amos.*") if path.is_file())
     assert stored and KEY.encode() not in stored and b"hidden-valley" not in stored
 
 

@@ -30,18 +30,22 @@ async def typed(bench, line):
     return as_text(await execute(bench, line))
 
 
+def unpacked_texts(db):
+    """Every text of a store by its id, with its compression undone, whether or not anything still owns it."""
+    bases = dict(db.execute("SELECT first_text, text FROM blobs JOIN events ON events.id = base"))
+    return {
+        text: texts.get(db, text, texts.get(db, bases[text]) if text in bases else b"")
+        for (text,) in db.execute("SELECT text FROM texts WHERE body IS NOT NULL")
+    }
+
+
 def readable_bytes(path):
-    """A file's bytes and, if it is a store, all its texts with their compression undone, owned or not."""
-    if path.suffix != ".db":
+    """A file's bytes and, if it is a store, its unpacked texts."""
+    if path.name not in ("amos.db", "amos.fresh.db"):
         return path.read_bytes()
     with closing(sqlite3.connect(path)) as db:
         db.execute("BEGIN")
-        bases = dict(db.execute("SELECT first_text, text FROM blobs JOIN events ON events.id = base"))
-        unpacked = [
-            texts.get(db, text, texts.get(db, bases[text]) if text in bases else b"")
-            for (text,) in db.execute("SELECT text FROM texts WHERE unpacked")
-        ]
-        return b"".join([path.read_bytes(), *unpacked])
+        return b"".join([*unpacked_texts(db).values(), path.read_bytes()])
 
 
 def files_holding(home, text):
