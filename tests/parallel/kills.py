@@ -55,12 +55,8 @@ def check(folder, reported):
     crashes.check(folder / "home", folder / "work", reported, ledger=False)
     with closing(sqlite3.connect(folder / "home/amos.db")) as db:
         parents = dict(db.execute("SELECT id, parent FROM sessions"))
-        log = [
-            (s, k, json.loads(texts.unpack(*stored)))
-            for s, k, *stored in db.execute(
-                f"SELECT session, kind, {texts.COLUMNS} FROM events {texts.JOIN} ORDER BY id"
-            )
-        ]
+        rows = db.execute(f"SELECT session, kind, {texts.COLUMNS} FROM events {texts.JOIN} ORDER BY id")
+        log = [(s, k, json.loads(texts.unpack(*stored))) for s, k, *stored in rows]
     kinds = Counter((session, kind) for session, kind, _ in log)
     assert all(kinds[s, "run_started"] == kinds[s, "run_ended"] for s in parents), "a run was left open"
     sent = Counter(parents[session] or session for session, kind, _ in log if kind == "request_sent")

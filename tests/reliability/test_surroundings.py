@@ -87,7 +87,7 @@ def test_a_disk_that_fills_in_mid_run_fails_it_and_repeats_nothing(amos, server,
 
     (work / "old").write_text("kept")
     large = "x" * 1_100_000
-    server.say(call("bash", command="echo ran >> ledger; seq 400000"))
+    server.say(call("bash", command="echo ran >> ledger; head -c 2000000 /dev/urandom"))
     done = amos.run("--mode", "auto", "--json", "go", preexec_fn=small_files)
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "Free some disk space" in json_lines(done.stdout)[-1]["reason"]
