@@ -13,6 +13,7 @@ from amos_tui.schema.errors import ToolError
 from amos_tui.store import evidence
 from tests.support.driving import send
 from tests.support.model_server import Say, call
+from tests.support.records import readable_bytes
 from tests.workers.making import (
     INVOICES,
     citing,
@@ -162,7 +163,7 @@ async def test_a_passage_that_a_tool_fetched_is_masked_and_can_be_purged(small, 
     assert "0 of 1 row" in said(server)[1] and "secret-value" not in server.requests[-1].text
     number = int(id_of(server.requests[-1], "quokkaword")[1:])
     assert await purge(small.session, await small.store.read(evidence.find, small.session.id, number))
-    assert not [file for file in home.rglob("*") if file.is_file() and b"quokkaword" in file.read_bytes()]
+    assert not [file for file in home.rglob("*") if file.is_file() and b"quokkaword" in readable_bytes(file)]
 
 
 async def test_a_query_covers_rows_that_no_request_could_hold_and_is_cited(small, server, work):
