@@ -14,6 +14,7 @@ import pytest
 
 from tests.support.driving import AMOS, json_lines, until
 from tests.support.model_server import call
+from tests.support.records import stored_events
 from tests.support.screens import running
 from tests.support.terminal import Terminal
 
@@ -60,7 +61,8 @@ async def test_the_screen_streams_and_takes_keys_while_another_program_holds_the
             assert screen.bench.runs.busy
             await screen.press("escape")  # what was shown is kept even so
         await screen.idle()
-    assert rows(home, "SELECT 1 FROM events WHERE CAST(payload AS TEXT) LIKE '%Streamed under the lock.%'")
+    with closing(sqlite3.connect(home / "amos.db")) as db:
+        assert any(b"Streamed under the lock." in payload for _, payload in stored_events(db))
 
 
 @pytest.mark.parametrize("hangs_up", [True, False])
@@ -85,7 +87,7 @@ def test_a_disk_that_fills_in_mid_run_fails_it_and_repeats_nothing(amos, server,
 
     (work / "old").write_text("kept")
     large = "x" * 1_100_000
-    server.say(call("bash", command="echo ran >> ledger; seq 400000"))
+    server.say(call("bash", command="echo ran >> ledger; head -c 2000000 /dev/urandom"))
     done = amos.run("--mode", "auto", "--json", "go", preexec_fn=small_files)
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "Free some disk space" in json_lines(done.stdout)[-1]["reason"]
