@@ -59,7 +59,6 @@ class Activity(Value):
     """What the current operation is doing or waiting for."""
 
     label: str
-    stoppable: bool = True
     until: float | None = None  # by `time.monotonic`, for a wait whose end is known
 
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from amos_tui.agent.envelope import STOPPED
 from amos_tui.agent.run import Run
 from amos_tui.agent.spec import RunResult
-from amos_tui.schema.cancellation import to_completion
 from amos_tui.schema.errors import UsageError
 from amos_tui.schema.live import STORE_OPERATION, Activity, Changed
 from amos_tui.schema.messages import Prompt
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from amos_tui.workbench.bench import Workbench
 
 T = TypeVar("T")
-ERASING = Activity(label="rewriting the store", stoppable=False)  # half of it would leave traces
 
 
 class Queued(Value):
@@ -104,7 +102,7 @@ class Runs:
         async def do() -> T:
             if not beside:
                 self._bench.channel.publish(doing)
-            return await (work() if doing.stoppable else to_completion(work()))
+            return await work()
 
         return await (do() if beside else self.operate(STORE_OPERATION, do))
 

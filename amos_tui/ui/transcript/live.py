@@ -21,7 +21,7 @@ class Live:
 
     def __init__(self) -> None:
         self.tails: dict[str, str] = {}
-        self.activity = self._ending = ""
+        self.activity = ""
         self._since = 0.0
         self._until: float | None = None
         self.reset_reply()
@@ -38,9 +38,8 @@ class Live:
     def text(self) -> str:
         return "".join([*self._text, *self.unread])
 
-    def set_activity(self, label: str, *, stoppable: bool = True, until: float | None = None) -> None:
+    def set_activity(self, label: str, *, until: float | None = None) -> None:
         self._until = until
-        self._ending = " · esc stops" if stoppable else " · it cannot be stopped"
         if label != self.activity:
             self.activity, self._since = label, time.monotonic()
 
@@ -71,7 +70,7 @@ class Live:
             now = time.monotonic()
             clock = f"{max(0, self._until - now):.0f} s left" if self._until else f"{now - self._since:.0f} s"
             blocks.append(
-                Block(partial(_activity, self.activity, f" · {clock}{self._ending}", now - self._since))
+                Block(partial(_activity, self.activity, f" · {clock} · esc stops", now - self._since))
             )
         return blocks
 

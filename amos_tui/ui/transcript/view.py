@@ -125,11 +125,7 @@ class Transcript(Viewport, can_focus=True):
             case ToolOutput():
                 self.live.tails[signal.call_id] = signal.tail
             case Activity():
-                self.live.set_activity(
-                    signal.label if self.busy else "",
-                    stoppable=signal.stoppable,
-                    until=signal.until,
-                )
+                self.live.set_activity(signal.label if self.busy else "", until=signal.until)
             case Logged():
                 self._headline = signal.event.headline()
                 self._logged(signal)
