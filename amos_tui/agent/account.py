@@ -13,7 +13,7 @@ from amos_tui.config.sections.limits import LimitSettings
 from amos_tui.config.settings import Settings
 from amos_tui.routing.amounts import amount_label, parse_amount, parse_price
 from amos_tui.routing.caps import Cap, CapUsage, Price, affordable_output, need, usage_of_cap
-from amos_tui.routing.ledger import by_purpose, read_ledger
+from amos_tui.routing.ledger import by_purpose, in_words, read_ledger
 from amos_tui.schema.errors import BlockedError, LimitError, UsageError
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.calls import CallEnded, RequestSent
@@ -217,7 +217,7 @@ class Account:
         entries = await self.root.store.read(read_ledger, self.root.id, since)
         groups = by_purpose(entries).items()
         detail = "\n".join(
-            f"{purpose}: {plural(spend.calls, 'call')}, {spend.label}" for purpose, spend in groups
+            f"{in_words(purpose)}: {plural(spend.calls, 'call')}, {spend.label}" for purpose, spend in groups
         )
         advice = (cap.scope == "run" and self._how_to_raise.get(cap.kind)) or (
             f"Raise it with /spend cap {cap.scope} {cap.kind} AMOUNT, or the option or setting that gave it."

@@ -37,7 +37,8 @@ def _in_sight(bench: Workbench, families: list[Command], start: str) -> list[Com
             (c for c in families if c.path[0] in COMMON or built_in.get(c.path) is not c), key=by_use
         )
     hidden = bench.hidden_commands() if len(start) < LETTERS_TO_ASK else ()
-    return sorted([c for c in families if c.path[0] not in hidden] or families, key=by_use)
+    shown = [c for c in families if c.path[0] not in hidden] or families
+    return sorted(shown, key=lambda c: (c.path[0] != start, by_use(c)))
 
 
 def complete(bench: Workbench, line: str) -> list[Option]:

@@ -64,9 +64,8 @@ class Entry:
 
     @property
     def purpose(self) -> str:
-        return self.call.purpose.replace("sub-run", "sub-agent") + (
-            f" {self.call.phase}" if self.call.phase != "generation" else ""
-        )
+        """What the call was for, as JSON output names it."""
+        return self.call.purpose + (f" {self.call.phase}" if self.call.phase != "generation" else "")
 
     @property
     def status(self) -> str:
@@ -79,9 +78,9 @@ class Entry:
         if call.reported_model and call.reported_model != call.target.model:
             model += f" (reported {call.reported_model})"
         if call.status == "rejected":
-            return (self.purpose, model, self.status, "–", "–", "–", "none")
+            return (in_words(self.purpose), model, self.status, "–", "–", "–", "none")
         return (
-            self.purpose,
+            in_words(self.purpose),
             model,
             self.status,
             f"≈{call.estimated_input_tokens:,} est." if usage.input is None else f"{usage.input:,}",
@@ -145,6 +144,10 @@ def _entries(log: Iterable[Logged]) -> list[Entry]:
     return entries
 
 
+def in_words(purpose: str) -> str:
+    return purpose.replace("sub-run", "sub-agent")
+
+
 def by_purpose(entries: Sequence[Entry]) -> dict[str, Spend]:
     found: dict[str, Spend] = {}
     for entry in entries:
@@ -158,7 +161,8 @@ def purpose_rows(entries: Sequence[Entry]) -> list[tuple[str, ...]]:
     if len(groups) > 1:
         groups["total"] = total(entry.call for entry in entries)
     return [
-        (purpose, f"{spend.calls:,}", *_token_cells(spend), spend.label) for purpose, spend in groups.items()
+        (in_words(purpose), f"{spend.calls:,}", *_token_cells(spend), spend.label)
+        for purpose, spend in groups.items()
     ]
 
 

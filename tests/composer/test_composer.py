@@ -132,7 +132,7 @@ async def test_slash_completion_and_a_command_that_fails(opened):
     async with opened() as screen:
         await screen.see("tab panes")
         await screen.see("esc stop")
-        await screen.write("/mod")
+        await screen.write("/mode")
         await screen.see("Choose what runs without asking")
         await screen.press("escape")
         assert "Choose what runs" not in screen.text

@@ -100,7 +100,7 @@ async def test_a_list_of_receipts_is_restored_to_its_steps(bench, server):
     assert "mark0x30" in sent and "mark1x30" in sent and "mark2x30" not in sent
     await text_of(bench, "/context compact")
     assert "mark0x30" in await next_request(bench, server)
-    assert await text_of(bench, "/context unpin all") == "Unpinned 4 items."
+    assert await text_of(bench, "/context unpin all") == "Released 4 items."
     await text_of(bench, "/context compact")
     assert "mark0x30" not in await next_request(bench, server)
 

@@ -10,7 +10,7 @@ async def test_the_pane_follows_the_draft_and_labels_what_was_reported(launch, s
         await screen.press(*"hello")
         await screen.see("draft")
         await screen.press("enter")
-        await screen.see("reported · 0% cached")
+        await screen.see("tokens, 0% cached")
 
 
 async def test_an_item_is_dropped_restored_and_found_in_past_requests_by_keyboard(launch, server):
@@ -27,7 +27,7 @@ async def test_an_item_is_dropped_restored_and_found_in_past_requests_by_keyboar
         screen.app.clear_notifications()
         await screen.see("[dropped by the user]")
         await screen.press("r")
-        await screen.see("pinned")
+        await screen.see("kept")
         screen.app.clear_notifications()
         await screen.press("2")
         await screen.see("The cached prefix held")
@@ -38,7 +38,7 @@ async def test_an_item_is_dropped_restored_and_found_in_past_requests_by_keyboar
         await screen.press("c")
         await screen.see("Compacted from")
         await screen.press("u")
-        await screen.see("Undid")
+        await screen.see("would move to evidence")
 
 
 async def test_a_summary_is_edited_in_the_view(launch, server):

@@ -10,9 +10,9 @@ async def test_search_attach_a_passage_and_jump_to_the_turn(launch, server, work
     (work / "db.md").write_text("filler\n" * 900 + "It calls fsync twice.\n" + "filler\n" * 900)
     server.say(call("read_file", file_path="db.md"), "Read it.\n\n" + "More.\n\n" * 60)
     async with running(launch(interactive=True)) as screen:
-        await screen.see("Every tool result is kept here")
+        await screen.see("Evidence · none yet")
         await screen.enter("look")
-        await screen.see("in window")
+        await screen.see("1 record saved")
         await screen.idle()
         await screen.press("f3")
         await screen.see("e1 read_file")

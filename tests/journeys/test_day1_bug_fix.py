@@ -42,7 +42,7 @@ def test_day(start, configure, server, work, home):
         reading = threading.Event()
         server.say(Say("Reading.", calls=[("bash", {"command": "ls src"})], hold=reading), PLAN)
         term.enter("", "Reading.", "Fix @src/tax.py")
-        term.enter("/pin do not change the public API", "from the next request", "working")
+        term.enter("/pin do not change the public API", "It applies from the", "working")
         reading.set()
         term.see("Carry out this plan?")
         term.press("esc")
@@ -73,7 +73,7 @@ def test_day(start, configure, server, work, home):
         tax.write_bytes(TAX + b"# mine\r\n")
         term.press("^u", "tab")
         term.answer()
-        term.see("changed", "e5", "Allow once")
+        term.see("changed", "Allow once")
         term.answer()
         term.see("Edited.", "ready ·")
         assert tax.read_bytes() == TAX.replace(b"2", b"places") + b"# mine\r\n"

@@ -70,7 +70,7 @@ def test_day(start, server, work, home):
         term.close()
 
         server.say(Say("Half read.", input_tokens=2048))
-        term.turn("And now?", "may have cut the prompt", "2,048", "F2")
+        term.turn("And now?", "may have cut the prompt", "2,048", "/context request")
 
         # The server stops, and comes back.
         with server.stopped():

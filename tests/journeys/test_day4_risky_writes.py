@@ -44,7 +44,7 @@ def test_day(start, configure, server, work):
             call("bash", command=DELETE),
             call("bash", command="./ops restart"),
         )
-        term.enter("Clean up", "wc -l app.log &&", "! runs ./ops sql", "not enforced: staging only", "in /")
+        term.enter("Clean up", "wc -l app.log &&", "! runs ./ops sql", "You pinned: staging only", "in /")
         term.answer(*DENY_WITH_A_REASON)
         term.see("Why not?")
         term.enter("back up first", "denied, so it did not run", "Allow write_file?")
@@ -84,9 +84,12 @@ def test_day(start, configure, server, work):
         term.press("f4")
         term.see("Receipts", "c confirm")
         term.press("c")
-        term.see("completed")
+        term.see("What became of this?")
+        term.press(*["down"] * 4)
+        term.enter("")
+        term.see("What became of this?", without=["say how I know"])
         term.enter("", "e9 shell !./ops status")
-        term.enter("", "completed  e6")
+        term.enter("", "completed  bash ./ops restart")
         term.close()
 
         # Rewinding undoes nothing outside. An approval rings, and waits.

@@ -74,7 +74,7 @@ def test_day(amos, start, configure, server, work):
         term.close()
 
         before = file.read_bytes().decode("utf-8-sig")
-        term.enter(f"/agent edit invoice-check.agent {PROMPT} Be brief.", "Be brief.", "Saved")
+        term.enter(f"/agent edit invoice-check.agent {PROMPT} Be brief.", "brief.", "Saved")
     assert file.read_bytes().decode("utf-8-sig") == before.replace(PROMPT, f"{PROMPT} Be brief.")
 
 

@@ -31,7 +31,7 @@ def test_a_bug_is_fixed_and_undone_with_no_approval(start, configure, server, wo
         term.enter("", "All done.", "ready · 1 job · big · edit", "test 30000 passed")
         assert b"places" in tax.read_bytes() and (work / "CHANGELOG.md").exists()
         term.press("esc", "esc")
-        term.see("Undo")
+        term.see("Rewind to before")
         term.enter("", "Files to restore")
         term.enter("", "Restored")
     assert tax.read_bytes() == TAX and not (work / "CHANGELOG.md").exists()

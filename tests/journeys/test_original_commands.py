@@ -92,7 +92,7 @@ context|ctx evidence             ; e1 2                   ; thing found
 context|ctx strategy             ;                        ; structured-summary
 context|ctx strategy             ; observation-masking    ; Strategy:
 context|ctx policy               ; auto off manual        ; Policy:
-context|ctx compact              ; plugins                ; Skipped
+context|ctx compact              ; plugins                ; Nothing was compacted
 context|ctx task add             ; 0 constraint c1 Be brief ; revision 1
 context|ctx task                 ;                        ; Be brief
 context|ctx loop                 ;                        ; answer_returned
@@ -101,7 +101,7 @@ helpers|helper set               ; extractor work small   ; small on work
 helpers|helper run               ; extractor Which port?  ; 8443
 helpers|helper usage             ;                        ; work/small
 helpers|helper set               ; compactor work small   ; small on work
-helpers|helper compact           ;                        ; Skipped
+helpers|helper compact           ;                        ; Nothing was compacted
 helpers|helper budget            ; 50 900000              ; 50 calls
 helpers|helper off               ; extractor              ; No extractor
 helpers|helper off               ;                        ; every helper

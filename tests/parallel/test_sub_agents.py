@@ -199,7 +199,8 @@ async def test_the_explorer_takes_the_cheap_route_and_the_saving_shows(priced, m
     assert (await logged(bench, RunEnded))[0].saved == pytest.approx(small.cost * 9)
     await bench.__aexit__()
     async with running(launch(base_url=None, model=None, resume=True, interactive=True)) as screen:
-        await screen.see("saved $0.90")
+        await screen.see("saved by cheaper sub-agents")
+        await screen.see("$0.90")
 
 
 @pytest.mark.parametrize(

@@ -168,7 +168,7 @@ async def test_an_outage_before_any_output_takes_the_fallback_and_shows_the_hop(
         == models(other)
         == ["claude-sonnet-4-5"]
     )
-    assert "hop 1" in await type_in(priced, "/routing why")
+    assert "fallback 1" in await type_in(priced, "/routing why")
 
 
 @pytest.mark.parametrize(

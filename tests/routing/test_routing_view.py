@@ -25,7 +25,7 @@ async def test_a_route_and_a_rule_are_added_by_keyboard_and_the_run_is_explained
         await screen.see("mode=plan → mini")
         await screen.press("escape")
         await screen.enter("Hello")
-        await screen.see("1 ✓ gpt-4o  no rule matched")
+        await screen.see("1 call")
         await screen.press("f5")
         await screen.see("no match: the mode is ask")
         await screen.see("On other routes (estimate)")

@@ -24,7 +24,7 @@ from amos_tui.workbench.tour.story import STEPS
 from tests.support.driving import User, until
 from tests.support.screens import NARROW, WIDE, screen_text
 
-sizes = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x48", "80x24"])
+sizes = pytest.mark.parametrize("size", [WIDE, (120, 36), NARROW], ids=["160x48", "120x36", "80x24"])
 
 
 async def unconfined(*_, **__):
@@ -92,6 +92,12 @@ def test_workbench(snap_compare, staged, home, size, theme):
 )
 def test_zoomed(snap_compare, staged, size, key):
     assert snap_compare(AmosApp(staged), terminal_size=size, run_before=after(key))
+
+
+@pytest.mark.parametrize("keys", [(), ("/",), ("f1",)], ids=["welcome", "commands", "help"])
+def test_first_look(snap_compare, staged, keys):
+    fresh = AmosApp(replace(staged, resume=False))
+    assert snap_compare(fresh, terminal_size=(120, 36), run_before=after(*keys))
 
 
 @sizes

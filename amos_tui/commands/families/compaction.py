@@ -35,23 +35,23 @@ _SKIPS = {
 ROLLOVER_TURNS, HELPER_TURNS = 8, 2
 
 
-def _describe(report: CompactionReport, sizes_shown: bool) -> str:
+def _describe(report: CompactionReport) -> str:
     if report.skipped:
         return f"Nothing was compacted, since {_SKIPS[report.skipped]}."
     sentences = [
-        f"Compacted from about {report.before:,} to {report.after:,} tokens." * (not sizes_shown),
+        f"Compacted from about {report.before:,} to {report.after:,} tokens.",
         "A model was asked for a summary." * report.helper_requested,
         f"What left the window is saved as {', '.join(report.sources)}." if report.sources else "",
         f"Old results were shortened instead: {report.fallback}" if report.fallback else "",
     ]
-    return " ".join(filter(None, sentences)) or "Compacted."
+    return " ".join(filter(None, sentences))
 
 
-def _reported(report: CompactionReport | None, sizes_shown: bool = False) -> Result:
+def _reported(report: CompactionReport | None) -> Result:
     if report is None:
         return Text(text="Stopped. The history is as it was.")
     status = "skipped" if report.skipped else "compacted"
-    return Text(text=_describe(report, sizes_shown), data={"status": status, **plain(report)})
+    return Text(text=_describe(report), data={"status": status, **plain(report)})
 
 
 def _save(call: Invocation, changes: dict[str, object]) -> None:
@@ -131,10 +131,10 @@ async def policy(call: Invocation) -> Result:
 async def compact(call: Invocation) -> Result:
     context = call.bench.feature(Context)
     if (reach := call.text.lower() or "all") in get_args(Reach):
-        return _reported(await context.compact_now(cast(Reach, reach)), call.bench.launch.has_screen)
+        return _reported(await context.compact_now(cast(Reach, reach)))
     if call.command.path != ("compact",):
         raise call.misuse()
-    return _reported(await context.summarise_now(call.text), call.bench.launch.has_screen)
+    return _reported(await context.summarise_now(call.text))
 
 
 def preview_note(revision: Revision, by_model: bool) -> str:
@@ -169,7 +169,7 @@ async def undo(call: Invocation) -> Result:
 @command("context rollover", "Replace all but the last turns by a brief that a model writes", "[TURNS]")
 async def rollover(call: Invocation) -> Result:
     turns = next((call.number(word, 1, 1000) for word in call.words(0, 1)), ROLLOVER_TURNS)
-    return _reported(await call.bench.feature(Context).roll_over(turns), call.bench.launch.has_screen)
+    return _reported(await call.bench.feature(Context).roll_over(turns))
 
 
 @command("helpers compact", "Have the compactor summarise all but the last two turns")
@@ -179,4 +179,4 @@ async def helpers_compact(call: Invocation) -> Result:
             "No compactor is set. Choose one with /helpers set compactor CONNECTOR MODEL, "
             f"or have the main model do it with /context rollover {HELPER_TURNS}."
         )
-    return _reported(await call.bench.feature(Context).roll_over(HELPER_TURNS), call.bench.launch.has_screen)
+    return _reported(await call.bench.feature(Context).roll_over(HELPER_TURNS))

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from amos_tui.commands.intents import OpenRouting
 from amos_tui.config.sections.routing import DEFAULT
-from amos_tui.routing.ledger import RunRecord, read_ledger
+from amos_tui.routing.ledger import RunRecord, in_words, read_ledger
 from amos_tui.schema.events.base import Logged
 from amos_tui.schema.events.calls import MAIN, RUNTIME, CallEnded
 from amos_tui.schema.events.conversation import Rerouted, RunEnded, RunStarted
@@ -81,7 +81,7 @@ class RoutingPane(SidePane):
         rows: list[_Row] = [
             (
                 [(one_line(name), "accent")],
-                [(f"{plural(spend.calls, 'call')}  ", "muted"), (brief_cost(spend.label), "")],
+                [(f"{plural(spend.calls, 'call')}  ", "muted"), (spend.label.removeprefix("cost "), "")],
             )
             for name, spend in dearest[:MOST_MODELS]
         ]
@@ -118,7 +118,9 @@ class RoutingPane(SidePane):
         for entry in (
             await session.store.read(read_ledger, session.id, after, last + 1) if last > after else ()
         ):
-            whose = "" if entry.call.purpose in (MAIN, RUNTIME) else f" · {entry.purpose.split()[0]}"
+            whose = (
+                "" if entry.call.purpose in (MAIN, RUNTIME) else f" · {in_words(entry.purpose).split()[0]}"
+            )
             self._by_model.setdefault(entry.call.target.model + whose, Spend()).add(entry.call)
 
     def on_row_list_chosen(self) -> None:

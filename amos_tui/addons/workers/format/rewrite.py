@@ -37,7 +37,7 @@ def difference(old: str, new: str) -> str:
     def lines(text: str) -> list[str]:
         return re.split(r"\n|(?<=\\n)", json.dumps(json.loads(text), indent=2, ensure_ascii=False))
 
-    return "\n".join(difflib.unified_diff(lines(old), lines(new), "a/before", "b/after", n=1, lineterm=""))
+    return "\n".join(difflib.unified_diff(lines(old), lines(new), "a/worker", "b/worker", n=1, lineterm=""))
 
 
 def _members(text: str, opening: int) -> dict[str, tuple[int, int]]:
