@@ -24,7 +24,8 @@ def test_every_package_that_we_import_is_declared_and_has_a_version_for_ci():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = [line for lines in project["optional-dependencies"].values() for line in lines]
     declared = {normal(line) for line in project["dependencies"] + extras}
-    outside = {name.partition(".")[0] for name in imported()} - {"amos_tui", *sys.stdlib_module_names}
+    standard = {*sys.stdlib_module_names, "compression"}  # `compression` is imported only on 3.14 and later
+    outside = {name.partition(".")[0] for name in imported()} - {"amos_tui", *standard}
     providers = packages_distributions()
     assert [name for name in outside if not declared & set(map(normal, providers.get(name, [name])))] == []
     constraints = (ROOT / ".ci" / "constraints.txt").read_text()

@@ -44,7 +44,11 @@ def _rewrite(db: Db, table: str) -> None:
     triggers = db.execute(query, (table,)).fetchall()
     for name, _ in triggers:
         db.execute(f"DROP TRIGGER {name}")
-    db.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {table} NOT INDEXED")
+    # table_info leaves out generated columns, which cannot be inserted.
+    columns = ", ".join(
+        f'"{name}"' for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", (table,))
+    )
+    db.execute(f"CREATE TEMP TABLE kept AS SELECT {columns} FROM {table} NOT INDEXED")
     db.execute(f"DELETE FROM {table}")  # this zeroes every page of the table and its indexes
     db.execute(f"INSERT INTO {table} SELECT * FROM temp.kept")
     db.execute("DROP TABLE temp.kept")

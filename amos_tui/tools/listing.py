@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import product
@@ -13,6 +14,9 @@ from amos_tui.tools.repository import exclude_files, repository_top
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
+# `[[]` is a valid glob, but `re` warns about pathspec's translation of it, and the warning would land in a result.
+warnings.filterwarnings("ignore", category=FutureWarning, module="pathspec")
 
 MAX_ALTERNATIVES, MOST_BRACKETS = 256, 5
 MAX_IGNORE_BYTES, MOST_IGNORE_LINES, LONGEST_PATTERN = 1_000_000, 20_000, 4096
