@@ -8,7 +8,7 @@ from tests.support.driving import ROOT
 
 
 def normal(requirement):
-    return re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-")
+    return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
 
 
 def imported():
