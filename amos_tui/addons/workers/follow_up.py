@@ -43,11 +43,8 @@ async def look_back(session: Session, given: GivenChunks) -> Earlier:
 
 async def _latest(session: Session, kind: type[Event], limit: int) -> list[Event]:
     """The latest events of a kind that were not rewound, newest first."""
-    logged, rewound = (
-        await session.store.read(events.latest, session.id, [kind], limit),
-        session.state.rewound,
-    )
-    return [each.event for each in reversed(logged) if not any(a <= each.seq < b for a, b in rewound)]
+    logged = await session.store.read(events.latest, session.id, [kind], limit)
+    return [each.event for each in reversed(logged) if not session.state.is_rewound(each.seq)]
 
 
 async def _as_it_is_now(item: Item) -> tuple[list[Item], bool]:

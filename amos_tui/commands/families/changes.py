@@ -7,13 +7,13 @@ from amos_tui.commands.registry import Invocation, command
 from amos_tui.commands.results import Result, Table, Text
 from amos_tui.schema.errors import UsageError
 from amos_tui.workbench.changes import reverting, wording
-from amos_tui.workbench.changes.comparing import TITLES, Scope, compare, scopes_of, totals
+from amos_tui.workbench.changes.comparing import TITLES, Scope, compare, scopes_of, totals, usual_scope
 
 _SCOPES = "[turn|session|git|worktree]"
 
 
 def _scope(call: Invocation) -> Scope:
-    scope = "".join(call.words(0, 1)).lower() or ("worktree" if call.bench.workspace.worktree else "session")
+    scope = "".join(call.words(0, 1)).lower() or usual_scope(call.bench.workspace)
     if scope not in TITLES:
         raise call.misuse()
     return scope

@@ -18,6 +18,7 @@ from amos_tui.schema.events.conversation import (
 )
 from amos_tui.schema.events.tools import ToolFinished
 from amos_tui.schema.events.window import WindowEdited
+from amos_tui.schema.models import USUAL_REASON
 from amos_tui.schema.text import displayable, one_line, plural, short_count, short_size
 from amos_tui.state.spend import cost_label
 from amos_tui.ui.draw.code import code_block
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
 PROMPT_LINES = 16  # of a long prompt, until it is expanded
 PROMPT_END_LINES = 6  # of those: the question follows a paste
 _LEVELS = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}
-_NOT_ROUTED = ("default route", "no rule matched", "your choice")  # reasons that say only that no route chose
+_NOT_ROUTED = (USUAL_REASON, "no rule matched", "your choice")  # reasons that say only that no route chose
 _BY_HAND = ("pin", "drop", "restore", "edit", "undo", "rewind", "redo", "purge")  # any other cause compacts
 
 

@@ -29,7 +29,16 @@ from amos_tui.ui.transcript.opening_files import open_place
 from amos_tui.undo.unwinding import Unwound
 from amos_tui.workbench.changes import reverting, wording
 from amos_tui.workbench.changes.blame import Origin, origin_of, span_near
-from amos_tui.workbench.changes.comparing import TITLES, FileDiff, Hunk, Scope, compare, scopes_of, totals
+from amos_tui.workbench.changes.comparing import (
+    TITLES,
+    FileDiff,
+    Hunk,
+    Scope,
+    compare,
+    scopes_of,
+    totals,
+    usual_scope,
+)
 
 _Place = tuple[FileDiff, list[tuple[int, int]] | None]
 
@@ -253,6 +262,4 @@ def _hunk_starts(rows: Sequence[DiffRow]) -> list[int]:
 
 
 async def open_view(host: SessionHost, scope: Scope | None, path: str) -> None:
-    await show(
-        host, ChangesView(host, scope or ("worktree" if host.bench.workspace.worktree else "session"), path)
-    )
+    await show(host, ChangesView(host, scope or usual_scope(host.bench.workspace), path))

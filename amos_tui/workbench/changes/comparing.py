@@ -77,6 +77,10 @@ def scopes_of(workspace: Workspace) -> list[Scope]:
     return [scope for scope in TITLES if scope != "worktree" or workspace.worktree]
 
 
+def usual_scope(workspace: Workspace) -> Scope:
+    return "worktree" if workspace.worktree else "session"
+
+
 def lines_of(version: Version | None) -> list[bytes]:
     """A version's lines, each with its line feed."""
     *whole, rest = ((version and version.content) or b"").split(b"\n")

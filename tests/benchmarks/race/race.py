@@ -36,6 +36,13 @@ def isolated(*command: str) -> list[str]:
     return ["unshare", *user, "--net", "--pid", "--kill-child", "--mount-proc", *command]
 
 
+def isolate() -> None:
+    """Start this script again as `isolated` does, unless it is so already, and bring loopback up."""
+    if os.getpid() != 1:
+        os.execvp("unshare", isolated(sys.executable, *sys.argv))
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+
 def foreign_cpu() -> float:
     """CPU seconds that the machine has spent, or had stolen, on anything but this race."""
     times = psutil.cpu_times()

@@ -6,11 +6,8 @@ A product with no tool for searching runs ripgrep in its shell.
 
 import argparse
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from itertools import pairwise
@@ -20,7 +17,7 @@ from statistics import median
 
 import subjects
 from provider import Provider, Reply, ToolCall
-from race import isolated
+from race import isolate
 from scenarios import Bench, percentile
 
 KINDS = ["read"] * 4 + ["grep"] * 2 + ["edit"] * 2 + ["command"] * 2
@@ -98,9 +95,7 @@ def main():
     parser.add_argument("--mode", default="edit", help="AMOS's: `auto` leaves out the sandbox")
     parser.add_argument("--peers", type=Path, default=Path("peers"))
     args = parser.parse_args()
-    if os.getpid() != 1:
-        os.execvp("unshare", isolated(sys.executable, *sys.argv))
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    isolate()
     steps = plan(args.repository, args.steps, Random(args.seed))
     for name in args.subjects:
         print(json.dumps(measure(name, args, steps)), flush=True)
