@@ -24,12 +24,13 @@ _BOOT = (
 
 
 class _Server:
-    def __init__(self, folder: Path, environment: dict[str, str], output: int) -> None:
-        """Start one. What it prints until it is ready goes to `output`."""
+    def __init__(self, folder: Path, environment: dict[str, str], call: Sequence[int], output: int) -> None:
+        """Start one for `call`. What it prints until it is ready goes to `output`."""
         self.socket, theirs = socket.socketpair()
         self.socket.settimeout(PATIENCE_SECONDS)
         with theirs:
             try:
+                socket.send_fds(self.socket, [b"."], call)  # first, since Python may end at once
                 # With -P, a file in the workspace cannot stand in for a module that we import.
                 process = subprocess.Popen(
                     [sys.executable, "-P", "-u", "-Xutf8", "-c", _BOOT, str(Path(__file__).parents[3])],
@@ -73,8 +74,7 @@ class Servers:
                 else:
                     servers[key] = server
                     return
-            servers[key] = server = _Server(folder, environment, output)
-            socket.send_fds(server.socket, [b"."], call)
+            servers[key] = _Server(folder, environment, call, output)
             if len(servers) > MOST_IN_A_FOLDER:
                 servers.pop(next(iter(servers))).retire()
 
